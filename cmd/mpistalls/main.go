@@ -1,0 +1,60 @@
+// Command mpistalls explains, replays and cures stalls in SWIFT's MPI traffic.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// The exit codes are part of the user interface.
+const (
+	exitOK     = 0
+	exitLimit  = 1 // a --fail-if or --fail-on-regression limit was crossed
+	exitUsage  = 2 // bad usage or input; any plain error means this
+	exitFailed = 3 // the replay hung, corrupted a message or met an MPI error
+)
+
+// An exitError ends the program with its own code. With a nil err, the reason
+// has been printed already.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit status %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e exitError) Unwrap() error { return e.err }
+
+func main() {
+	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return explain(root.ExecuteContext(context.Background()), stderr)
+}
+
+// explain prints err, unless that has been done, and returns its exit code.
+func explain(err error, stderr io.Writer) int {
+	if err == nil {
+		return exitOK
+	}
+	exit := exitError{code: exitUsage, err: err}
+	errors.As(err, &exit)
+	if exit.err != nil {
+		fmt.Fprintf(stderr, "mpistalls: %v\n", err)
+	}
+	return exit.code
+}
