@@ -1,0 +1,186 @@
+package mpiuse
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// A Builder joins the rows of one step into requests. It takes any subset of
+// the rows that Scan gives which keeps each completion with its post, in any
+// order. The zero value is ready to use.
+type Builder struct {
+	ranks []building
+	// open finds nearly every open request. The completions that it cannot place
+	// wait in late for Finish.
+	open table
+	late []Row
+}
+
+type building struct {
+	requests []Request
+	// entered is how many requests have been offered to the table. They wait for
+	// a completion to come, so a log of posts alone needs no table.
+	entered int
+}
+
+func (b *Builder) rank(rank int32) *building {
+	if more := int(rank) + 1 - len(b.ranks); more > 0 {
+		b.ranks = append(b.ranks, make([]building, more)...)
+	}
+	return &b.ranks[rank]
+}
+
+// expect makes room for n requests, since growing would briefly need twice the memory.
+func (b *Builder) expect(rank int32, n int) {
+	if r := b.rank(rank); n > cap(r.requests) {
+		r.requests = make([]Request, 0, n)
+	}
+}
+
+// An identity is what a completion says of its post.
+type identity struct {
+	posted   Ticks
+	envelope uint64
+	send     bool
+}
+
+func (q *Request) identity() identity {
+	return identity{q.Posted, envelope(q.Peer, q.Subtype, q.Tag), q.Send}
+}
+
+func (r *Row) identity() identity {
+	return identity{r.Stic - r.Dtic, envelope(r.Peer, r.Subtype, r.Tag), r.Send}
+}
+
+func (id identity) key(rank int32) uint64 {
+	return mix(uint64(id.posted)<<1|bit(id.send), id.envelope) + uint64(rank)
+}
+
+// Add takes one row, and does not keep r.
+func (b *Builder) Add(r *Row) {
+	rank := b.rank(r.Rank)
+	if r.Post {
+		rank.requests = append(rank.requests, Request{
+			Posted: r.Stic, Done: Never, Size: r.Size, Peer: r.Peer, Tag: r.Tag,
+			File: r.File, Line: r.Line, Subtype: r.Subtype, Send: r.Send,
+		})
+		return
+	}
+	for ; rank.entered < len(rank.requests); rank.entered++ {
+		b.open.add(rank.requests[rank.entered].identity().key(r.Rank), int32(rank.entered+1))
+	}
+	if id := r.identity(); b.open.used > 0 && r.Dtic >= 0 {
+		slot := b.open.find(id.key(r.Rank))
+		if i := int(b.open.slots[slot].value) - 1; i >= 0 && i < len(rank.requests) {
+			if q := &rank.requests[i]; q.identity() == id && q.Size == r.Size && q.Done == Never {
+				q.Done = r.Stic
+				b.open.remove(slot)
+				return
+			}
+		}
+	}
+	b.late = append(b.late, *r)
+}
+
+// Finish returns header, as Scan gave it, with the requests filled in. It leaves
+// header as it was, and the Builder empty.
+func (b *Builder) Finish(header *Step) (*Step, error) {
+	s := *header
+	s.Requests = make([][]Request, max(len(header.Requests), len(b.ranks)))
+	for i, r := range b.ranks {
+		if len(r.requests) > 0 {
+			s.Requests[i] = r.requests
+		}
+	}
+	late := b.late
+	*b = Builder{}
+	inParallel(len(s.Requests), func() func(int) {
+		return func(rank int) { sortByPost(s.Requests[rank]) }
+	})
+	if err := s.complete(late); err != nil {
+		return nil, err
+	}
+	return &s, nil
+}
+
+// sortByPost sorts stably. Logs are nearly in order, which insertion suits
+// best; it gives way when they turn out not to be.
+func sortByPost(qs []Request) {
+	budget := 16 * len(qs)
+	for i := 1; i < len(qs) && budget >= 0; i++ {
+		if qs[i].Posted >= qs[i-1].Posted {
+			continue
+		}
+		q, j := qs[i], i
+		for ; j > 0 && qs[j-1].Posted > q.Posted; j-- {
+			qs[j] = qs[j-1]
+		}
+		qs[j] = q
+		budget -= i - j
+	}
+	if budget < 0 {
+		slices.SortStableFunc(qs, func(a, b Request) int { return cmp.Compare(a.Posted, b.Posted) })
+	}
+}
+
+// complete places the completions that Add could not: those above their posts
+// in the file, those whose posts are alike, and those that give no dtic or size.
+func (s *Step) complete(late []Row) error {
+	type want struct {
+		identity
+		rank int32
+		size int64
+	}
+	// Each round is laxer, and takes the oldest open request that fits.
+	for _, round := range []struct{ anyTime, anySize bool }{{}, {anySize: true}, {anyTime: true}, {true, true}} {
+		if len(late) == 0 {
+			return nil
+		}
+		describe := func(id identity, rank int32, size int64) want {
+			id.posted *= Ticks(bit(!round.anyTime))
+			return want{id, rank, size * int64(bit(!round.anySize))}
+		}
+		open := map[want][]*Request{}
+		for rank, qs := range s.Requests {
+			for i := range qs {
+				if q := &qs[i]; q.Done == Never {
+					w := describe(q.identity(), int32(rank), q.Size)
+					open[w] = append(open[w], q)
+				}
+			}
+		}
+		late = slices.DeleteFunc(late, func(r Row) bool {
+			w := describe(r.identity(), r.Rank, r.Size)
+			qs := open[w]
+			if len(qs) == 0 || qs[0].Posted > r.Stic || round.anyTime && r.Dtic != 0 || round.anySize && r.Size != 0 {
+				return false
+			}
+			qs[0].Done, open[w] = r.Stic, qs[1:]
+			return true
+		})
+	}
+	if len(late) == 0 {
+		return nil
+	}
+	return s.orphan(&late[0])
+}
+
+func (s *Step) orphan(r *Row) error {
+	err := fmt.Errorf("this completion has no post: expected an earlier, open row with activation 1, the same rank, otherrank, type, subtype and tag, and stic %d (stic - dtic)",
+		r.Stic-r.Dtic)
+	for i := range s.Requests[r.Rank] {
+		if q := &s.Requests[r.Rank][i]; q.identity() == r.identity() && q.Size != r.Size && q.Done == Never {
+			err = fmt.Errorf("size mismatch: this completion has %d bytes but its post at %s:%d has %d; correct one of them",
+				r.Size, s.fileName(q.File), q.Line, q.Size)
+		}
+	}
+	return &Error{s.fileName(r.File), int(r.Line), err}
+}
+
+func (s *Step) fileName(i int32) string {
+	if int(i) >= len(s.Files) {
+		return "log"
+	}
+	return s.Files[i]
+}

@@ -1,0 +1,147 @@
+package mpiuse
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A file is one input. It is reopened for each use, because a run may have
+// more files than a process may hold open.
+type file struct {
+	name string
+	size int64
+	dump bool
+	// named is the step in a name that SWIFT gave, or -1.
+	named int
+	// sampled says that only the ends of the file were read, on the word of its name.
+	sampled bool
+	// encoded says that the text can only be decoded from its start.
+	encoded bool
+	// copy stands in for a file that cannot be reopened or entered midway.
+	copy *os.File
+}
+
+// A span is a stretch of a file's text, in whole lines.
+type span struct {
+	file     *file
+	from, to int64
+	line     int // the number of lines before from
+	layout   *layout
+}
+
+func whole(f *file) span { return span{file: f, to: math.MaxInt64, layout: standard} }
+
+// read passes the span's text to use.
+func (s span) read(use func(io.Reader) error) error {
+	f := s.file.copy
+	if f == nil {
+		var err error
+		if f, err = os.Open(s.file.name); err != nil {
+			return err
+		}
+		defer f.Close()
+	}
+	if !s.file.encoded {
+		return use(io.NewSectionReader(f, s.from, s.to-s.from))
+	}
+	return decode(io.NewSectionReader(f, 0, math.MaxInt64), func(text io.Reader) error {
+		text = &bounded{text, min(MaxText, max(ratioFrom, s.file.size*maxRatio))}
+		if _, err := io.CopyN(io.Discard, text, s.from); err != nil {
+			return err
+		}
+		return use(io.LimitReader(text, s.to-s.from))
+	})
+}
+
+var (
+	gzipMagic = []byte{0x1f, 0x8b}
+	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	// The parallel pzstd starts with a skippable frame.
+	pzstdMagic = []byte{0x50, 0x2a, 0x4d, 0x18}
+)
+
+// isEncoded reports whether a file that starts with head needs decode.
+func isEncoded(head []byte) bool {
+	return bytes.HasPrefix(head, gzipMagic) || isZstd(head) || len(head) > 0 && head[0] >= 0xfe
+}
+
+func isZstd(head []byte) bool {
+	return bytes.HasPrefix(head, zstdMagic) || bytes.HasPrefix(head, pzstdMagic)
+}
+
+// Setting up a decoder costs more than reading a small log.
+var zstdDecoders = sync.Pool{New: func() any {
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20)) // these options are valid
+	return d
+}}
+
+// decode passes use the text in r, which is gzip, zstd or UTF-16.
+func decode(r io.Reader, use func(io.Reader) error) error {
+	in := bufio.NewReaderSize(r, 16<<10)
+	head, _ := in.Peek(len(zstdMagic))
+	switch {
+	case bytes.HasPrefix(head, gzipMagic):
+		z, err := gzip.NewReader(in)
+		if err != nil {
+			return err
+		}
+		return use(z)
+	case isZstd(head):
+		z := zstdDecoders.Get().(*zstd.Decoder)
+		defer zstdDecoders.Put(z)
+		if err := z.Reset(in); err != nil {
+			return err
+		}
+		return use(z)
+	}
+	return use(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+}
+
+var errTooBig = fmt.Errorf("it expands past the limit of %d GiB, or of %d times its size; pass one step at a time, decompressed",
+	MaxText>>30, maxRatio)
+
+// bounded fails where an io.LimitedReader would end quietly.
+type bounded struct {
+	r    io.Reader
+	left int64
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.r.Read(p)
+	if b.left -= int64(n); b.left < 0 {
+		return n, errTooBig
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the compressed file is cut short; copy it again")
+	}
+	return n, err
+}
+
+// keep copies r to a temporary file, which stands in for f from then on. It has
+// no name, so it goes when it is closed or the process ends.
+func (f *file) keep(r io.Reader) error {
+	tmp, err := os.CreateTemp("", "mpiuse-")
+	if err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder with room for the log", err)
+	}
+	err = os.Remove(tmp.Name())
+	if err == nil {
+		f.size, err = io.Copy(tmp, &bounded{r, MaxText})
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("copying %s to a temporary file: %w", f.name, err), tmp.Close())
+	}
+	f.copy, f.encoded = tmp, false
+	return nil
+}

@@ -1,0 +1,122 @@
+package mpiuse
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A column is one of the columns that SWIFT writes, in its order.
+type column int
+
+const (
+	colStic column = iota
+	colEtic
+	colDtic
+	colStep
+	colRank
+	colPeer
+	colType
+	colIType
+	colSubtype
+	colISubtype
+	colActivation
+	colTag
+	colSize
+	colSum
+	columns
+)
+
+const header = "stic etic dtic step rank otherrank type itype subtype isubtype activation tag size sum"
+
+var columnNames = strings.Fields(header)
+
+// A layout says where the columns of a row are.
+type layout struct {
+	at        [columns]int // -1 if absent
+	width     int
+	separator byte // a space stands for any white space
+}
+
+// standard is SWIFT's own layout, which is assumed until a header says otherwise.
+var standard = &layout{at: [columns]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, width: int(columns), separator: ' '}
+
+// separatorOf guesses how a header, or a first row without one, is divided.
+func separatorOf(line []byte) byte {
+	for _, sep := range []byte(";|,") {
+		if bytes.Count(line, []byte{sep}) >= 5 {
+			return sep
+		}
+	}
+	return ' '
+}
+
+// split appends the fields of line to fields.
+func split(fields [][]byte, line []byte, separator byte) [][]byte {
+	if separator == ' ' {
+		for f := range bytes.FieldsSeq(line) {
+			fields = append(fields, unquote(f))
+		}
+		return fields
+	}
+	for f := range bytes.SplitSeq(line, []byte{separator}) {
+		fields = append(fields, unquote(bytes.TrimSpace(f)))
+	}
+	for len(fields) > 0 && len(fields[len(fields)-1]) == 0 {
+		fields = fields[:len(fields)-1]
+	}
+	return fields
+}
+
+func unquote(f []byte) []byte {
+	if len(f) > 1 && f[0] == '"' && f[len(f)-1] == '"' {
+		return f[1 : len(f)-1]
+	}
+	return f
+}
+
+// parseHeader returns nil if line is not a header.
+func parseHeader(line []byte) (*layout, error) {
+	line = bytes.ToLower(bytes.TrimLeft(line, "# \t"))
+	if string(line) == header {
+		return standard, nil
+	}
+	l := &layout{separator: separatorOf(line)}
+	for c := range l.at {
+		l.at[c] = -1
+	}
+	names := split(nil, line, l.separator)
+	known, twice := 0, ""
+	for i, name := range names {
+		c := slices.Index(columnNames, string(bytes.TrimLeft(name, "# ")))
+		if c < 0 {
+			continue
+		}
+		if l.at[c] >= 0 {
+			twice = columnNames[c]
+		}
+		l.at[c] = i
+		known++
+	}
+	l.width = len(names)
+	switch {
+	case known < 5 || 3*known < len(names) && known < 10:
+		return nil, nil
+	case twice != "":
+		return nil, fmt.Errorf("the header has two %s columns; rename one", twice)
+	case *l == *standard:
+		return standard, nil
+	}
+	return l, l.check()
+}
+
+// check demands the columns without which a row means nothing.
+func (l *layout) check() error {
+	for _, c := range []column{colStic, colRank, colPeer, colType, colSubtype, colActivation, colTag, colSize} {
+		if l.at[c] < 0 {
+			return fmt.Errorf("the header has no %s column; expected: %s", columnNames[c], header)
+		}
+	}
+	return nil
+}

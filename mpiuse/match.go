@@ -1,0 +1,145 @@
+package mpiuse
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Match pairs sends with receives as MPI does: among those with the same source,
+// destination, subtype and tag, in posting order. The pairs are in the order of
+// their sends, by rank and then index, and so are the requests with no partner.
+// A pair whose sizes differ is an error.
+func Match(s *Step) (pairs []Pair, lone []Ref, err error) {
+	ranks := len(s.Requests)
+	sends, recvs := make([]int, ranks+1), make([]int, ranks+1)
+	for rank, qs := range s.Requests {
+		for i := range qs {
+			q := &qs[i]
+			if q.Peer < 0 || int(q.Peer) >= min(ranks, MaxRanks) || q.Tag < 0 {
+				return nil, nil, fmt.Errorf("request %d of rank %d has peer %d of %d ranks and tag %d, which MPI would refuse", i, rank, q.Peer, ranks, q.Tag)
+			}
+			if q.Send {
+				sends[rank+1]++
+			} else {
+				recvs[q.Peer+1]++
+			}
+		}
+	}
+	for rank := range ranks {
+		sends[rank+1] += sends[rank]
+		recvs[rank+1] += recvs[rank]
+	}
+	bySource := groupReceives(s, recvs)
+	pairs = make([]Pair, sends[ranks])
+	lones, errs := make([][]Ref, ranks), make([]error, ranks)
+	inParallel(ranks, func() func(int) {
+		m := matcher{step: s}
+		return func(src int) {
+			lones[src], errs[src] = m.match(int32(src), bySource[recvs[src]:recvs[src+1]], pairs[sends[src]:sends[src+1]])
+		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, nil, err
+	}
+	if lone = slices.Concat(lones...); len(lone) == 0 {
+		return pairs, nil, nil
+	}
+	slices.SortFunc(lone, func(a, b Ref) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Index, b.Index)) })
+	return slices.DeleteFunc(pairs, func(p Pair) bool { return p.Recv == nobody }), lone, nil
+}
+
+var nobody = Ref{-1, -1}
+
+// groupReceives lists the receives from each source at its place in starts.
+func groupReceives(s *Step, starts []int) []Ref {
+	grouped := make([]Ref, starts[len(starts)-1])
+	next := slices.Clone(starts)
+	for rank, qs := range s.Requests {
+		for i := range qs {
+			if q := &qs[i]; !q.Send {
+				grouped[next[q.Peer]] = Ref{int32(rank), int32(i)}
+				next[q.Peer]++
+			}
+		}
+	}
+	return grouped
+}
+
+// A matcher holds one goroutine's scratch space.
+type matcher struct {
+	step *Step
+	// heads gives 1 + the oldest free receive of each envelope, and next the one
+	// after each receive. Both give -1 when there is none.
+	heads table
+	next  []int32
+}
+
+// match fills pairs with the sends of src, given the receives from it.
+func (m *matcher) match(src int32, recvs []Ref, pairs []Pair) (lone []Ref, err error) {
+	s := m.step
+	m.heads.reset(len(recvs))
+	m.next = slices.Grow(m.next[:0], len(recvs))[:len(recvs)]
+	for i, ref := range slices.Backward(recvs) {
+		q := s.At(ref)
+		key := envelope(ref.Rank, q.Subtype, q.Tag)
+		head := &m.heads.slots[m.heads.find(key)]
+		m.next[i] = cmp.Or(head.value, -1)
+		*head = entry{key, int32(i + 1)}
+	}
+	n := 0
+	for i := range s.Requests[src] {
+		q := &s.Requests[src][i]
+		if !q.Send {
+			continue
+		}
+		p := Pair{Ref{src, int32(i)}, nobody}
+		if head := &m.heads.slots[m.heads.find(envelope(q.Peer, q.Subtype, q.Tag))]; head.value > 0 {
+			r := head.value - 1
+			p.Recv, head.value, m.next[r] = recvs[r], m.next[r], 0
+		} else {
+			lone = append(lone, p.Send)
+		}
+		pairs[n] = p
+		n++
+	}
+	for i, next := range m.next {
+		if next != 0 {
+			lone = append(lone, recvs[i])
+		}
+	}
+	return lone, s.checkSizes(pairs)
+}
+
+func (s *Step) checkSizes(pairs []Pair) error {
+	for _, p := range pairs {
+		if p.Recv == nobody {
+			continue
+		}
+		if send, recv := s.At(p.Send), s.At(p.Recv); send.Size != recv.Size {
+			return &Error{s.fileName(send.File), int(send.Line), fmt.Errorf(
+				"size mismatch: rank %d sends %d bytes with tag %d, but the matching receive of rank %d at %s:%d has %d; check that the logs are whole and from one run",
+				p.Send.Rank, send.Size, send.Tag, p.Recv.Rank, s.fileName(recv.File), recv.Line, recv.Size)}
+		}
+	}
+	return nil
+}
+
+// inParallel does jobs 0 to n-1 on all cores. Each goroutine gets its own
+// function from newWorker.
+func inParallel(n int, newWorker func() func(job int)) {
+	var next atomic.Int64
+	var wg sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		wg.Go(func() {
+			work := newWorker()
+			for job := int(next.Add(1)) - 1; job < n; job = int(next.Add(1)) - 1 {
+				work(job)
+			}
+		})
+	}
+	wg.Wait()
+}

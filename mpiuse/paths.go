@@ -1,0 +1,112 @@
+package mpiuse
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const packed = `(\.gz|\.zstd?)?$`
+
+var (
+	swiftName = regexp.MustCompile(`^mpiuse_report-rank\d+-step(\d+)\.dat` + packed)
+	dumpName  = regexp.MustCompile(`^mpiuse-error-report.*\.txt` + packed)
+	// A folder without SWIFT's own names may hold logs that were joined or made up.
+	otherName = regexp.MustCompile(`^(mpiuse.*|[^.].*\.(dat|mpiuse))` + packed)
+	// besideName matches what a shell's * brings along with the logs.
+	besideName = regexp.MustCompile(`^(timesteps.*\.txt|(un)?used_parameters\.yml.*|rank_hostname\.log|stdout.*|slurm-.*\.out|match_mpireports.*|rtsubcycles\.txt|statistics\.txt)$`)
+)
+
+// gather lists the files that paths name, each once.
+func gather(paths []string, stdin io.Reader) ([]*file, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no logs given; name a folder, some files, or - for standard input")
+	}
+	var files []*file
+	seen := map[string]bool{}
+	for _, path := range paths {
+		if len(paths) > 1 && besideName.MatchString(filepath.Base(path)) {
+			continue
+		}
+		names, err := expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if seen[filepath.Clean(name)] {
+				continue
+			}
+			seen[filepath.Clean(name)] = true
+			f, err := newFile(name, stdin)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, f)
+		}
+	}
+	return files, nil
+}
+
+// expand returns the logs in a folder, or else the path itself.
+func expand(path string) ([]string, error) {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []string{path}, nil //nolint:nilerr // newFile reports it
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var own, other []string
+	for _, e := range entries {
+		switch name := e.Name(); {
+		case e.IsDir():
+		case swiftName.MatchString(name) || dumpName.MatchString(name):
+			own = append(own, filepath.Join(path, name))
+		case otherName.MatchString(strings.ToLower(name)):
+			other = append(other, filepath.Join(path, name))
+		}
+	}
+	if own == nil {
+		own = other
+	}
+	if own == nil {
+		return nil, fmt.Errorf("no mpiuse_report-rank*-step*.dat files in %s; SWIFT writes them when configured with --enable-mpiuse-reports", path)
+	}
+	// Shorter names first puts rank 2 before rank 10.
+	slices.SortStableFunc(own, func(a, b string) int { return len(a) - len(b) })
+	return own, nil
+}
+
+func newFile(name string, stdin io.Reader) (*file, error) {
+	base := filepath.Base(name)
+	f := &file{name: name, named: -1, dump: dumpName.MatchString(base)}
+	if m := swiftName.FindStringSubmatch(base); m != nil {
+		f.named, _ = strconv.Atoi(m[1]) // an absurd number is as good as any
+	}
+	if name == "-" {
+		if stdin == nil {
+			return nil, errors.New("standard input cannot be read here; name a file")
+		}
+		f.name = "stdin"
+		return f, f.keep(stdin)
+	}
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the log %s: %w", name, errors.Unwrap(err))
+	}
+	if f.size = info.Size(); info.Mode().IsRegular() {
+		return f, nil
+	}
+	pipe, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer pipe.Close()
+	return f, f.keep(pipe)
+}

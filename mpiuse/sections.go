@@ -1,0 +1,165 @@
+package mpiuse
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// A section is what was once a file: rows from a header or the start of a file
+// up to a footer, the next header or the end.
+type section struct {
+	file   *file
+	headed bool // it starts with a header
+	ended  bool // it has a footer
+	// known says that it was read from its start, so that posts is its count.
+	known              bool
+	posts, completions int
+	last               int // the line of its last row of this step
+}
+
+// A writer is one rank's rows of the step, in one place.
+type writer struct {
+	section *section // the latest that holds them
+	first   Row
+	digest  uint64
+}
+
+// sections finds files that are cut, and ranks that are logged twice.
+type sections struct {
+	current *section
+	// unended lists the sections since the last footer. A header may be repeated
+	// within a file, and then the next footer counts them all.
+	unended []*section
+	footers bool   // some section of the step has one
+	cut     *Error // the first section that has none
+
+	writers []*writer // by rank
+	copies  map[int32]*writer
+	// copied holds the ranks whose rows in the current section are a copy.
+	copied []*writer
+}
+
+func (s *scanner) open(headed, known bool) {
+	s.current = &section{file: s.file, headed: headed, known: known}
+	s.unended = append(s.unended, s.current)
+	s.copies = nil
+}
+
+func (s *scanner) beginSpan(atStart bool) { s.open(false, atStart) }
+
+func (s *scanner) header() {
+	if c := s.current; c.posts+c.completions == 0 {
+		c.headed, c.known = true, true
+		return
+	}
+	s.open(true, true)
+}
+
+func (s *scanner) count(r *Row) {
+	if r.Post {
+		s.current.posts++
+	} else {
+		s.current.completions++
+	}
+}
+
+func (s *scanner) footer() error {
+	c := s.current
+	want, ok := integer(s.value)
+	if !ok {
+		return s.fail(fmt.Errorf("the number of requests is %.40q; the file is cut or damaged here", s.value))
+	}
+	posts, rows := 0, 0
+	for _, u := range s.unended {
+		posts, rows = posts+u.posts, rows+u.posts+u.completions
+	}
+	switch {
+	case rows == 0 || !c.known: // it belongs to rows that lie elsewhere, as after sort
+	case int64(c.posts) == want:
+		s.unended = s.unended[:len(s.unended)-1]
+		s.noteUnended()
+	case int64(posts) != want && s.unended[0].known:
+		return s.fail(fmt.Errorf("the footer counts %d requests but %d are posted above it; copy the file again or, if it was edited on purpose, delete this line",
+			want, c.posts))
+	}
+	c.ended, s.footers, s.unended = true, s.footers || c.last > 0, s.unended[:0]
+	s.open(false, true)
+	return nil
+}
+
+func (s *scanner) noteUnended() {
+	for _, u := range s.unended {
+		if s.cut == nil && u.headed && u.last > 0 {
+			s.cut = &Error{u.file.name, u.last, errors.New(
+				"the log is cut after this line: other ranks' logs end with a footer (## Number of requests) and this one does not; copy the file again")}
+		}
+	}
+	s.unended = s.unended[:0]
+}
+
+func (s *scanner) endSpan(b *block) error {
+	c := s.current
+	if b.span.to != math.MaxInt64 {
+		// Rows of another step follow, and any footer comes after them.
+		s.unended = s.unended[:len(s.unended)-1]
+	} else if b.unended && c.headed && c.last == s.line && 0 < c.completions && c.completions < c.posts {
+		return s.fail(errors.New("the log is cut in this line: it has no end, no footer follows, and requests are still open; copy the file again"))
+	}
+	s.noteUnended()
+	return nil
+}
+
+// claim reports whether r is new, and not part of a second copy of its rank's log.
+func (s *scanner) claim(r *Row) (bool, error) {
+	s.current.last = int(r.Line)
+	for int(r.Rank) >= len(s.writers) {
+		s.writers = append(s.writers, nil)
+	}
+	w := s.writers[r.Rank]
+	switch {
+	case w == nil:
+		w = &writer{section: s.current, first: *r}
+		s.writers[r.Rank] = w
+	case w.section == s.current:
+	case s.copies[r.Rank] != nil || fingerprint(r) == fingerprint(&w.first):
+		if s.copies[r.Rank] == nil {
+			if s.copies == nil {
+				s.copies = map[int32]*writer{}
+			}
+			s.copies[r.Rank] = &writer{first: *r}
+			s.copied = append(s.copied, s.copies[r.Rank])
+		}
+		s.copies[r.Rank].digest += fingerprint(r)
+		return false, nil
+	case w.section.file != s.file || w.section.ended && s.current.headed:
+		return false, s.twice(r)
+	default:
+		w.section = s.current
+	}
+	w.digest += fingerprint(r)
+	return true, nil
+}
+
+func fingerprint(r *Row) uint64 {
+	return mix(mix(uint64(r.Stic), uint64(r.Size)<<1|bit(r.Post)), uint64(r.Etic)<<1|bit(r.Send)) + mix(envelope(r.Peer, r.Subtype, r.Tag), uint64(r.Dtic))
+}
+
+func (s *scanner) twice(r *Row) error {
+	first := &s.writers[r.Rank].first
+	return &Error{s.step.Files[r.File], int(r.Line), fmt.Errorf(
+		"step %d of rank %d starts here, and a different log of it starts at %s:%d; if they come from two runs or a restart, pass only one; if they are parts of one log, join them without footers",
+		r.Step, r.Rank, s.step.Files[first.File], first.Line)}
+}
+
+func (s *scanner) finish() error {
+	if s.footers && s.cut != nil {
+		return s.cut
+	}
+	for _, c := range s.copied {
+		if c.digest != s.writers[c.first.Rank].digest {
+			return s.twice(&c.first)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package mpiuse
+
+import (
+	"math/bits"
+	"math/rand/v2"
+)
+
+// A table maps keys to positive numbers. Every row of a log passes through one,
+// and it takes a third of the time of a built-in map.
+type table struct {
+	slots []entry // a power of two of them
+	used  int
+}
+
+type entry struct {
+	key   uint64
+	value int32 // 0 in a free slot
+}
+
+// seed keeps any one log from being slow every time.
+var seed = rand.Uint64() | 1
+
+func mix(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a^seed, b^0x9e3779b97f4a7c15)
+	return hi ^ lo
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// envelope packs what MPI matches by, as seen from one end. The limits make it fit.
+func envelope(peer int32, subtype uint16, tag int32) uint64 {
+	return uint64(peer)<<47 | uint64(subtype)<<31 | uint64(tag)
+}
+
+// reset empties the table and makes room for n keys.
+func (t *table) reset(n int) {
+	size := 1 << bits.Len(uint(n+n/2+8))
+	if size > cap(t.slots) {
+		t.slots = make([]entry, size)
+	} else {
+		t.slots = t.slots[:size]
+		clear(t.slots)
+	}
+	t.used = 0
+}
+
+func (t *table) home(key uint64) int { return int(mix(key, 0)) & (len(t.slots) - 1) }
+
+// find returns the slot that holds key, or the free one where it belongs.
+func (t *table) find(key uint64) int {
+	i := t.home(key)
+	for t.slots[i].value != 0 && t.slots[i].key != key {
+		i = (i + 1) & (len(t.slots) - 1)
+	}
+	return i
+}
+
+// add stores a value unless the key has one.
+func (t *table) add(key uint64, value int32) {
+	if 2*t.used >= len(t.slots) {
+		old := t.slots
+		t.slots = make([]entry, max(1024, 2*len(old)))
+		for _, e := range old {
+			if e.value != 0 {
+				t.slots[t.find(e.key)] = e
+			}
+		}
+	}
+	if e := &t.slots[t.find(key)]; e.value == 0 {
+		*e = entry{key, value}
+		t.used++
+	}
+}
+
+// remove frees slot i, and moves up the entries that had to pass it.
+func (t *table) remove(i int) {
+	mask := len(t.slots) - 1
+	for j := (i + 1) & mask; t.slots[j].value != 0; j = (j + 1) & mask {
+		if (j-t.home(t.slots[j].key))&mask >= (j-i)&mask {
+			t.slots[i], i = t.slots[j], j
+		}
+	}
+	t.slots[i] = entry{}
+	t.used--
+}
