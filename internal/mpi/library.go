@@ -1,0 +1,113 @@
+//go:build linux && cgo
+
+package mpi
+
+// #cgo LDFLAGS: -ldl
+// #cgo noescape shim_now
+// #cgo nocallback shim_now
+// #include <stdlib.h>
+// #include "shim.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unsafe"
+)
+
+// A Library is the MPI that this process has loaded.
+type Library struct {
+	Family  Family
+	Version string
+	Path    string
+}
+
+// Load uses an MPI that is in the process already, as it is under a preloaded
+// profiler, or else the first of the candidates that opens.
+func Load(candidates []string) (Library, error) {
+	if err := open(candidates); err != nil {
+		return Library{}, err
+	}
+	lib := Library{Path: C.GoString(C.shim_library_path())}
+	for _, family := range []Family{OpenMPI, MPICH} {
+		if a := abis[family]; symbol(a.marker) != 0 {
+			if missing := C.shim_bind(a.native()); missing != nil {
+				return lib, fmt.Errorf("%s lacks %s; mpistalls needs MPI 3.0 or later", lib.Path, C.GoString(missing))
+			}
+			lib.Family = family
+			lib.Version = shortVersion(text(func(s *C.char, n *C.int) { C.shim_version(s, n) }))
+			return lib, nil
+		}
+	}
+	return lib, fmt.Errorf("%s has neither Open MPI's ABI nor MPICH's; name another library with --mpi-lib", lib.Path)
+}
+
+func open(candidates []string) error {
+	var failures []string
+	for _, path := range candidates {
+		if symbol("PMPI_Init_thread") != 0 {
+			break
+		}
+		name := C.CString(path)
+		if failure := C.shim_open(name); failure != nil {
+			failures = append(failures, C.GoString(failure))
+		} else {
+			failures = append(failures, path+": not an MPI library")
+		}
+		C.free(unsafe.Pointer(name))
+	}
+	if symbol("PMPI_Init_thread") != 0 {
+		return nil
+	}
+	return errors.Join(ErrNoLibrary, errors.New(strings.Join(failures[max(0, len(failures)-3):], "\n")))
+}
+
+func symbol(name string) uintptr {
+	s := C.CString(name)
+	defer C.free(unsafe.Pointer(s))
+	return uintptr(C.shim_symbol(s))
+}
+
+func (p predefined) handle() C.handle {
+	if p.symbol != "" {
+		return C.handle(symbol(p.symbol))
+	}
+	return C.handle(p.number)
+}
+
+func (a abi) native() C.struct_abi {
+	return C.struct_abi{
+		world: a.world.handle(), byte_type: a.byteType.handle(), errors_return: a.errorsReturn.handle(),
+		handle_size: C.int(a.handleSize), status_size: C.int(a.statusSize),
+		status_source: C.int(a.statusSource), status_error: C.int(a.statusError),
+		tag_ub: C.int(a.tagUB), any_source: C.int(a.anySource), undefined: C.int(a.undefined),
+		err_in_status: C.int(a.errInStatus), err_pending: C.int(a.errPending),
+	}
+}
+
+func text(fill func(*C.char, *C.int)) string {
+	buffer := make([]C.char, maxText+1)
+	var n C.int
+	fill(&buffer[0], &n)
+	return C.GoString(&buffer[0])
+}
+
+// shortVersion keeps the name and number. The rest tells of the build and its host.
+func shortVersion(full string) string {
+	line, _, _ := strings.Cut(full, "\n")
+	line, _, _ = strings.Cut(line, ",")
+	return strings.Join(strings.Fields(strings.Replace(line, "Version:", "", 1)), " ")
+}
+
+// check turns MPI's code into an error with MPI's own text.
+func check(call string, code C.int) error {
+	if code == 0 {
+		return nil
+	}
+	reason := text(func(s *C.char, n *C.int) { C.shim_error(code, s, n) })
+	return &Error{Call: call, Text: strings.Join(strings.Fields(reason), " "), Request: -1}
+}
+
+// Now reads the monotonic clock that times every call.
+func Now() int64 { return int64(C.shim_now()) }
