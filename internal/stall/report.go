@@ -33,6 +33,69 @@ type Report struct {
 	// Shown is the pass that views draw: the one that failed, else the one with
 	// the worst finding.
 	Shown int `json:"shown_pass"`
+	// Causes names the cause of any one message of the shown pass.
+	Causes Causes `json:"-"`
+
+	// Complete is false when records are missing or requests never finished.
+	// Stalls and time lost are then lower bounds.
+	Complete bool `json:"complete"`
+	// Schedule marks a log of posts only, which has nothing to measure.
+	Schedule bool `json:"schedule,omitempty"`
+	// Lost is the time of the shown pass that at least one finding covers.
+	Lost trace.Time `json:"lost"`
+	// Waits and Chain describe the shown pass. Chain is nil if no request waited long.
+	Waits Waits  `json:"waits"`
+	Chain *Chain `json:"chain,omitempty"`
+	// Worst holds the longest stalls above the threshold, of any pass.
+	Worst    []Stalled `json:"worst"`
+	Outliers []Outlier `json:"outliers"`
+	// Waiting says who waits for whom, if requests never finished.
+	Waiting []Waiting `json:"waiting,omitempty"`
+	// ClockError bounds the error between two ranks' times. It is nil if nothing does.
+	ClockError *trace.Time `json:"clock_error"`
+	// Notes are doubts about the input.
+	Notes []string `json:"notes,omitempty"`
+	// Timestep is the step's line in SWIFT's timesteps file, if the caller joined it.
+	Timestep *Timestep `json:"timestep,omitempty"`
+	// Replay is nil for a SWIFT log.
+	Replay *Replay `json:"replay,omitempty"`
+}
+
+// Failed reports whether the run went wrong, not merely slowly.
+func (r *Report) Failed() bool { return len(r.Findings) > 0 && r.Findings[0].Cause.Failure() }
+
+// Waits splits the waiting of all requests into shares that add up to 1, or are all 0.
+type Waits struct {
+	LateSender   float64 `json:"late_sender"`
+	LateReceiver float64 `json:"late_receiver"`
+	BothPosted   float64 `json:"both_posted"`
+}
+
+// An Envelope identifies a message.
+type Envelope struct {
+	Message int    `json:"message"` // indexes Pass.Messages
+	From    int    `json:"from"`
+	To      int    `json:"to"`
+	Subtype string `json:"subtype"`
+	Tag     int    `json:"tag"`
+	Size    int64  `json:"size"`
+}
+
+// Stalled is one message that stalled.
+type Stalled struct {
+	Envelope
+	Pass  int           `json:"pass"`
+	Ready trace.Time    `json:"ready"`
+	Stall trace.Time    `json:"stall"`
+	Cause finding.Cause `json:"cause"`
+	// Unfinished means that the message never arrived, so Stall is a lower bound.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// A Timestep is SWIFT's own timing of a step, in milliseconds whatever the unit.
+type Timestep struct {
+	WallClock float64  `json:"wall_clock_ms"`
+	Dead      *float64 `json:"dead_ms,omitempty"` // older versions do not record it
 }
 
 // Percentiles summarise a distribution by the nearest-rank method.

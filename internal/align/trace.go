@@ -1,0 +1,142 @@
+package align
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// Bounds returns one bound for each ordered pair of ranks with a completed receive.
+func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
+	var bounds []Bound
+	index := map[[2]int32]int{}
+	// Pairs come in runs, so the last bound of each receiver spares most look-ups.
+	last := make([]int, len(s.Requests))
+	for _, p := range pairs {
+		from, to := p.Send.Rank, p.Recv.Rank
+		done := s.At(p.Recv).Done
+		if from == to || done == mpiuse.Never {
+			continue
+		}
+		i := last[to]
+		if i >= len(bounds) || bounds[i].From != from || bounds[i].To != to {
+			var known bool
+			if i, known = index[[2]int32{from, to}]; !known {
+				i = len(bounds)
+				index[[2]int32{from, to}] = i
+				bounds = append(bounds, Bound{from, to, math.MaxInt64})
+			}
+			last[to] = i
+		}
+		bounds[i].Slack = min(bounds[i].Slack, int64(done-s.At(p.Send).Posted))
+	}
+	return bounds
+}
+
+// Trace pairs a step's requests and puts them on one clock. The messages are in
+// the order of mpiuse.Match's pairs. A tick rate of 0 leaves the times in ticks.
+// Step 0 and hang dumps, whose raw times count from the start of each process,
+// begin at their first post.
+func Trace(s *mpiuse.Step, tickRate float64) (*trace.Step, error) {
+	pairs, lone, err := mpiuse.Match(s)
+	if err != nil {
+		return nil, err
+	}
+	add, uncertainty, tolerance := solve(len(s.Requests), Bounds(s, pairs))
+	c := clock{step: s, add: add, scale: 1}
+	t := &trace.Step{Number: s.Number, Ranks: len(s.Requests), Unit: trace.Ticks, Passes: 1,
+		Dump: s.Dump, Silent: silent(s), ClockError: trace.Never}
+	if tickRate > 0 {
+		t.Unit, c.scale = trace.Nanoseconds, 1e9/tickRate
+	}
+	if s.Dump || s.Number == 0 {
+		c.startAtFirstPost()
+	}
+	if uncertainty != Unbounded {
+		t.ClockError = c.duration(uncertainty)
+	}
+	if tolerance > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf(
+			"The ranks' clocks contradict each other: even at the best offsets, a receive ends %s before its send is posted.",
+			t.Unit.Format(c.duration(tolerance))))
+	}
+	for _, subtype := range s.Subtypes {
+		t.Subtypes = append(t.Subtypes, subtype.Name)
+	}
+	pass := c.pass(pairs, lone)
+	t.Pass = func(int) (*trace.Pass, error) { return pass, nil }
+	return t, nil
+}
+
+// silent lists the ranks that others name as a peer, but that wrote nothing.
+func silent(s *mpiuse.Step) (ranks []int) {
+	named := make([]bool, len(s.Requests))
+	for _, requests := range s.Requests {
+		for i := range requests {
+			named[requests[i].Peer] = true
+		}
+	}
+	for r, requests := range s.Requests {
+		if named[r] && len(requests) == 0 {
+			ranks = append(ranks, r)
+		}
+	}
+	return ranks
+}
+
+// A clock turns the raw ticks of each rank into common times.
+type clock struct {
+	step  *mpiuse.Step
+	add   []int64
+	scale float64
+}
+
+func (c *clock) startAtFirstPost() {
+	first := int64(math.MaxInt64)
+	for r, requests := range c.step.Requests {
+		if len(requests) > 0 {
+			first = min(first, int64(requests[0].Posted)+c.add[r])
+		}
+	}
+	for r := range c.add {
+		c.add[r] -= first
+	}
+}
+
+func (c *clock) duration(ticks int64) trace.Time {
+	return trace.Time(math.RoundToEven(float64(ticks) * c.scale))
+}
+
+func (c *clock) end(ref mpiuse.Ref) trace.End {
+	r, add := c.step.At(ref), c.add[ref.Rank]
+	end := trace.End{Posted: c.duration(int64(r.Posted) + add), Done: trace.Never}
+	if r.Done != mpiuse.Never {
+		end.Done = c.duration(int64(r.Done) + add)
+	}
+	return end
+}
+
+// half is the message as one of its requests knows it.
+func (c *clock) half(ref mpiuse.Ref) trace.Message {
+	r, missing := c.step.At(ref), trace.End{Posted: trace.Never, Done: trace.Never}
+	m := trace.Message{Send: c.end(ref), Recv: missing, Src: ref.Rank, Dst: r.Peer,
+		Size: r.Size, Tag: r.Tag, Subtype: r.Subtype}
+	if !r.Send {
+		m.Send, m.Recv, m.Src, m.Dst = m.Recv, m.Send, m.Dst, m.Src
+	}
+	return m
+}
+
+func (c *clock) pass(pairs []mpiuse.Pair, lone []mpiuse.Ref) *trace.Pass {
+	p := &trace.Pass{Messages: make([]trace.Message, len(pairs)), Stop: trace.Never}
+	for i, pair := range pairs {
+		p.Messages[i] = c.half(pair.Send)
+		p.Messages[i].Recv = c.end(pair.Recv)
+	}
+	for _, ref := range lone {
+		p.Lone = append(p.Lone, c.half(ref))
+	}
+	return p
+}

@@ -1,0 +1,110 @@
+package stall
+
+import (
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// A path is the messages from one rank to another.
+type path struct{ from, to int32 }
+
+// A floor is the quickest that any message crossed a path. A busy machine delays
+// some messages and a slow link all of them, so noise barely moves it.
+type floor struct {
+	// flight runs from the post of the send, since an eager message whose receive
+	// is posted late has no transit even on a slow link.
+	flight trace.Time
+	// awaited counts the messages that spent most of their flight with both ends
+	// posted. Without them, a long flight shows only a late receiver.
+	awaited int64
+}
+
+type floors map[path]floor
+
+// add takes in one pass.
+func (f floors) add(t *traffic) {
+	type entry struct {
+		from int32
+		floor
+	}
+	found := make([][]entry, t.step.Ranks)
+	eachRank(t, func(rank int, slot *[]int32) {
+		if *slot == nil {
+			*slot = make([]int32, t.step.Ranks) // by sender: 1 + its index in list
+		}
+		var list []entry
+		for _, i := range t.receives[rank] {
+			m := t.message(i)
+			if !m.Delivered() || m.Src == m.Dst {
+				continue
+			}
+			if (*slot)[m.Src] == 0 {
+				list = append(list, entry{m.Src, floor{flight: trace.Never}})
+				(*slot)[m.Src] = int32(len(list))
+			}
+			e, flight := &list[(*slot)[m.Src]-1], m.Recv.Done-m.Send.Posted
+			e.flight = min(e.flight, max(0, flight-t.copyTime(m)))
+			if 2*m.Transit() >= flight {
+				e.awaited++
+			}
+		}
+		for _, e := range list {
+			(*slot)[e.from] = 0
+		}
+		found[rank] = list
+	})
+	for to, list := range found {
+		for _, e := range list {
+			key := path{e.from, int32(to)}
+			if known, ok := f[key]; ok {
+				e.floor = floor{min(known.flight, e.flight), known.awaited + e.awaited}
+			}
+			f[key] = e.floor
+		}
+	}
+}
+
+// copyTime allows for a message's size, so that a path which carries only large
+// messages does not look slow. For a log, that is a byte per unit of time.
+func (t *traffic) copyTime(m *trace.Message) trace.Time {
+	if t.step.Replay == nil {
+		return trace.Time(m.Size)
+	}
+	empty := *m
+	empty.Size = 0
+	return t.step.Idle(m) - t.step.Idle(&empty)
+}
+
+// A link joins two ranks, or two hosts, with a <= b.
+type link struct {
+	a, b    int32
+	floor   trace.Time
+	typical trace.Time // the floor of its peers
+	slow    bool
+}
+
+// links joins the two directions of each path that has enough messages to judge.
+// Their mean does not depend on the clocks' offset. Only a replay, whose clocks
+// are measured, can do with one direction.
+func (f floors) links(s *trace.Step) (links []link) {
+	enough := int64(8)
+	if s.Replay != nil {
+		enough = 3
+	}
+	for p, there := range f {
+		back, both := f[path{p.to, p.from}]
+		if both && p.from > p.to || !both && s.Replay == nil || there.awaited+back.awaited < enough {
+			continue
+		}
+		l := link{a: min(p.from, p.to), b: max(p.from, p.to), floor: there.flight}
+		// A direction in which every receive was late says little about the link.
+		switch {
+		case !both:
+		case there.awaited > 0 && back.awaited > 0:
+			l.floor = (there.flight + back.flight) / 2
+		default:
+			l.floor = min(there.flight, back.flight)
+		}
+		links = append(links, l)
+	}
+	return links
+}

@@ -1,0 +1,80 @@
+package stall
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/mpistalls/mpistalls/internal/interval"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// waitForSend is the time that the receive spent waiting for the send to be posted.
+func waitForSend(m *trace.Message) interval.Span {
+	if m.Send.Posted == trace.Never || m.Send.Posted <= m.Recv.Posted {
+		return interval.Span{}
+	}
+	return interval.Span{Start: m.Recv.Posted, End: m.Send.Posted}
+}
+
+// waitForReceive is the time that the send spent waiting for the receive to be posted.
+func waitForReceive(m *trace.Message) interval.Span {
+	if m.Recv.Posted == trace.Never || m.Recv.Posted <= m.Send.Posted || isBuffered(m) {
+		return interval.Span{}
+	}
+	return interval.Span{Start: m.Send.Posted, End: m.Recv.Posted}
+}
+
+// isBuffered reports whether the send completed well before its receive was posted,
+// and so waited for nobody. One that completed just before may be clock error.
+func isBuffered(m *trace.Message) bool {
+	gap := m.Recv.Posted - m.Send.Posted
+	return gap > 0 && m.Send.Done < m.Recv.Posted-gap/10
+}
+
+// A hold is a request that stayed open for longer than the threshold. A log has
+// no task graph, so a post is taken to depend on the hold that ended last before
+// it on the same rank. Shorter requests are the ordinary cost of communicating,
+// and excuse nothing.
+type hold struct {
+	end     trace.Time
+	message int32
+	send    bool
+}
+
+func (t *traffic) start(h hold) trace.Time {
+	if h.send {
+		return t.message(h.message).Send.Posted
+	}
+	return t.message(h.message).Recv.Posted
+}
+
+// holds are one rank's, in the order that they ended.
+type holds []hold
+
+func (t *traffic) holdsOf(rank int) holds {
+	list := make(holds, 0, len(t.receives[rank])+len(t.sends[rank]))
+	add := func(start trace.Time, h hold) {
+		if h.end != trace.Never && start != trace.Never && h.end-start > t.threshold {
+			list = append(list, h)
+		}
+	}
+	for _, i := range t.receives[rank] {
+		m := t.message(i)
+		add(m.Recv.Posted, hold{m.Recv.Done, i, false})
+	}
+	for _, i := range t.sends[rank] {
+		m := t.message(i)
+		if t.lone(i) || !isBuffered(m) {
+			// Once the message has arrived, only the sender's own polling is left.
+			add(m.Send.Posted, hold{min(m.Send.Done, m.Recv.Done), i, true})
+		}
+	}
+	slices.SortFunc(list, func(a, b hold) int { return cmp.Compare(a.end, b.end) })
+	return list
+}
+
+// before returns the index of the last hold that ended by the given time, or -1.
+func (h holds) before(at trace.Time) int {
+	return sort.Search(len(h), func(i int) bool { return h[i].end > at }) - 1
+}

@@ -1,0 +1,64 @@
+package stall
+
+import (
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// Original sets the logged step beside its replay. Its times are in its own Unit.
+type Original struct {
+	Unit trace.Unit `json:"unit"`
+	PassSummary
+	// Share is the part of the original's stalls that the same messages suffered
+	// again, in the pass that came closest. From one half, they Reproduced.
+	Share      float64 `json:"share"`
+	Reproduced bool    `json:"reproduced"`
+}
+
+type comparison struct {
+	Original
+	stalls []float64 // by message, in nanoseconds; 0 if under the threshold
+	total  float64
+}
+
+// newComparison returns nil if there is nothing to compare with.
+func newComparison(replay *trace.Step, o Options) (*comparison, error) {
+	if replay.Replay.Original == nil {
+		return nil, nil
+	}
+	s, err := replay.Replay.Original()
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.Pass(0)
+	if err != nil {
+		return nil, err
+	}
+	t := newTraffic(s, p, o.threshold(s.Unit))
+	m := t.measure()
+	if len(m.transits) == 0 {
+		return nil, nil
+	}
+	c := &comparison{Original: Original{Unit: s.Unit, PassSummary: m.PassSummary}, stalls: make([]float64, len(p.Messages))}
+	toNanoseconds := float64(o.threshold(trace.Nanoseconds)) / float64(t.threshold)
+	for i := range p.Messages {
+		if stall, _ := t.stall(&p.Messages[i]); stall > t.threshold {
+			c.stalls[i] = float64(stall) * toNanoseconds
+			c.total += c.stalls[i]
+		}
+	}
+	return c, nil
+}
+
+func (c *comparison) add(t *traffic) {
+	if c.total == 0 || len(t.Messages) != len(c.stalls) {
+		return
+	}
+	var again float64
+	for i, before := range c.stalls {
+		if stall, _ := t.stall(&t.Messages[i]); stall > t.threshold {
+			again += min(before, float64(stall))
+		}
+	}
+	c.Share = max(c.Share, again/c.total)
+	c.Reproduced = c.Share >= 0.5
+}

@@ -1,0 +1,59 @@
+package stall
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// percentiles reorders v. It takes linear time.
+func percentiles(v []trace.Time) Percentiles {
+	if len(v) == 0 {
+		return Percentiles{}
+	}
+	// Each selection leaves the larger values behind it, where the next one looks.
+	from := 0
+	at := func(percent int) trace.Time {
+		k := (len(v)*percent+99)/100 - 1
+		value := nth(v[from:], k-from)
+		from = k
+		return value
+	}
+	p := Percentiles{P50: at(50), P90: at(90), P99: at(99)}
+	p.Max = slices.Max(v[from:])
+	return p
+}
+
+// nth puts at v[k] the value that sorting would, with nothing larger before it
+// and nothing smaller after it. It is Hoare's selection, and sorts what is left
+// if unlucky pivots make that slow.
+func nth(v []trace.Time, k int) trace.Time {
+	low, high := 0, len(v)-1
+	for rounds := 0; high-low > 16 && rounds < 64; rounds++ {
+		a, b, c := v[low], v[(low+high)/2], v[high]
+		pivot := max(min(a, b), min(max(a, b), c))
+		i, j := low, high
+		for i <= j {
+			for v[i] < pivot {
+				i++
+			}
+			for v[j] > pivot {
+				j--
+			}
+			if i <= j {
+				v[i], v[j] = v[j], v[i]
+				i, j = i+1, j-1
+			}
+		}
+		switch {
+		case k <= j:
+			high = j
+		case k >= i:
+			low = i
+		default:
+			return v[k]
+		}
+	}
+	slices.Sort(v[low : high+1])
+	return v[k]
+}

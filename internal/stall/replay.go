@@ -1,0 +1,115 @@
+package stall
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// Replay holds the figures that say how well the instrument itself did.
+type Replay struct {
+	MPI  string `json:"mpi"`
+	Pace string `json:"pace"`
+	// Lateness is from when a post was due to its call. It is nil when unpaced.
+	Lateness *Percentiles `json:"lateness,omitempty"`
+	// PollGap is from a request's last failed test to the one that succeeded. It
+	// bounds how late a completion was noticed, and is nil if no test failed.
+	PollGap *Percentiles `json:"poll_gap,omitempty"`
+	// CoresPerThread is that of the most crowded process, or 0 if unknown.
+	CoresPerThread float64 `json:"cores_per_thread"`
+	Processes      int     `json:"processes"`
+	Folded         bool    `json:"folded"`
+	Cold           bool    `json:"cold"` // the first pass had no warm-up before it
+	// Counters holds the largest value that each reached in any pass.
+	Counters map[string]int64 `json:"counters,omitempty"`
+	// Original is nil if the logged step has no completions to compare with.
+	Original *Original `json:"original,omitempty"`
+}
+
+type replayFigures struct {
+	Replay
+	paced          bool
+	lateness, gaps []trace.Time
+	original       *comparison
+}
+
+func unpaced(s *trace.Step) bool { return s.Replay.Setup.Flags["pace"] == "asap" }
+
+func newReplayFigures(s *trace.Step, o Options, r *Report) *replayFigures {
+	setup := s.Replay.Setup
+	f := &replayFigures{paced: !unpaced(s), Replay: Replay{MPI: setup.MPI.Version, Pace: setup.Flags["pace"],
+		Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
+	least := math.Inf(1)
+	for _, p := range setup.Processes {
+		if p.Threads > 0 && p.Cores > 0 {
+			least = min(least, p.Cores/float64(p.Threads))
+			f.CoresPerThread = least
+		}
+	}
+	var err error
+	if f.original, err = newComparison(s, o); err != nil {
+		r.Notes = append(r.Notes, "The original step could not be read for comparison: "+err.Error()+".")
+	}
+	return f
+}
+
+func (f *replayFigures) add(t *traffic) {
+	f.Cold = f.Cold || t.Cold
+	for name, value := range t.Counters {
+		f.Counters[name] = max(f.Counters[name], value)
+	}
+	for i := range t.Details {
+		f.addRequest(t.Messages[i].Send, &t.Details[i].Send)
+		f.addRequest(t.Messages[i].Recv, &t.Details[i].Recv)
+	}
+	if f.original != nil {
+		f.original.add(t)
+	}
+}
+
+func (f *replayFigures) addRequest(e trace.End, c *trace.Calls) {
+	if f.paced && e.Posted != trace.Never && c.Due != trace.Never {
+		f.lateness = append(f.lateness, max(0, e.Posted-c.Due))
+	}
+	if c.Missed != trace.Never && c.Tested != trace.Never {
+		f.gaps = append(f.gaps, max(0, c.Tested-c.Missed))
+	}
+}
+
+func (f *replayFigures) finish() *Replay {
+	r := f.Replay
+	if len(f.lateness) > 0 {
+		r.Lateness = new(percentiles(f.lateness))
+	}
+	if len(f.gaps) > 0 {
+		r.PollGap = new(percentiles(f.gaps))
+	}
+	if f.original != nil {
+		r.Original = new(f.original.Original)
+	}
+	return &r
+}
+
+// asScheduled returns the pass with each post at the time that it was due, so
+// that the replay's own lateness is not charged to the application.
+func (t *traffic) asScheduled() *traffic {
+	pass, scheduled := *t.Pass, *t
+	pass.Messages, scheduled.Pass = slices.Clone(t.Messages), &pass
+	causal := t.step.Replay.Setup.Flags["pace"] == "causal"
+	for i := range t.Details {
+		m := &pass.Messages[i]
+		buffered := isBuffered(m)
+		m.Send.Posted, m.Recv.Posted = t.Details[i].Send.Due, t.Details[i].Recv.Due
+		if causal {
+			continue
+		}
+		// Posts at the logged times do not wait for this replay's completions, so
+		// what they follow is the moment that a message could first have arrived.
+		m.Send.Done, m.Recv.Done = m.Ready(), m.Ready()
+		if buffered {
+			m.Send.Done = m.Send.Posted
+		}
+	}
+	return &scheduled
+}

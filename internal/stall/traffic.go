@@ -1,0 +1,76 @@
+package stall
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// traffic is one pass, with its requests listed by rank so that the ranks can
+// be worked on side by side.
+type traffic struct {
+	*trace.Pass
+	step      *trace.Step
+	threshold trace.Time
+	// sends and receives list each rank's messages. Lone ones are numbered on
+	// from the end of Messages.
+	sends, receives [][]int32
+}
+
+func newTraffic(s *trace.Step, p *trace.Pass, threshold trace.Time) *traffic {
+	t := &traffic{Pass: p, step: s, threshold: threshold}
+	total := int32(len(p.Messages) + len(p.Lone))
+	sent, received := make([]int, s.Ranks), make([]int, s.Ranks)
+	for i := range total {
+		m := t.message(i)
+		sent[m.Src]++
+		received[m.Dst]++
+	}
+	t.sends, t.receives = make([][]int32, s.Ranks), make([][]int32, s.Ranks)
+	for r := range s.Ranks {
+		t.sends[r], t.receives[r] = make([]int32, 0, sent[r]), make([]int32, 0, received[r])
+	}
+	for i := range total {
+		m := t.message(i)
+		t.sends[m.Src], t.receives[m.Dst] = append(t.sends[m.Src], i), append(t.receives[m.Dst], i)
+	}
+	return t
+}
+
+func (t *traffic) message(i int32) *trace.Message {
+	if t.lone(i) {
+		return &t.Lone[int(i)-len(t.Messages)]
+	}
+	return &t.Messages[i]
+}
+
+func (t *traffic) lone(i int32) bool { return int(i) >= len(t.Messages) }
+
+func (t *traffic) envelope(i int32) Envelope {
+	m := t.message(i)
+	e := Envelope{Message: int(i), From: int(m.Src), To: int(m.Dst), Tag: int(m.Tag), Size: m.Size}
+	if int(m.Subtype) < len(t.step.Subtypes) {
+		e.Subtype = t.step.Subtypes[m.Subtype]
+	}
+	return e
+}
+
+func (t *traffic) format(d trace.Time) string { return t.step.Unit.Format(d) }
+
+// eachRank calls work for every rank, on all cores. Each goroutine passes its
+// own scratch value to its calls.
+func eachRank[Scratch any](t *traffic, work func(rank int, scratch *Scratch)) {
+	var next atomic.Int64
+	var wg sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), t.step.Ranks) {
+		wg.Go(func() {
+			var scratch Scratch
+			for r := int(next.Add(1)) - 1; r < t.step.Ranks; r = int(next.Add(1)) - 1 {
+				work(r, &scratch)
+			}
+		})
+	}
+	wg.Wait()
+}

@@ -1,0 +1,60 @@
+package stall
+
+import (
+	"fmt"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// trust says how far the figures hold, the gravest doubt first.
+func trust(r *Report) []string {
+	sentences := []string{}
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	if !r.Complete {
+		say("The records are incomplete, so stalls and times lost are lower bounds.")
+	}
+	if r.Unmatched > 0 {
+		say("The transits leave out %s with no partner.", Count(r.Unmatched, "request"))
+	}
+	if r.Unit == trace.Ticks {
+		say("Times are in ticks and the threshold of %s assumes %g GHz; give --tick-rate or --swift-output for real times.",
+			r.Unit.Format(r.Threshold), assumedGHz)
+	}
+	switch {
+	case r.Replay != nil:
+		trustReplay(r, say)
+	case r.Schedule || r.Messages == 0:
+	case r.ClockError == nil:
+		say("Some ranks' messages go one way only, so their clocks rest on the barrier that starts the step.")
+	default:
+		say("Clocks are aligned from causality, to within %s between any two ranks that talk.", r.Unit.Format(*r.ClockError))
+	}
+	return sentences
+}
+
+func trustReplay(r *Report, say func(string, ...any)) {
+	p, format := r.Replay, r.Unit.Format
+	if p.CoresPerThread > 0 && p.CoresPerThread < 1 {
+		say("Threads had only %.2g of a core each, so these times show crowding more than MPI.", p.CoresPerThread)
+	}
+	if p.Folded {
+		say("%d ranks were folded onto %s, so they share queues that the original did not.", r.Ranks, Count(int64(p.Processes), "process"))
+	}
+	if l := p.Lateness; l != nil {
+		say("Posts went out %s late (p99 %s, max %s).", format(l.P50), format(l.P99), format(l.Max))
+	}
+	if g := p.PollGap; g != nil {
+		say("Completions were noticed within %s (p99 %s, max %s).", format(g.P50), format(g.P99), format(g.Max))
+	}
+	if r.ClockError == nil {
+		say("The clocks' offsets were not measured.")
+	} else {
+		say("Clocks agree to %s.", format(*r.ClockError))
+	}
+	if p.CoresPerThread >= 1 {
+		say("Each thread had a core.")
+	}
+	if p.Cold {
+		say("The first pass was cold, so it includes MPI's set-up.")
+	}
+}

@@ -1,0 +1,141 @@
+package stall
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/finding"
+)
+
+// happened completes "... because", with the rank as %d.
+var happened = map[finding.Cause]string{
+	finding.LateSender:   "rank %d posted its sends late",
+	finding.LateReceiver: "rank %d posted its receives late",
+	finding.SlowCall:     "MPI calls on rank %d ran long",
+	finding.Starved:      "rank %d was kept off the CPU",
+	finding.PollDelay:    "nobody on rank %d was polling",
+	finding.MatchQueue:   "MPI searched long match queues on rank %d",
+	finding.Backlog:      "messages queued behind others on rank %d",
+	finding.FirstUse:     "rank %d's first messages to its peers were slow",
+	finding.Unexplained:  "messages of rank %d were slow after both ends were posted",
+}
+
+// verdict says whether it is MPI at all, which rank, and what to do.
+func verdict(r *Report) string {
+	var sentences []string
+	switch {
+	case r.Failed():
+		sentences = failureVerdict(r)
+	case r.Schedule:
+		sentences = []string{"This log is a schedule: it has posts and no completions, so it shows no waits.",
+			"Run 'mpistalls replay' on it to see how MPI copes with this traffic."}
+	case r.Messages == 0:
+		sentences = []string{"No send in this step has a matching receive, so there is nothing to measure.",
+			"Give the files of every rank for this step, or their folder."}
+	case len(r.Outliers) > 0:
+		sentences = outlierVerdict(r)
+	case len(r.Findings) == 0:
+		sentences = quietVerdict(r)
+	case r.Replay == nil:
+		sentences = logVerdict(r)
+	default:
+		sentences = replayVerdict(r)
+	}
+	return strings.TrimSpace(strings.Join(sentences, " "))
+}
+
+// cost writes "rank 1 posted its sends late, which cost 50 ms of the 62 ms span".
+func cost(r *Report, f *finding.Finding) string {
+	text := fmt.Sprintf(happened[f.Cause]+", which cost %s", f.Rank, r.Unit.Format(f.Time))
+	if span := r.Passes[f.Pass].Span; f.Time <= span {
+		text += fmt.Sprintf(" of the %s span", r.Unit.Format(span))
+	}
+	return text
+}
+
+func failureVerdict(r *Report) []string {
+	f, what := r.Findings[0], fmt.Sprintf("Step %d", r.Step)
+	if r.Replay != nil {
+		what = "The replay"
+	}
+	lead := map[finding.Cause]string{
+		finding.Hang:       "%s hung, and rank %d is the one to look at.",
+		finding.Corrupt:    "%s delivered wrong data, and rank %d is the one to look at.",
+		finding.Incomplete: "%s is incomplete: the records of rank %d are missing or cut short.",
+	}[f.Cause]
+	return []string{fmt.Sprintf(lead, what, f.Rank), f.Evidence, f.Advice}
+}
+
+func outlierVerdict(r *Report) []string {
+	o := r.Outliers[0]
+	sentences := []string{fmt.Sprintf("Something is slow about %s: even its quickest messages take %s, against %s elsewhere.",
+		o.Name, r.Unit.Format(o.Floor), r.Unit.Format(o.Typical))}
+	if len(r.Findings) > 0 && isLate(r.Findings[0].Cause) {
+		sentences = append(sentences, "The largest loss is not MPI's, though: "+cost(r, &r.Findings[0])+".")
+	}
+	if r.Replay == nil {
+		return append(sentences, "A log cannot tell slow transport from nobody polling, so replay this step on the same hosts.")
+	}
+	return append(sentences, "Check the network and the load there, or replay on other hosts to see whether it goes away.")
+}
+
+func quietVerdict(r *Report) []string {
+	if r.Stalls.Count > 0 {
+		return []string{fmt.Sprintf("Little was lost: %s stalled, the worst for %s, and no cause on any rank stands out.",
+			Count(r.Stalls.Count, "message"), r.Unit.Format(r.Stalls.Max)), "Lower --threshold to look closer."}
+	}
+	return []string{"Nothing stalled, so MPI is not the problem here.",
+		fmt.Sprintf("The slowest message took %s once both ends were posted, and no rank held another up by over %s.",
+			r.Unit.Format(r.Transit.Max), r.Unit.Format(r.Threshold))}
+}
+
+func logVerdict(r *Report) []string {
+	late, open := first(r.Findings, isLate), first(r.Findings, isStall)
+	switch {
+	case open == nil:
+		return []string{"This is not MPI: " + cost(r, late) + ".", late.Advice}
+	case late != nil && late.Time >= open.Time:
+		return []string{"The largest loss is not MPI's: " + cost(r, late) + ".", late.Advice,
+			fmt.Sprintf("Messages to rank %d also lost %s once posted; only a replay can tell whether that is MPI.",
+				open.Rank, r.Unit.Format(open.Time))}
+	}
+	sentences := []string{"The log cannot say whether this is MPI: " +
+		fmt.Sprintf("for %s of the %s span, messages to rank %d were posted at both ends but not yet received.",
+			r.Unit.Format(open.Time), r.Unit.Format(r.Span), open.Rank)}
+	if late != nil {
+		sentences = append(sentences, fmt.Sprintf("Besides that, "+happened[late.Cause]+", which cost %s and is not MPI's doing.",
+			late.Rank, r.Unit.Format(late.Time)))
+	}
+	return append(sentences, open.Advice)
+}
+
+// replayVerdict leads with the stalls even if late posts cost more: those came
+// with the log, and the stalls are what the replay was run to find.
+func replayVerdict(r *Report) []string {
+	late, f := first(r.Findings, isLate), first(r.Findings, isStall)
+	if f == nil {
+		return []string{"This is not MPI, which kept up with the traffic.",
+			"The waiting is in the log's own schedule: " + cost(r, late) + ".", late.Advice}
+	}
+	mpi := first(r.Findings, finding.Cause.BlamesMPI)
+	var lead string
+	switch {
+	case f == mpi:
+		lead = "MPI stalled: "
+	case f.Cause == finding.Unexplained:
+		lead = "Messages stalled, and the evidence does not say whether MPI is why: "
+	case mpi != nil:
+		lead = "The worst stalls are not MPI's: "
+	default:
+		lead = "Messages stalled, but not because of MPI: "
+	}
+	sentences := []string{lead + cost(r, f) + "."}
+	switch {
+	case late != nil && late.Time > f.Time:
+		sentences = append(sentences, fmt.Sprintf("More was lost in the log's own schedule, where "+happened[late.Cause]+" (%s).",
+			late.Rank, r.Unit.Format(late.Time)))
+	case mpi != nil && mpi != f:
+		sentences = append(sentences, fmt.Sprintf("MPI's part is smaller: "+happened[mpi.Cause]+" (%s).", mpi.Rank, r.Unit.Format(mpi.Time)))
+	}
+	return append(sentences, f.Advice)
+}
