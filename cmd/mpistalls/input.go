@@ -1,0 +1,162 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/source"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// An input holds the flags that say how to read logs and results. Commands that
+// read only logs call openLog; those that take results too call load or analyze.
+type input struct {
+	cmd         *cobra.Command
+	step        int
+	tickRate    string
+	swiftOutput string
+	threshold   time.Duration // set by addThresholdFlag
+}
+
+// addInputFlags gives a command --step, --tick-rate and --swift-output.
+func addInputFlags(cmd *cobra.Command) *input {
+	in := &input{cmd: cmd}
+	f := cmd.Flags()
+	f.IntVar(&in.step, "step", 0, "the step `N` to read, when the logs hold several")
+	f.StringVar(&in.tickRate, "tick-rate", "", "the `RATE` of the log's ticks, such as 2.6GHz (default: from SWIFT's output)")
+	f.StringVar(&in.swiftOutput, "swift-output", "", "SWIFT's captured output `FILE`, for the tick rate (default: beside the logs)")
+	return in
+}
+
+// addThresholdFlag gives the command --threshold as well.
+func (in *input) addThresholdFlag() *input {
+	in.threshold = stall.DefaultThreshold
+	in.cmd.Flags().Var((*positiveDuration)(&in.threshold), "threshold", "a message that loses more than this counts as stalled")
+	return in
+}
+
+type positiveDuration time.Duration
+
+func (d *positiveDuration) String() string { return time.Duration(*d).String() }
+func (d *positiveDuration) Type() string   { return "duration" }
+
+func (d *positiveDuration) Set(s string) error {
+	v, err := time.ParseDuration(s)
+	if err != nil || v <= 0 || v > 24*time.Hour {
+		return errors.New("give a time with its unit, above 0 and up to 24h, such as 500us or 2ms")
+	}
+	*d = positiveDuration(v)
+	return nil
+}
+
+// needPaths is the Args of a command that reads logs or results.
+func needPaths(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return fmt.Errorf("give the folder or files to read; see '%s --help'", cmd.CommandPath())
+	}
+	return nil
+}
+
+func (in *input) stallOptions() stall.Options { return stall.Options{Threshold: in.threshold} }
+
+func (in *input) logOptions() (o mpiuse.Options, err error) {
+	o = mpiuse.Options{Stdin: in.cmd.InOrStdin(), Output: in.swiftOutput}
+	if in.tickRate != "" {
+		if o.TickRate, err = mpiuse.ParseTickRate(in.tickRate); err != nil {
+			return o, fmt.Errorf("--tick-rate: %w", err)
+		}
+	}
+	return o, nil
+}
+
+// openLog opens SWIFT's logs and picks the one step to work on.
+func (in *input) openLog(paths []string) (logs *mpiuse.Logs, step int, err error) {
+	o, err := in.logOptions()
+	if err != nil {
+		return nil, 0, err
+	}
+	if logs, err = mpiuse.Open(paths, o); err != nil {
+		return nil, 0, err
+	}
+	step, err = in.pick(logs.Steps())
+	return logs, step, err
+}
+
+// open opens logs or a result.
+func (in *input) open(paths []string) (*source.Source, error) {
+	o, err := in.logOptions()
+	if err != nil {
+		return nil, err
+	}
+	return source.Open(paths, source.Options{Options: o})
+}
+
+// load reads the one step of logs or a result.
+func (in *input) load(paths []string) (*trace.Step, error) {
+	src, err := in.open(paths)
+	if err != nil {
+		return nil, err
+	}
+	step, err := in.pick(src.Steps())
+	if err != nil {
+		return nil, err
+	}
+	return src.Load(step)
+}
+
+// analyze is load followed by the analysis.
+func (in *input) analyze(paths []string) (*trace.Step, *stall.Report, error) {
+	s, err := in.load(paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := stall.Analyze(s, in.stallOptions())
+	return s, r, err
+}
+
+func (in *input) stepGiven() bool { return in.cmd.Flags().Changed("step") }
+
+// pick returns the step that --step names, or the only one, or says which exist.
+func (in *input) pick(steps []int) (int, error) {
+	switch {
+	case len(steps) == 0:
+		return 0, errors.New("the logs hold no requests; give the folder with SWIFT's mpiuse_report-*.dat files")
+	case in.stepGiven() && slices.Contains(steps, in.step):
+		return in.step, nil
+	case in.stepGiven():
+		return 0, fmt.Errorf("there is no step %d; give --step one of: %s", in.step, stepRanges(steps))
+	case len(steps) > 1:
+		return 0, fmt.Errorf("the logs hold %d steps (%s); pick one with --step, or see them ranked with 'mpistalls analyze'",
+			len(steps), stepRanges(steps))
+	}
+	return steps[0], nil
+}
+
+// stepRanges writes ordered steps as "0, 4-8, 14".
+func stepRanges(steps []int) string {
+	const most = 12
+	var ranges []string
+	for len(steps) > 0 {
+		n := 1
+		for n < len(steps) && steps[n] == steps[0]+n {
+			n++
+		}
+		text := strconv.Itoa(steps[0])
+		if n > 1 {
+			text += "-" + strconv.Itoa(steps[n-1])
+		}
+		ranges, steps = append(ranges, text), steps[n:]
+	}
+	if len(ranges) > most {
+		ranges = slices.Replace(ranges, most-1, len(ranges)-1, "...")
+	}
+	return strings.Join(ranges, ", ")
+}

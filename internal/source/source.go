@@ -1,0 +1,77 @@
+// Package source opens SWIFT's logs or a replay's result, and gives the steps of
+// either in one form.
+package source
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/align"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// Options say what SWIFT's logs cannot. A result needs none.
+type Options struct{ mpiuse.Options }
+
+// A Source holds steps. It keeps none of a log's rows.
+type Source struct {
+	// Logs is nil for a result.
+	Logs   *mpiuse.Logs
+	result *trace.Step
+}
+
+// Open takes the paths of SWIFT's logs, or the result folders of one replay.
+func Open(paths []string, o Options) (*Source, error) {
+	// RESULT
+	logs, err := mpiuse.Open(paths, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{Logs: logs}, nil
+}
+
+// Steps returns the step numbers in order. A result has one.
+func (s *Source) Steps() []int {
+	if s.Logs == nil {
+		return []int{s.result.Number}
+	}
+	return s.Logs.Steps()
+}
+
+// Notes returns the doubts about the logs as a whole. Each loaded step repeats them.
+func (s *Source) Notes() []string {
+	if s.Logs == nil {
+		return nil
+	}
+	return s.Logs.Notes
+}
+
+// Load reads a step. A step with hang dumps comes from those, since a dump
+// leaves the step's ordinary files with only part of its requests.
+func (s *Source) Load(step int) (*trace.Step, error) {
+	if s.Logs == nil {
+		if step != s.result.Number {
+			return nil, fmt.Errorf("this result holds step %d, not step %d", s.result.Number, step)
+		}
+		return s.result, nil
+	}
+	read, run := s.Logs.Read, &s.Logs.Run
+	if s.Logs.HasDump(step) {
+		read = s.Logs.ReadDump
+	}
+	logged, err := read(step)
+	if err != nil {
+		return nil, err
+	}
+	t, err := align.Trace(logged, run.TickRate)
+	if err != nil {
+		return nil, err
+	}
+	t.Ranks = max(t.Ranks, run.Ranks) // an idle rank writes no file
+	if hosts := run.Hosts(step); len(hosts) >= t.Ranks {
+		t.Hosts = hosts[:t.Ranks]
+	}
+	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
+	return t, nil
+}
