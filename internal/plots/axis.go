@@ -1,0 +1,169 @@
+package plots
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"gonum.org/v1/plot"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// maxDecades bounds a logarithmic time axis. Shorter times share its lowest place.
+const maxDecades = 7
+
+// A logTime is a logarithmic axis of durations. Zero has a place of its own before
+// the decades, and Never one after them, whenever the data hold any.
+type logTime struct {
+	unit        trace.Unit
+	least, most trace.Time // of the positive, finite times
+	zero, never bool
+}
+
+func (a *logTime) include(times ...trace.Time) {
+	for _, t := range times {
+		switch {
+		case t == trace.Never:
+			a.never = true
+		case t <= 0:
+			a.zero = true
+		case a.most == 0:
+			a.least, a.most = t, t
+		default:
+			a.least, a.most = min(a.least, t), max(a.most, t)
+		}
+	}
+}
+
+// A timeScale places times on a logTime that has seen all of them.
+type timeScale struct {
+	logTime
+	low, high float64    // decades
+	floor     trace.Time // times below it go to the lowest place
+	gap       float64    // from the decades to the places beside them
+}
+
+// scale fixes the axis, with room for about the given number of labels.
+func (a logTime) scale(labels int) timeScale {
+	s := timeScale{logTime: a}
+	s.high = math.Floor(math.Log10(float64(max(1, a.most)))) + 1
+	s.low = max(math.Floor(math.Log10(float64(max(1, a.least)))), s.high-maxDecades)
+	s.floor = trace.Time(math.Pow(10, s.low))
+	s.gap = max(0.45, (s.high-s.low)/float64(labels)*1.05)
+	return s
+}
+
+func (s timeScale) at(t trace.Time) float64 {
+	switch {
+	case t == trace.Never:
+		return s.high + s.gap
+	case t < s.floor:
+		return s.low - s.gap
+	}
+	return math.Log10(float64(t))
+}
+
+func (s timeScale) axis(label string) axis {
+	a := axis{label: label, min: s.low - 0.2, max: s.high + 0.2, grid: true}
+	if s.unit == trace.Ticks && label != "" {
+		a.label += " (ticks)"
+	}
+	name := func(t trace.Time) string {
+		return strings.TrimSpace(strings.TrimSuffix(s.unit.Format(t), "ticks"))
+	}
+	a.ticks = decadeTicks(s.low, s.high, int(math.Ceil(s.gap/1.25)), func(v float64) string { return name(trace.Time(v + 0.5)) })
+	if clipped := s.most > 0 && s.least < s.floor; clipped || s.zero {
+		tick := plot.Tick{Value: s.at(0), Label: "0"}
+		if clipped {
+			tick.Label = "less"
+		}
+		a.min, a.ticks = tick.Value-0.3, append(a.ticks, tick)
+	}
+	if s.never {
+		a.max, a.ticks = s.at(trace.Never)+0.3, append(a.ticks, plot.Tick{Value: s.at(trace.Never), Label: "never"})
+	}
+	return a
+}
+
+// decadeTicks labels every nth power of ten, and marks the multiples between.
+func decadeTicks(low, high float64, nth int, name func(float64) string) (ticks []plot.Tick) {
+	for d := math.Floor(low); d <= high; d++ {
+		tick := plot.Tick{Value: d}
+		if int(d)%nth == 0 {
+			tick.Label = name(math.Pow(10, d))
+		}
+		if d >= low {
+			ticks = append(ticks, tick)
+		}
+		for m := 2.0; m < 10 && nth == 1; m++ {
+			if at := d + math.Log10(m); at >= low && at <= high {
+				ticks = append(ticks, plot.Tick{Value: at})
+			}
+		}
+	}
+	return ticks
+}
+
+// countFloor is where bars start on a logarithmic axis, so that a count of 1 shows.
+const countFloor = -0.35
+
+func countAxis(label string, most int) axis {
+	top := max(1, math.Log10(float64(max(1, most)))+0.15)
+	name := func(v float64) string { return humanize.Comma(int64(v + 0.5)) }
+	return axis{label: label, min: countFloor, max: top, ticks: decadeTicks(0, top, 1, name), grid: true}
+}
+
+// shareAxis runs logarithmically from one in n up to all.
+func shareAxis(label string, n int) axis {
+	low := -max(1, math.Log10(float64(max(1, n)))+0.3)
+	name := func(v float64) string { return humanize.FtoaWithDigits(100*v, 6) + "%" }
+	return axis{label: label, min: low, max: 0.1, ticks: decadeTicks(low, 0, 1, name), grid: true}
+}
+
+// linearAxis has about n round ticks, which it labels in multiples of unit.
+func linearAxis(label string, low, high, unit float64, n int) axis {
+	a := axis{label: label, min: low, max: high, grid: true}
+	step := roundStep(max(1, (high-low)/float64(n)))
+	for i := math.Ceil(low / step); i*step <= high; i++ {
+		digits := int(max(0, -math.Floor(math.Log10(step/unit)+1e-9)))
+		value := float64(int64(i)) * step // never -0
+		text := strconv.FormatFloat(value/unit, 'f', digits, 64)
+		if digits == 0 {
+			text = humanize.Comma(int64(math.Round(value / unit)))
+		}
+		a.ticks = append(a.ticks, plot.Tick{Value: value, Label: text})
+	}
+	return a
+}
+
+// roundStep returns the least of 1, 2, 5, 10, 20 and so on that reaches v.
+func roundStep(v float64) float64 {
+	power := math.Pow(10, math.Floor(math.Log10(v)))
+	for _, m := range []float64{1, 2, 5} {
+		if m*power >= v {
+			return m * power
+		}
+	}
+	return 10 * power
+}
+
+// timeAxis is linear, and names its unit in the label.
+func timeAxis(label string, u trace.Unit, start, end trace.Time, n int) axis {
+	names := []string{"ns", "µs", "ms", "s"}
+	if u == trace.Ticks {
+		names = []string{"ticks", "kticks", "Mticks", "Gticks"}
+	}
+	i := min(int(math.Log10(float64(max(1, end-start)))/3), len(names)-1)
+	return linearAxis(label+" ("+names[i]+")", float64(start), float64(max(end, start+1)), math.Pow(1000, float64(i)), n)
+}
+
+// laneAxis gives each name a lane of height 1, the first on top.
+func laneAxis(label string, names []string) axis {
+	a := axis{label: label, max: float64(max(1, len(names)))}
+	for i, name := range names {
+		a.ticks = append(a.ticks, plot.Tick{Value: a.max - float64(i) - 0.5, Label: name})
+	}
+	return a
+}

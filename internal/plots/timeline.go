@@ -1,0 +1,202 @@
+package plots
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mpistalls/mpistalls/internal/finding"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/view"
+)
+
+// maxLanes is the most ranks that get a lane each. More become rows of a heat map.
+const maxLanes = 32
+
+var (
+	sideColours = [...]color.RGBA{view.Recv: blue, view.Send: muted}
+	// causeColours go to the causes in the order of the findings.
+	causeColours = []color.RGBA{vermilion, green, purple, orange, ink, yellow, sky}
+)
+
+// A timeline draws what happened on each rank.
+type timeline struct {
+	*view.View
+	figure
+	x axis
+	// band returns the bottom and top of the strip that holds a rank's marks.
+	band func(rank int) (bottom, top float64)
+}
+
+func timelineFigure(v *view.View) (*figure, error) {
+	t := &timeline{View: v, x: timeAxis("Time", v.Step.Unit, v.Start, v.End, 10)}
+	t.title = "Requests in flight on each rank"
+	var panel *plot.Plot
+	if v.Step.Ranks <= maxLanes {
+		panel = t.lanes()
+	} else {
+		panel = t.rows()
+	}
+	panel.Add(t.findings(), t.poolChanges())
+	t.panels = [][]*plot.Plot{{panel}}
+	return &t.figure, nil
+}
+
+// lanes draws receives above each rank's line and sends below it, all on one scale.
+func (t *timeline) lanes() *plot.Plot {
+	g := groupRanks(t.Step.Ranks, maxLanes)
+	all, names := flights(t.View, g), make([]string, g.count)
+	var peak [2]float64
+	for rank, f := range all {
+		names[rank] = strconv.Itoa(rank)
+		for _, side := range view.Sides {
+			peak[side] = max(peak[side], slices.Max(f.posted[side]))
+		}
+	}
+	height := min(105, max(19, 400/float64(g.count)))
+	strip, pad := min(5, height/6)/height, min(4, height/16)/height
+	perRequest := (1 - strip - 3*pad) / max(1, peak[view.Recv]+peak[view.Send])
+	base := func(rank int) float64 { return float64(g.count-1-rank) + pad + peak[view.Send]*perRequest }
+	t.band = func(rank int) (float64, float64) {
+		top := float64(g.count-rank) - pad
+		return top - strip, top
+	}
+	t.panelsHeight = 38 + vg.Length(height)*vg.Length(g.count)
+	t.legend = []key{
+		{text: "receives (up)", fill: sideColours[view.Recv]}, {text: "sender not yet posted", fill: pale(sideColours[view.Recv])},
+		{text: "sends (down)", fill: sideColours[view.Send]}, {text: "receiver not yet posted", fill: pale(sideColours[view.Send])},
+	}
+	t.footnote = fmt.Sprintf("All lanes share one linear scale, which reaches %s and %s. Each column is the mean over %s.",
+		view.Count(int(math.Ceil(peak[view.Recv]-1e-6)), "receive"), view.Count(int(math.Ceil(peak[view.Send]-1e-6)), "send"),
+		t.Step.Unit.Format(max(1, (t.End-t.Start)/columns)))
+	y := laneAxis("Rank", names)
+	for rank := range y.ticks {
+		y.ticks[rank].Value = base(rank)
+	}
+	return newPanel("", t.x, y, func(d pen) {
+		for rank, f := range all {
+			for side, direction := range [...]float64{view.Recv: 1, view.Send: -1} {
+				t.area(d, pale(sideColours[side]), f.posted[side], base(rank), direction*perRequest)
+				t.area(d, sideColours[side], f.ready[side], base(rank), direction*perRequest)
+			}
+			d.horizontal(stroke(ink, 0.25), base(rank))
+			d.horizontal(stroke(grey, 0.5), float64(g.count-rank))
+		}
+	})
+}
+
+func pale(c color.RGBA) color.RGBA { return blend(white, c, 0.3) }
+
+func (t *timeline) area(d pen, c color.Color, l level, base, perRequest float64) {
+	x := func(column int) float64 { return t.x.min + (t.x.max-t.x.min)*float64(column)/columns }
+	xys, last := plotter.XYs{{X: t.x.min, Y: base}}, base
+	for column, n := range l {
+		if y := base + n*perRequest; math.Abs(y-last) > 1e-4 {
+			xys, last = append(xys, plotter.XY{X: x(column), Y: last}, plotter.XY{X: x(column), Y: y}), y
+		}
+	}
+	d.FillPolygon(c, d.points(append(xys, plotter.XY{X: t.x.max, Y: last}, plotter.XY{X: t.x.max, Y: base})))
+}
+
+// rows shades each rank, or group of ranks, by its requests in flight.
+func (t *timeline) rows() *plot.Plot {
+	g := groupRanks(t.Step.Ranks, maxCells)
+	h := newHeat(columns, g.count, func(n float64) string { return humanize.Comma(int64(n + 0.5)) })
+	h.stops = []color.RGBA{blend(white, blue, 0.1), blend(white, blue, 0.55), blue, blend(blue, ink, 0.6)}
+	for row, f := range flights(t.View, g) {
+		for column := range columns {
+			if n := f.posted[view.Recv][column] + f.posted[view.Send][column]; n > 1e-6 {
+				*h.at(column, row) = max(1, n)
+			}
+		}
+	}
+	half := max(0.5, float64(t.Step.Ranks)/300)
+	t.band = func(rank int) (float64, float64) { return float64(rank) - half, float64(rank) + half }
+	t.panelsHeight, t.footnote = 340, "Shade: sends and receives in flight."
+	if g.size > 1 {
+		t.footnote += fmt.Sprintf(" Each row adds up %d ranks.", g.size)
+	}
+	panel := newPanel("", t.x, g.axis("Rank"), h.paint)
+	panel.Add(colourBar{h})
+	return panel
+}
+
+// findings marks the stretches that each finding cost, on the rank that it names.
+func (t *timeline) findings() painter {
+	found := slices.DeleteFunc(t.Findings(), func(f finding.Finding) bool {
+		return f.Rank < 0 || f.Rank >= t.Step.Ranks || len(f.When) == 0
+	})
+	colours := map[finding.Cause]color.RGBA{}
+	for _, f := range found {
+		if _, ok := colours[f.Cause]; !ok {
+			colours[f.Cause] = causeColours[len(colours)%len(causeColours)]
+			t.legend = append(t.legend, key{text: string(f.Cause), fill: colours[f.Cause]})
+		}
+	}
+	return func(d pen) {
+		for _, f := range slices.Backward(found) {
+			bottom, top := t.band(f.Rank)
+			d.SetColor(colours[f.Cause])
+			// Stretches closer than the eye can see become one mark.
+			for i := 0; i < len(f.When); {
+				from, to := t.place(d, f.When[i].Start), t.place(d, f.When[i].End)
+				for i++; i < len(f.When) && t.place(d, f.When[i].Start) < max(to, from+0.6)+0.2; i++ {
+					to = t.place(d, f.When[i].End)
+				}
+				d.Fill(box(from, d.y(bottom), max(to, from+0.6), d.y(top)))
+			}
+		}
+	}
+}
+
+func (t *timeline) place(d pen, at trace.Time) vg.Length {
+	return d.x(float64(min(max(at, t.Start), t.End)))
+}
+
+var poolKeys = map[trace.EventKind]key{
+	trace.MoveToRecv: {text: "pollers moved to receives", line: stroke(ink, 0.8)},
+	trace.MoveToSend: {text: "pollers moved to sends", line: stroke(ink, 0.8, dashed...)},
+	trace.Resize:     {text: "pool resized", line: stroke(ink, 0.8, dotted...)},
+}
+
+// poolChanges rules a line at each move and resize, with the number of pollers
+// after it where there is room.
+func (t *timeline) poolChanges() painter {
+	var changes []trace.Event
+	seen := map[trace.EventKind]bool{}
+	for _, e := range t.Pass.Events {
+		if k, ok := poolKeys[e.Kind]; ok {
+			if !seen[e.Kind] {
+				seen[e.Kind], t.legend = true, append(t.legend, k)
+			}
+			changes = append(changes, e)
+		}
+	}
+	return func(d pen) {
+		ruled, numbered := map[int32]vg.Length{}, map[int32]vg.Length{}
+		for _, e := range changes {
+			x := t.place(d, e.Start)
+			if x < ruled[e.Rank]+0.8 {
+				continue
+			}
+			bottom, top := t.band(int(e.Rank))
+			if t.Step.Ranks <= maxLanes {
+				bottom, top = math.Floor(bottom), bottom
+				if x > numbered[e.Rank]+9 {
+					numbered[e.Rank] = x
+					d.FillText(lettering(6.5, ink, draw.XLeft, draw.YTop), vg.Point{X: x + 1.5, Y: d.y(top)}, strconv.Itoa(int(e.Value)))
+				}
+			}
+			ruled[e.Rank] = x
+			d.StrokeLine2(poolKeys[e.Kind].line, x, d.y(bottom), x, d.y(top))
+		}
+	}
+}
