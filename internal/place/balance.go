@@ -61,27 +61,22 @@ func (p Problem) solve() []int32 {
 	}
 	partners := newGraph(ranks, p.Links)
 	limit := int64(tolerance * float64(sum(p.Loads)) / float64(p.Nodes))
-	goal := max(limit, slices.Max(p.Loads))
+	before := p.Score(block)
 
 	l := newLayout(p, block)
-	before := l.largest()
 	l.spread(partners, limit)
-	l.level(goal)
-	if l.largest() > before {
+	if l.largest() > before.Largest {
 		l = newLayout(p, block)
-		l.level(goal)
 	}
-	if l.largest() > goal {
-		if fresh := deal(p, goal); fresh.largest() < l.largest() {
-			l = fresh
-		}
-	}
-	if l.largest() > goal && ranks <= searchRanks {
-		l = search(l, goal)
-	}
+	l = l.refine(max(limit, slices.Max(p.Loads)))
 	l.fillEmpty()
-	l.gather(partners, min(before, max(limit, l.largest())))
-	if l.largest() == before && p.Score(l.node).Between >= p.Score(block).Between {
+
+	limit = min(before.Largest, max(limit, l.largest()))
+	if ranks <= annealRanks && len(p.Links) > 0 {
+		l = anneal(l, partners, limit)
+	}
+	l.gather(partners, limit)
+	if l.largest() == before.Largest && p.Score(l.node).Between >= before.Between {
 		return block
 	}
 	return l.node

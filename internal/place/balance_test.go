@@ -103,8 +103,8 @@ func TestNearTheOptimum(t *testing.T) {
 
 func TestLargerProblemsKeepThePromises(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p := drawProblem(t, 400, 90)
-		for len(p.Loads) <= searchRanks { // the search is slow, and tested above
+		p := drawProblem(t, 1500, 300)
+		for len(p.Loads) <= annealRanks { // smaller ones take longer, and are tested above
 			p.Loads, p.Cap = append(p.Loads, p.Loads...), 2*p.Cap
 		}
 		solveAndCheck(t, p)

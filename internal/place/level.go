@@ -10,6 +10,20 @@ const (
 	searchRanks = 64 // above this, search gets nowhere in its steps
 )
 
+// refine tries ever dearer ways to bring the largest load down to the goal.
+func (l *layout) refine(goal int64) *layout {
+	l.level(goal)
+	if l.largest() > goal {
+		if fresh := deal(l.Problem, goal); fresh.largest() < l.largest() {
+			l = fresh
+		}
+	}
+	if l.largest() > goal && len(l.node) <= searchRanks {
+		return search(l, goal)
+	}
+	return l
+}
+
 // level lowers the heaviest node by one move or swap at a time, until it meets
 // the goal or nothing helps.
 func (l *layout) level(goal int64) {
