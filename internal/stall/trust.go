@@ -16,9 +16,8 @@ func trust(r *Report) []string {
 	if r.Unmatched > 0 {
 		say("The transits leave out %s with no partner.", Count(r.Unmatched, "request"))
 	}
-	if r.Unit == trace.Ticks {
-		say("Times are in ticks and the threshold of %s assumes %g GHz; give --tick-rate or --swift-output for real times.",
-			r.Unit.Format(r.Threshold), assumedGHz)
+	if note := r.UnitNote(); note != "" {
+		say("%s", note)
 	}
 	switch {
 	case r.Replay != nil:
@@ -57,4 +56,13 @@ func trustReplay(r *Report, say func(string, ...any)) {
 	if p.Cold {
 		say("The first pass was cold, so it includes MPI's set-up.")
 	}
+}
+
+// UnitNote says what was assumed if the times are in ticks, and is empty otherwise.
+func (r *Report) UnitNote() string {
+	if r.Unit != trace.Ticks {
+		return ""
+	}
+	return fmt.Sprintf("Times are in ticks, and the threshold of %s assumes %g GHz; give --tick-rate or --swift-output for real times.",
+		r.Unit.Format(r.Threshold), assumedGHz)
 }

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/gate"
+	"github.com/mpistalls/mpistalls/internal/stall"
+)
+
+// gates holds --fail-if and --junit. Both are checked as the flags are parsed,
+// so a mistake in one costs no run.
+type gates struct {
+	cmd      *cobra.Command
+	limits   limitsFlag
+	junit    junitFlag
+	outcomes []gate.Outcome
+}
+
+func addGateFlags(cmd *cobra.Command) *gates {
+	g := &gates{cmd: cmd}
+	cmd.Flags().Var(&g.limits, "fail-if", "exit 1 if `EXPR` holds, such as 'stalls.max>5ms' or 'hang' (repeatable)")
+	cmd.Flags().Var(&g.junit, "junit", "write each --fail-if as a test case to this JUnit XML `FILE`")
+	return g
+}
+
+// checkReplay is all that a replay needs after printing its summary: it returns
+// the command's error, which is exit 3 if the replay failed.
+func (g *gates) checkReplay(r *stall.Report) error {
+	g.check(r)
+	if !r.Failed() {
+		return g.finish()
+	}
+	f := r.Findings[0]
+	g.outcomes = append(g.outcomes, gate.Outcome{Step: r.Step, Name: "the replay finishes", Verdict: r.Verdict,
+		Err: fmt.Errorf("%s on rank %d", f.Cause, f.Rank)})
+	return exitError{exitFailed, g.writeJUnit()}
+}
+
+// check holds one step against every limit.
+func (g *gates) check(r *stall.Report) {
+	for _, limit := range g.limits {
+		o := gate.Outcome{Step: r.Step, Name: limit.String(), Verdict: r.Verdict}
+		o.Crossed, o.Detail, o.Err = limit.Eval(r)
+		g.outcomes = append(g.outcomes, o)
+	}
+	if len(g.limits) == 0 && g.junit != "" {
+		g.outcomes = append(g.outcomes, gate.Outcome{Step: r.Step, Name: "no limit set", Detail: r.Verdict})
+	}
+}
+
+// unreadable records a step that could not be checked.
+func (g *gates) unreadable(step int, err error) {
+	g.outcomes = append(g.outcomes, gate.Outcome{Step: step, Name: "the step can be read", Err: err})
+}
+
+// finish writes the JUnit file, prints the limits that were crossed and returns
+// the command's error.
+func (g *gates) finish() error {
+	const printed = 10
+	var unchecked error
+	crossed := 0
+	for _, o := range g.outcomes {
+		if o.Err != nil && unchecked == nil {
+			unchecked = o.Err
+		}
+		if o.Crossed {
+			if crossed++; crossed <= printed {
+				fmt.Fprintf(g.cmd.ErrOrStderr(), "mpistalls: step %d crossed --fail-if '%s': %s\n", o.Step, o.Name, o.Detail)
+			}
+		}
+	}
+	if crossed > printed {
+		fmt.Fprintf(g.cmd.ErrOrStderr(), "mpistalls: and %d more; --junit lists them all\n", crossed-printed)
+	}
+	if err := errors.Join(unchecked, g.writeJUnit()); err != nil || crossed == 0 {
+		return err
+	}
+	return exitError{code: exitLimit}
+}
+
+func (g *gates) writeJUnit() error {
+	if g.junit == "" {
+		return nil
+	}
+	var text bytes.Buffer
+	err := gate.WriteJUnit(&text, g.outcomes)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(string(g.junit)), 0o777)
+	}
+	if err == nil {
+		err = os.WriteFile(string(g.junit), text.Bytes(), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("--junit: %w; give a path that can be written", err)
+	}
+	return nil
+}
+
+type limitsFlag []*gate.Expr
+
+func (l *limitsFlag) Type() string { return "EXPR" }
+
+func (l *limitsFlag) String() string {
+	var texts []string
+	for _, e := range *l {
+		texts = append(texts, e.String())
+	}
+	return strings.Join(texts, " || ")
+}
+
+func (l *limitsFlag) Set(text string) error {
+	e, err := gate.Parse(text)
+	if err == nil {
+		*l = append(*l, e)
+	}
+	return err
+}
+
+type junitFlag string
+
+func (j *junitFlag) Type() string   { return "FILE" }
+func (j *junitFlag) String() string { return string(*j) }
+
+// Set accepts a new file, an empty one, or one that an earlier run wrote.
+func (j *junitFlag) Set(path string) error {
+	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Size() > 0 && !isOurJUnit(path)) {
+		return errors.New("it exists and is not a JUnit file from mpistalls; give another name")
+	}
+	*j = junitFlag(path)
+	return nil
+}
+
+func isOurJUnit(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close() //nolint:errcheck // only read
+	start := make([]byte, len(gate.JUnitPrefix))
+	_, err = io.ReadFull(f, start)
+	return err == nil && string(start) == gate.JUnitPrefix
+}
