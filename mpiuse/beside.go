@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,8 +25,8 @@ var (
 	ranksLine  = regexp.MustCompile(`(?:MPI is up and running with|^# Number of MPI ranks:) (\d+)`)
 )
 
-// outputHead is how far into SWIFT's output the tick rate is sought.
-const outputHead = 1 << 20
+// outputHead is how far into a file the tick rate is sought, unless the user named it.
+const outputHead = 256 << 10
 
 // lines yields the lines in the first limit bytes of a file.
 func lines(path string, limit int64) iter.Seq[string] {
@@ -47,8 +46,8 @@ func lines(path string, limit int64) iter.Seq[string] {
 }
 
 // output returns the tick rate and rank count in SWIFT's captured output, or zeros.
-func output(path string) (rate float64, ranks int) {
-	for line := range lines(path, outputHead) {
+func output(path string, limit int64) (rate float64, ranks int) {
+	for line := range lines(path, limit) {
 		if !strings.Contains(line, "main: ") {
 			continue
 		}
@@ -75,7 +74,7 @@ func (r *Run) readOutput(path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("cannot read SWIFT's output: %w", err)
 	}
-	rate, ranks := output(path)
+	rate, ranks := output(path, MaxText)
 	if rate == 0 {
 		return fmt.Errorf("%s has no line \"main: CPU frequency used for tick conversion\"; name SWIFT's captured output, or give the tick rate", path)
 	}
@@ -99,14 +98,17 @@ func (l *Logs) lookBeside(paths []string) {
 			outputs = append(outputs, path)
 		}
 	}
-	if r.TickRate != 0 {
+	if r.TickRate != 0 && r.Ranks != 0 {
 		return
 	}
+	known := r.TickRate != 0
 	var from string
 	for _, path := range outputs {
-		rate, ranks := output(path)
+		rate, ranks := output(path, outputHead)
 		switch {
 		case rate == 0:
+		case known:
+			r.Ranks = cmp.Or(r.Ranks, ranks)
 		case from == "":
 			from, r.TickRate, r.Ranks = path, rate, cmp.Or(r.Ranks, ranks)
 		case !sameRate(rate, r.TickRate):
@@ -206,9 +208,4 @@ func (r *Run) readHosts(path string) {
 			r.placements[n].hosts = append(r.placements[n].hosts, host)
 		}
 	}
-	most := 0
-	for _, p := range r.placements {
-		most = max(most, len(p.hosts))
-	}
-	r.placements = slices.DeleteFunc(r.placements, func(p placement) bool { return len(p.hosts) < most })
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"runtime"
 	"sync"
@@ -45,8 +44,6 @@ type oddLine struct {
 var blocks = sync.Pool{New: func() any {
 	return &block{text: make([]byte, blockSize+padding), ready: make(chan struct{}, 1)}
 }}
-
-var errLongLine = fmt.Errorf("a line is longer than the limit of %d KiB; expected a text log with a row on each line", MaxLine>>10)
 
 // eachBlock cuts the spans into blocks, has all cores run work on them, and
 // hands them in order to use, on the caller's goroutine.

@@ -71,7 +71,7 @@ type kind struct {
 	send, post bool
 }
 
-// kinds remembers the kinds of a block by a hash of their first 16 bytes.
+// kinds remembers the kinds of a block by a hash of their first 15 bytes.
 type kinds [256][2]kind
 
 func (k *kind) at(text []byte, i int) bool {
@@ -115,7 +115,7 @@ func (b *block) learn(text []byte, i int) kind {
 	}
 	c.at++
 	isubtype, activation := c.number(), c.number()
-	if !c.ok || itype > math.MaxInt16 || isubtype > math.MaxInt16 || activation > 1 {
+	if !c.ok || itype > math.MaxInt16 || isubtype > math.MaxInt16 || activation > 1 || c.at-i > 8*len(k.text) {
 		return kind{}
 	}
 	k.length, k.itype, k.post = c.at-i, int16(itype), activation == 1
@@ -127,9 +127,6 @@ func (b *block) learn(text []byte, i int) kind {
 	for w := range k.text {
 		k.text[w] = word(text, i+8*w)
 		k.mask[w] = 1<<uint(8*min(8, max(0, k.length-8*w))) - 1
-	}
-	if k.length > 32 { // too long to be recognised again
-		k.text[0], k.mask[0] = ^k.text[0]&^0xff|'\n', math.MaxUint64
 	}
 	return k
 }
@@ -170,10 +167,11 @@ func (b *block) parseRow(text []byte, i int, known *kinds, r *Row) int {
 	}
 	r.Size = c.number()
 	sum, end := number(text, c.at)
+	c.ok = c.ok && end > c.at
 	if text[end] == '\r' {
 		end++
 	}
-	if !c.ok || tag > math.MaxInt32 || r.Size > MaxSize || text[end] != '\n' || end-i > MaxLine {
+	if !c.ok || tag > math.MaxInt32 || r.Size > MaxSize || text[end] != '\n' {
 		return 0
 	}
 	r.Step, r.Rank, r.Peer, r.Tag, r.Sum = int32(step), int32(rank), int32(peer), int32(tag), sum

@@ -29,8 +29,8 @@ func (x *lexer) readRow(line []byte) error {
 		divided.separator = sep
 		l = &divided
 	}
-	x.fields = split(x.fields[:0], line, l.separator)
-	if !l.fits(len(x.fields)) {
+	x.fields = trimmed(split(x.fields[:0], line, l.separator), l.width)
+	if len(x.fields) != l.width {
 		return fmt.Errorf("expected a row of %d columns, found %d in %.60q; the file is cut or damaged here, or its header does not fit",
 			l.width, len(x.fields), line)
 	}
@@ -60,21 +60,6 @@ func (x *lexer) readRow(line []byte) error {
 	return f.err
 }
 
-// fits reports whether a row of n fields is whole. Nothing depends on a final
-// sum column, nor on others there that SWIFT does not write but that a
-// separator shows to be empty.
-func (l *layout) fits(n int) bool {
-	if n >= l.width || l.separator == ' ' {
-		return n == l.width || n == l.width-1 && l.at[colSum] == n && l == standard
-	}
-	for c, at := range l.at {
-		if at >= n && column(c) != colSum {
-			return false
-		}
-	}
-	return true
-}
-
 // fields converts the fields of one row, and keeps the first error.
 type fields struct {
 	text   [][]byte
@@ -83,7 +68,7 @@ type fields struct {
 }
 
 func (f *fields) get(c column) []byte {
-	if at := f.layout.at[c]; at >= 0 && at < len(f.text) {
+	if at := f.layout.at[c]; at >= 0 {
 		return f.text[at]
 	}
 	return nil

@@ -28,8 +28,8 @@ type file struct {
 	sampled bool
 	// encoded says that the text can only be decoded from its start.
 	encoded bool
-	// copy stands in for a file that cannot be reopened or entered midway.
-	copy *os.File
+	// spool stands in for a file that cannot be reopened or entered midway.
+	spool *spool
 }
 
 // A span is a stretch of a file's text, in whole lines.
@@ -44,19 +44,21 @@ func whole(f *file) span { return span{file: f, to: math.MaxInt64, layout: stand
 
 // read passes the span's text to use.
 func (s span) read(use func(io.Reader) error) error {
-	f := s.file.copy
-	if f == nil {
-		var err error
-		if f, err = os.Open(s.file.name); err != nil {
+	var raw io.ReaderAt = s.file.spool
+	if s.file.spool == nil {
+		f, err := os.Open(s.file.name)
+		if err != nil {
 			return err
 		}
 		defer f.Close()
+		raw = f
 	}
 	if !s.file.encoded {
-		return use(io.NewSectionReader(f, s.from, s.to-s.from))
+		return use(io.NewSectionReader(raw, s.from, s.to-s.from))
 	}
-	return decode(io.NewSectionReader(f, 0, math.MaxInt64), func(text io.Reader) error {
-		text = &bounded{text, min(MaxText, max(ratioFrom, s.file.size*maxRatio))}
+	source := io.NewSectionReader(raw, 0, math.MaxInt64)
+	return decode(source, func(text io.Reader) error {
+		text = &inflating{text: text, packed: source}
 		if _, err := io.CopyN(io.Discard, text, s.from); err != nil {
 			return err
 		}
@@ -108,40 +110,25 @@ func decode(r io.Reader, use func(io.Reader) error) error {
 	return use(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 }
 
-var errTooBig = fmt.Errorf("it expands past the limit of %d GiB, or of %d times its size; pass one step at a time, decompressed",
-	MaxText>>30, maxRatio)
+var errInflates = fmt.Errorf("the file expands past the limit of %d times its size, which no real log does; if it is one, decompress it first", maxRatio)
 
-// bounded fails where an io.LimitedReader would end quietly.
-type bounded struct {
-	r    io.Reader
-	left int64
+// inflating watches over a decoder.
+type inflating struct {
+	text   io.Reader
+	packed io.Seeker // what the decoder reads
+	size   int64
 }
 
-func (b *bounded) Read(p []byte) (int, error) {
-	n, err := b.r.Read(p)
-	if b.left -= int64(n); b.left < 0 {
-		return n, errTooBig
+func (f *inflating) Read(p []byte) (int, error) {
+	n, err := f.text.Read(p)
+	f.size += int64(n)
+	if used, _ := f.packed.Seek(0, io.SeekCurrent); f.size > max(ratioFrom, maxRatio*used) {
+		return n, errInflates
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the compressed file is cut short; copy it again")
+	} else if errors.Is(err, gzip.ErrChecksum) || errors.Is(err, zstd.ErrCRCMismatch) {
+		err = fmt.Errorf("the compressed file is damaged (%w); copy it again", err)
 	}
 	return n, err
-}
-
-// keep copies r to a temporary file, which stands in for f from then on. It has
-// no name, so it goes when it is closed or the process ends.
-func (f *file) keep(r io.Reader) error {
-	tmp, err := os.CreateTemp("", "mpiuse-")
-	if err != nil {
-		return fmt.Errorf("%w; set TMPDIR to a folder with room for the log", err)
-	}
-	err = os.Remove(tmp.Name())
-	if err == nil {
-		f.size, err = io.Copy(tmp, &bounded{r, MaxText})
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("copying %s to a temporary file: %w", f.name, err), tmp.Close())
-	}
-	f.copy, f.encoded = tmp, false
-	return nil
 }

@@ -63,7 +63,7 @@ func (f *file) survey(trust bool) (*survey, error) {
 	s.current.spans[len(s.current.spans)-1].to = math.MaxInt64
 	if f.encoded && len(s.parts) > 1 {
 		// Else each step would decode all those before it.
-		err = whole(f).read(f.keep)
+		err = f.unpack()
 	}
 	return s, err
 }
@@ -105,7 +105,7 @@ func (f *file) surveyEnds(head []byte) *survey {
 			return nil
 		}
 		const shortRow = 48
-		s.current.rows[s.rank] = int(f.size / shortRow)
+		s.current.rows[s.rank] = int(min(f.size/shortRow, 1<<25))
 	}
 	f.sampled = true
 	return s

@@ -42,11 +42,12 @@ type layout struct {
 // standard is SWIFT's own layout, which is assumed until a header says otherwise.
 var standard = &layout{at: [columns]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, width: int(columns), separator: ' '}
 
-// separatorOf guesses how a header, or a first row without one, is divided.
+// separatorOf tells how a header, or a row without one, is divided by what
+// follows its first field.
 func separatorOf(line []byte) byte {
-	for _, sep := range []byte(";|,") {
-		if bytes.Count(line, []byte{sep}) >= 5 {
-			return sep
+	if i := bytes.IndexAny(line, " \t,;|"); i >= 0 {
+		if rest := bytes.TrimLeft(line[i:], " \t"); len(rest) > 0 && bytes.IndexByte([]byte(",;|"), rest[0]) >= 0 && bytes.Count(rest, rest[:1]) >= 7 {
+			return rest[0]
 		}
 	}
 	return ' '
@@ -63,7 +64,12 @@ func split(fields [][]byte, line []byte, separator byte) [][]byte {
 	for f := range bytes.SplitSeq(line, []byte{separator}) {
 		fields = append(fields, unquote(bytes.TrimSpace(f)))
 	}
-	for len(fields) > 0 && len(fields[len(fields)-1]) == 0 {
+	return fields
+}
+
+// trimmed drops the empty fields past the first keep, which spreadsheets pad lines with.
+func trimmed(fields [][]byte, keep int) [][]byte {
+	for len(fields) > keep && len(fields[len(fields)-1]) == 0 {
 		fields = fields[:len(fields)-1]
 	}
 	return fields
@@ -86,7 +92,7 @@ func parseHeader(line []byte) (*layout, error) {
 	for c := range l.at {
 		l.at[c] = -1
 	}
-	names := split(nil, line, l.separator)
+	names := trimmed(split(nil, line, l.separator), 0)
 	known, twice := 0, ""
 	for i, name := range names {
 		c := slices.Index(columnNames, string(bytes.TrimLeft(name, "# ")))

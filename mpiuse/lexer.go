@@ -45,6 +45,7 @@ type lexer struct {
 	// inside says that the rows have begun and no footer has ended them. Text
 	// that is no row is an error there, and a title anywhere else.
 	inside bool
+	title  int // lines of title since the last header or row
 
 	fields     [][]byte
 	row        Row
@@ -85,6 +86,9 @@ func (x *lexer) classify(line []byte) (token, error) {
 	if len(bytes.Trim(line, ",;|\"\x1a")) == 0 {
 		return nothing, nil
 	}
+	if bytes.IndexByte(line, 0) >= 0 {
+		return nothing, errors.New("binary data; expected a text log, plain or compressed with gzip or zstd (unpack a tar or zip archive first)")
+	}
 	if bytes.IndexByte(line, '\r') >= 0 {
 		return nothing, errors.New("lines end in a bare carriage return; convert them with: tr '\\r' '\\n'")
 	}
@@ -92,13 +96,13 @@ func (x *lexer) classify(line []byte) (token, error) {
 	var rowErr error
 	if !comment {
 		if rowErr = x.readRow(line); rowErr == nil {
-			x.inside = true
+			x.inside, x.title = true, 0
 			return rowLine, nil
 		}
 	}
 	if len(line) > len("stic rank tag size") {
 		if l, err := parseHeader(line); l != nil || err != nil {
-			x.layout, x.inside = l, true
+			x.layout, x.inside, x.title = l, true, 0
 			return headerLine, err
 		}
 	}
@@ -107,6 +111,9 @@ func (x *lexer) classify(line []byte) (token, error) {
 	}
 	if x.inside || x.looksLikeRow() {
 		return nothing, rowErr
+	}
+	if x.title++; x.title > maxTitle {
+		return nothing, errNoLog
 	}
 	return nothing, nil
 }
@@ -130,9 +137,12 @@ func (x *lexer) readComment(line []byte) token {
 // looksLikeRow tells a damaged row from a title.
 func (x *lexer) looksLikeRow() bool {
 	numbers := 0
-	for _, f := range x.fields {
+	for i, f := range x.fields {
 		if _, ok := integer(f); ok {
 			numbers++
+		}
+		if i == int(colStep) && numbers == i+1 { // skim takes such a line for a row
+			return true
 		}
 	}
 	return numbers >= 3 && 2*numbers > len(x.fields)
@@ -157,7 +167,7 @@ type place struct {
 func (x *lexer) walk(b *block, v visitor) error {
 	base, at, done := x.line, 0, 0
 	end := oddLine{int32(len(b.text)), int32(len(b.text)), int32(b.lines), int32(b.taken)}
-	if base+b.lines > maxLines {
+	if base+b.lines > maxLines || b.offset > MaxText {
 		return x.fail(errTooBig)
 	}
 	for _, o := range append(b.odd, end) {

@@ -3,6 +3,7 @@ package mpiuse
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -69,49 +70,66 @@ func groupReceives(s *Step, starts []int) []Ref {
 	return grouped
 }
 
-// A matcher holds one goroutine's scratch space.
+// A matcher holds one goroutine's scratch space: a queue of receives for each
+// envelope. It numbers receives from 1, and is small so as to stay in the cache.
 type matcher struct {
 	step *Step
-	// heads gives 1 + the oldest free receive of each envelope, and next the one
-	// after each receive. Both give -1 when there is none.
-	heads table
-	next  []int32
+	// heads is a hash table of the oldest free receive of each envelope, or of
+	// the last if all are taken.
+	heads []int32
+	keys  []uint64 // the envelope of each receive
+	next  []int32  // the receive after each, or 0, or taken
+}
+
+const taken = -1
+
+func (m *matcher) head(key uint64) *int32 {
+	for i := mix(key, 0); ; i++ {
+		if h := &m.heads[i&uint64(len(m.heads)-1)]; *h == 0 || m.keys[*h] == key {
+			return h
+		}
+	}
+}
+
+func (m *matcher) queue(recvs []Ref) {
+	m.heads = append(m.heads[:0], make([]int32, 2<<bits.Len(uint(len(recvs))))...)
+	m.next = append(m.next[:0], make([]int32, len(recvs)+1)...)
+	m.keys = append(slices.Grow(m.keys[:0], len(recvs)+1), 0)
+	for _, ref := range recvs {
+		q := m.step.At(ref)
+		m.keys = append(m.keys, envelope(ref.Rank, q.Subtype, q.Tag))
+	}
+	for r := len(recvs); r > 0; r-- {
+		h := m.head(m.keys[r])
+		m.next[r], *h = *h, int32(r)
+	}
 }
 
 // match fills pairs with the sends of src, given the receives from it.
 func (m *matcher) match(src int32, recvs []Ref, pairs []Pair) (lone []Ref, err error) {
-	s := m.step
-	m.heads.reset(len(recvs))
-	m.next = slices.Grow(m.next[:0], len(recvs))[:len(recvs)]
-	for i, ref := range slices.Backward(recvs) {
-		q := s.At(ref)
-		key := envelope(ref.Rank, q.Subtype, q.Tag)
-		head := &m.heads.slots[m.heads.find(key)]
-		m.next[i] = cmp.Or(head.value, -1)
-		*head = entry{key, int32(i + 1)}
-	}
-	n := 0
-	for i := range s.Requests[src] {
-		q := &s.Requests[src][i]
+	m.queue(recvs)
+	n, requests := 0, m.step.Requests[src]
+	for i := range requests {
+		q := &requests[i]
 		if !q.Send {
 			continue
 		}
 		p := Pair{Ref{src, int32(i)}, nobody}
-		if head := &m.heads.slots[m.heads.find(envelope(q.Peer, q.Subtype, q.Tag))]; head.value > 0 {
-			r := head.value - 1
-			p.Recv, head.value, m.next[r] = recvs[r], m.next[r], 0
+		h := m.head(envelope(q.Peer, q.Subtype, q.Tag))
+		if r := *h; r > 0 && m.next[r] != taken {
+			p.Recv, *h, m.next[r] = recvs[r-1], cmp.Or(m.next[r], r), taken
 		} else {
 			lone = append(lone, p.Send)
 		}
 		pairs[n] = p
 		n++
 	}
-	for i, next := range m.next {
-		if next != 0 {
+	for i, next := range m.next[1:] {
+		if next != taken {
 			lone = append(lone, recvs[i])
 		}
 	}
-	return lone, s.checkSizes(pairs)
+	return lone, m.step.checkSizes(pairs)
 }
 
 func (s *Step) checkSizes(pairs []Pair) error {

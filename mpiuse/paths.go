@@ -15,7 +15,7 @@ import (
 const packed = `(\.gz|\.zstd?)?$`
 
 var (
-	swiftName = regexp.MustCompile(`^mpiuse_report-rank\d+-step(\d+)\.dat` + packed)
+	swiftName = regexp.MustCompile(`^mpiuse_report-rank\d+-step(\d{1,9})\.dat` + packed)
 	dumpName  = regexp.MustCompile(`^mpiuse-error-report.*\.txt` + packed)
 	// A folder without SWIFT's own names may hold logs that were joined or made up.
 	otherName = regexp.MustCompile(`^(mpiuse.*|[^.].*\.(dat|mpiuse))` + packed)
@@ -86,27 +86,30 @@ func expand(path string) ([]string, error) {
 func newFile(name string, stdin io.Reader) (*file, error) {
 	base := filepath.Base(name)
 	f := &file{name: name, named: -1, dump: dumpName.MatchString(base)}
-	if m := swiftName.FindStringSubmatch(base); m != nil {
-		f.named, _ = strconv.Atoi(m[1]) // an absurd number is as good as any
-	}
 	if name == "-" {
 		if stdin == nil {
 			return nil, errors.New("standard input cannot be read here; name a file")
 		}
-		f.name = "stdin"
-		return f, f.keep(stdin)
+		s, err := newSpool(stdin)
+		return &file{name: "stdin", named: -1, spool: s}, err
 	}
 	info, err := os.Stat(name)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the log %s: %w", name, errors.Unwrap(err))
 	}
-	if f.size = info.Size(); info.Mode().IsRegular() {
-		return f, nil
+	if !info.Mode().IsRegular() {
+		// The garbage collector closes the pipe, once the spool has let go of it.
+		pipe, err := os.Open(name)
+		if err == nil {
+			f.spool, err = newSpool(pipe)
+		}
+		return f, err
 	}
-	pipe, err := os.Open(name)
-	if err != nil {
-		return nil, err
+	if m := swiftName.FindStringSubmatch(base); m != nil {
+		f.named, _ = strconv.Atoi(m[1]) // the pattern allows only what fits
 	}
-	defer pipe.Close()
-	return f, f.keep(pipe)
+	if f.size = info.Size(); f.size > MaxText {
+		return nil, fmt.Errorf("%s: %w", name, errTooBig)
+	}
+	return f, nil
 }

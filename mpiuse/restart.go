@@ -31,28 +31,51 @@ func (l *Logs) sortOutRestarts() {
 	}
 	var redone, orphaned []string
 	for _, step := range slices.Sorted(maps.Keys(l.ordinary)) {
-		latest := map[string]int{}
-		for _, p := range l.ordinary[step] {
-			if folder := p.slot().folder; p.file.sampled {
-				latest[folder] = max(latest[folder], p.origin())
-			}
+		fresh, stale := splitByRestart(l.ordinary[step])
+		for _, p := range stale {
+			redone = append(redone, filepath.Base(p.file.name))
 		}
-		l.ordinary[step] = slices.DeleteFunc(l.ordinary[step], func(p *part) bool {
-			switch {
-			case !p.file.sampled || p.origin() < 0:
-			case p.origin() < latest[p.slot().folder]:
-				redone = append(redone, filepath.Base(p.file.name))
-				return true
-			case p.origin() < newest[p.slot()]:
+		for _, p := range fresh {
+			if p.file.sampled && p.origin() >= 0 && p.origin() < newest[p.slot()] {
 				orphaned = append(orphaned, filepath.Base(p.file.name))
 			}
-			return false
-		})
+		}
+		l.ordinary[step] = fresh
 	}
 	if redone != nil {
 		l.note("Stale files were left out, because a restart ran their steps again: %s.", some(redone))
 	}
 	if orphaned != nil {
-		l.note("Stale files from before a restart, which overwrote other ranks' files of their steps, so some of their requests have no partner: %s.", some(orphaned))
+		l.note("Stale files from before a restart: %s. It overwrote other ranks' files of the same steps, so some requests there have no partner.", some(orphaned))
 	}
+}
+
+// splitByRestart sets apart the files of a step that a later restart wrote again.
+// Unless that restart replaced every one of them, all stay, and reading the step
+// reports the clash.
+func splitByRestart(parts []*part) (fresh, stale []*part) {
+	latest := 0
+	for _, p := range parts {
+		if !p.file.sampled || p.origin() < 0 || p.slot().folder != parts[0].slot().folder {
+			return parts, nil
+		}
+		latest = max(latest, p.origin())
+	}
+	rewritten := map[int32]int{}
+	for _, p := range parts {
+		if p.origin() < latest {
+			stale = append(stale, p)
+		} else {
+			fresh = append(fresh, p)
+			maps.Copy(rewritten, p.rows)
+		}
+	}
+	for _, p := range stale {
+		for rank := range p.rows {
+			if _, ok := rewritten[rank]; !ok {
+				return parts, nil
+			}
+		}
+	}
+	return fresh, stale
 }

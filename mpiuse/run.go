@@ -40,6 +40,9 @@ func (r *Run) Hosts(step int) []string {
 			hosts = p.hosts
 		}
 	}
+	if len(hosts) < r.Ranks {
+		return nil
+	}
 	return hosts
 }
 

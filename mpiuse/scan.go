@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // A scanner passes on the rows of one step, and checks what no single row can show.
@@ -114,17 +115,33 @@ func (s *scanner) failAt(r *Row, format string, args ...any) error {
 // intern numbers a subtype. Names that differ only in case are one subtype.
 func (s *scanner) intern(t Subtype, r *Row) (uint16, error) {
 	spelled := t.Name
-	t.Name = strings.ToLower(t.Name)
+	t.Name = tidy(t.Name)
 	i, known := s.subtypes[t.Name]
-	if len(s.subtypes) >= MaxSubtypes && !known {
+	if len(s.step.Subtypes) >= MaxSubtypes && !known {
 		return 0, s.failAt(r, "more subtypes than the limit of %d; check that the header fits the rows", MaxSubtypes)
 	}
 	if !known {
 		i = uint16(len(s.step.Subtypes))
 		s.step.Subtypes = append(s.step.Subtypes, t)
 	}
-	s.subtypes[t.Name], s.subtypes[spelled] = i, i
+	if s.subtypes[t.Name] = i; len(s.subtypes) < 4*MaxSubtypes {
+		s.subtypes[spelled] = i
+	}
 	return i, nil
+}
+
+// tidy puts a name in lower case, and escapes what would split a column or
+// drive a terminal.
+func tidy(name string) string {
+	var b strings.Builder
+	for _, r := range strings.ToLower(name) {
+		if r == ' ' || !unicode.IsPrint(r) {
+			fmt.Fprintf(&b, `\x%02x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }
 
 // foreign passes over a row of another step.

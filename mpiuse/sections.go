@@ -1,9 +1,9 @@
 package mpiuse
 
 import (
-	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // A section is what was once a file: rows from a header or the start of a file
@@ -20,9 +20,10 @@ type section struct {
 
 // A writer is one rank's rows of the step, in one place.
 type writer struct {
-	section *section // the latest that holds them
-	first   Row
-	digest  uint64
+	section   *section // the latest that holds them
+	first     Row
+	digest    uint64
+	completed bool // a request of it has
 }
 
 // sections finds files that are cut, and ranks that are logged twice.
@@ -30,14 +31,13 @@ type sections struct {
 	current *section
 	// unended lists the sections since the last footer. A header may be repeated
 	// within a file, and then the next footer counts them all.
-	unended []*section
-	footers bool   // some section of the step has one
-	cut     *Error // the first section that has none
+	unended  []*section
+	footers  bool     // some section of the step has one
+	footless *section // the first that has a header but no footer
 
-	writers []*writer // by rank
-	copies  map[int32]*writer
-	// copied holds the ranks whose rows in the current section are a copy.
-	copied []*writer
+	writers []*writer         // by rank
+	copies  map[int32]*writer // the ranks whose rows in the current section are a copy
+	copied  []*writer         // every copy, to be compared with its original at the end
 }
 
 func (s *scanner) open(headed, known bool) {
@@ -90,12 +90,18 @@ func (s *scanner) footer() error {
 
 func (s *scanner) noteUnended() {
 	for _, u := range s.unended {
-		if s.cut == nil && u.headed && u.last > 0 {
-			s.cut = &Error{u.file.name, u.last, errors.New(
-				"the log is cut after this line: other ranks' logs end with a footer (## Number of requests) and this one does not; copy the file again")}
+		if s.footless == nil && u.headed && u.last > 0 {
+			s.footless = u
 		}
 	}
 	s.unended = s.unended[:0]
+}
+
+// busy reports whether the section logs completions, and ends with requests open.
+func (c *section) busy() bool { return 0 < c.completions && c.completions < c.posts }
+
+func (c *section) cut(evidence string) error {
+	return &Error{c.file.name, c.last, fmt.Errorf("the log is cut here: no footer (## %s) follows, %s; copy the file again", keyRequests, evidence)}
 }
 
 func (s *scanner) endSpan(b *block) error {
@@ -103,8 +109,8 @@ func (s *scanner) endSpan(b *block) error {
 	if b.span.to != math.MaxInt64 {
 		// Rows of another step follow, and any footer comes after them.
 		s.unended = s.unended[:len(s.unended)-1]
-	} else if b.unended && c.headed && c.last == s.line && 0 < c.completions && c.completions < c.posts {
-		return s.fail(errors.New("the log is cut in this line: it has no end, no footer follows, and requests are still open; copy the file again"))
+	} else if b.unended && c.headed && c.last == s.line && c.busy() {
+		return c.cut("the line has no end, and requests are still open")
 	}
 	s.noteUnended()
 	return nil
@@ -121,8 +127,11 @@ func (s *scanner) claim(r *Row) (bool, error) {
 	case w == nil:
 		w = &writer{section: s.current, first: *r}
 		s.writers[r.Rank] = w
-	case w.section == s.current:
-	case s.copies[r.Rank] != nil || fingerprint(r) == fingerprint(&w.first):
+	case w.section == s.current && !w.restartsAt(r):
+	case w.section == s.current: // a copy, with nothing to set it apart
+		s.open(false, true)
+		return s.claim(r)
+	case s.copies[r.Rank] != nil || s.current.known && fingerprint(r) == fingerprint(&w.first):
 		if s.copies[r.Rank] == nil {
 			if s.copies == nil {
 				s.copies = map[int32]*writer{}
@@ -138,7 +147,15 @@ func (s *scanner) claim(r *Row) (bool, error) {
 		w.section = s.current
 	}
 	w.digest += fingerprint(r)
+	w.completed = w.completed || !r.Post
 	return true, nil
+}
+
+// restartsAt reports whether r repeats the first row, in a log whose etic and sum
+// are real and so would tell two requests apart.
+func (w *writer) restartsAt(r *Row) bool {
+	f := &w.first
+	return r.Stic == f.Stic && w.completed && r.Etic > r.Stic && r.Sum == r.Size && r.Sum == f.Sum && fingerprint(r) == fingerprint(f)
 }
 
 func fingerprint(r *Row) uint64 {
@@ -153,8 +170,13 @@ func (s *scanner) twice(r *Row) error {
 }
 
 func (s *scanner) finish() error {
-	if s.footers && s.cut != nil {
-		return s.cut
+	// Logs from scripts have no footers either, so it takes more to call one cut.
+	switch c := s.footless; {
+	case c == nil:
+	case s.footers:
+		return c.cut("though other ranks' logs have one")
+	case c.busy() && s.ranks > 1 && len(slices.DeleteFunc(slices.Clone(s.writers), func(w *writer) bool { return w == nil })) == 1:
+		return c.cut("requests are still open, and no other rank has rows")
 	}
 	for _, c := range s.copied {
 		if c.digest != s.writers[c.first.Rank].digest {

@@ -6,9 +6,9 @@ import (
 )
 
 // A table maps keys to positive numbers. Every row of a log passes through one,
-// and it takes a third of the time of a built-in map.
+// and it lets a look-up and a removal share one probe.
 type table struct {
-	slots []entry // a power of two of them
+	slots []entry // a power of two of them, at most half in use
 	used  int
 }
 
@@ -35,18 +35,6 @@ func bit(b bool) uint64 {
 // envelope packs what MPI matches by, as seen from one end. The limits make it fit.
 func envelope(peer int32, subtype uint16, tag int32) uint64 {
 	return uint64(peer)<<47 | uint64(subtype)<<31 | uint64(tag)
-}
-
-// reset empties the table and makes room for n keys.
-func (t *table) reset(n int) {
-	size := 1 << bits.Len(uint(n+n/2+8))
-	if size > cap(t.slots) {
-		t.slots = make([]entry, size)
-	} else {
-		t.slots = t.slots[:size]
-		clear(t.slots)
-	}
-	t.used = 0
 }
 
 func (t *table) home(key uint64) int { return int(mix(key, 0)) & (len(t.slots) - 1) }
