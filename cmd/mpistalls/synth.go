@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/synth"
@@ -17,8 +19,9 @@ func init() { register(newSynthCommand) }
 
 type synthFlags struct {
 	synth.Options
-	size, output string
-	steps        int
+	in                 *input
+	like, size, output string
+	steps              int
 }
 
 func newSynthCommand() *cobra.Command {
@@ -30,18 +33,23 @@ func newSynthCommand() *cobra.Command {
 		fmt.Fprintf(&list, "  %-14s %s\n", p.Name, p.Summary)
 	}
 	cmd := &cobra.Command{
-		Use:   "synth PATTERN",
+		Use:   "synth {PATTERN | --like LOG}",
 		Short: "Write a synthetic log",
 		Long: `Write a made-up log in SWIFT's format, for replay, sweep and the other commands.
 The same flags and seed always give the same log. The patterns are:
 
-` + list.String(),
+` + list.String() + `
+With --like, the log keeps a real step's sizes, subtypes, bursts and peer counts
+at another number of ranks or messages. Both default to the step's own.`,
 		Example: `  mpistalls synth flood --messages 70000 --size 256 -o results/flood.dat.zst
-  mpistalls synth halo --ranks 8 --size lognormal:6kB:1.5 --gap 25us -o results/halo.dat`,
+  mpistalls synth halo --ranks 8 --size lognormal:6kB:1.5 --gap 25us -o results/halo.dat
+  mpistalls synth --like my-run/ --step 14 --ranks 1024 --messages 58000 -o results/big.dat.zst`,
 		ValidArgs: names,
 		RunE:      func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
+	f.in = addInputFlags(cmd)
 	flags := cmd.Flags()
+	flags.StringVar(&f.like, "like", "", "copy the traffic of a step of this `LOG`, instead of a pattern")
 	flags.IntVar(&f.Ranks, "ranks", 2, "number of ranks")
 	flags.IntVar(&f.Messages, "messages", 1000, "messages that each sending rank sends in a step")
 	flags.StringVar(&f.size, "size", "", "a `size` such as 4KiB, or choice:A:B:..., uniform:MIN:MAX, loguniform:MIN:MAX, lognormal:MEDIAN:SIGMA (default: the pattern's own)")
@@ -57,20 +65,67 @@ func (f *synthFlags) run(cmd *cobra.Command, args []string) error {
 	if f.steps < 1 || f.steps > maxSteps {
 		return fmt.Errorf("--steps is %d; expected 1 to %d", f.steps, maxSteps)
 	}
-	log, err := f.pattern(cmd, args)
+	build := f.pattern
+	if cmd.Flags().Changed("like") {
+		build = f.copyStep
+	}
+	log, err := build(cmd, args)
 	if err != nil {
 		return err
 	}
-	write := func(w io.Writer) error { return log.Write(w, f.steps, nil) }
 	if f.output == "-" {
-		return write(cmd.OutOrStdout())
+		return log.Write(cmd.OutOrStdout(), f.steps, nil)
 	}
-	return mpiuse.WriteFile(f.output, write)
+	// The bar shows only once the work has proved long.
+	bar := progressbar.NewOptions(log.Ranks()*f.steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()),
+		progressbar.OptionThrottle(time.Second), progressbar.OptionSetDescription("writing"), progressbar.OptionClearOnFinish())
+	started, written := time.Now(), 0
+	return mpiuse.WriteFile(f.output, func(w io.Writer) error {
+		return log.Write(w, f.steps, func() {
+			if written++; time.Since(started) > 3*time.Second {
+				_ = bar.Set(written) // a lost bar is no reason to stop
+			}
+		})
+	})
+}
+
+// refuseFlags fails if a flag was given that would have no effect.
+func (f *synthFlags) refuseFlags(why string, names ...string) error {
+	for _, name := range names {
+		if f.in.cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s %s; leave it out", name, why)
+		}
+	}
+	return nil
+}
+
+// copyStep takes args as more logs, since a shell expands --like *.dat so.
+func (f *synthFlags) copyStep(cmd *cobra.Command, args []string) (*synth.Log, error) {
+	if err := f.refuseFlags("does not go with --like, which keeps the step's own", "size", "gap"); err != nil {
+		return nil, err
+	}
+	if len(args) > 0 && slices.Contains(cmd.ValidArgs, args[0]) {
+		return nil, errors.New("give a pattern or --like, not both")
+	}
+	s, err := f.in.load(append([]string{f.like}, args...))
+	if err != nil {
+		return nil, err
+	}
+	if !cmd.Flags().Changed("ranks") {
+		f.Ranks = 0
+	}
+	if !cmd.Flags().Changed("messages") {
+		f.Messages = 0
+	}
+	return synth.Like(s, f.Options)
 }
 
 func (f *synthFlags) pattern(cmd *cobra.Command, args []string) (log *synth.Log, err error) {
 	if len(args) != 1 {
-		return nil, errors.New("name one pattern: " + strings.Join(cmd.ValidArgs, ", "))
+		return nil, errors.New("give --like LOG or one pattern: " + strings.Join(cmd.ValidArgs, ", "))
+	}
+	if err := f.refuseFlags("goes only with --like", "step", "tick-rate", "swift-output"); err != nil {
+		return nil, err
 	}
 	if f.size != "" {
 		if f.Size, err = synth.ParseSizes(f.size); err != nil {

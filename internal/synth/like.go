@@ -48,7 +48,11 @@ func Like(s *trace.Step, o Options) (*Log, error) {
 		return nil, errors.New("the step has no matched messages to copy; choose another with --step")
 	}
 	longest := l.stretch(span)
-	if err := checkLoad(l.connect(), longest); err != nil {
+	busiest := l.connect()
+	if busiest == 0 {
+		return nil, errors.New("the step's first ranks only receive, so there is nothing to send; raise --ranks")
+	}
+	if err := checkLoad(busiest, longest); err != nil {
 		return nil, err
 	}
 	log := &Log{ranks: o.Ranks, first: s.Number}

@@ -59,6 +59,9 @@ type Log struct {
 	begin func(step int) func(requests []mpiuse.Request, rank int) []mpiuse.Request
 }
 
+// Ranks counts the idle ranks too.
+func (l *Log) Ranks() int { return l.ranks }
+
 // each passes use every rank's requests in posting order. They are valid during the call.
 func (l *Log) each(step int, use func(rank int, requests []mpiuse.Request) error) error {
 	var requests []mpiuse.Request
