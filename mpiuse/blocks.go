@@ -97,6 +97,7 @@ func cut(s *span, emit func(*block) bool) bool {
 		for {
 			n, err := io.ReadFull(r, b.text[len(b.text):blockSize])
 			b.text = b.text[:len(b.text)+n]
+			endLinesInNewlines(b.text)
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				return nil
 			}
@@ -118,6 +119,14 @@ func cut(s *span, emit func(*block) bool) bool {
 		b.text = append(b.text, '\n')
 	}
 	return !stopped && emit(b) && err == nil
+}
+
+// endLinesInNewlines mends the text of a file whose lines end in a bare carriage
+// return, as some spreadsheets save it.
+func endLinesInNewlines(text []byte) {
+	if bytes.IndexByte(text, '\n') < 0 {
+		copy(text, bytes.ReplaceAll(text, []byte("\r"), []byte("\n")))
+	}
 }
 
 func newBlock(s *span, offset int64, start []byte) *block {

@@ -60,6 +60,10 @@ func (id identity) key(rank int32) uint64 {
 func (b *Builder) Add(r *Row) {
 	rank := b.rank(r.Rank)
 	if r.Post {
+		if n := len(rank.requests); n == cap(rank.requests) {
+			// append would take many small steps, each leaving a copy behind.
+			rank.requests = append(make([]Request, 0, 2*n+4), rank.requests...)
+		}
 		rank.requests = append(rank.requests, Request{
 			Posted: r.Stic, Done: Never, Size: r.Size, Peer: r.Peer, Tag: r.Tag,
 			File: r.File, Line: r.Line, Subtype: r.Subtype, Send: r.Send,

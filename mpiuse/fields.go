@@ -10,9 +10,8 @@ import (
 // integer reads a whole number, also as numpy and pandas write one: 12.0 or
 // 1.2e+01. It refuses 12.000, where the point may divide thousands.
 func integer(f []byte) (int64, bool) {
-	v, err := strconv.ParseInt(string(f), 10, 64)
-	if err == nil {
-		return v, true
+	if v, err := strconv.Atoi(string(f)); err == nil {
+		return int64(v), true
 	}
 	if point := bytes.IndexByte(f, '.'); point >= 0 && len(f)-point == 4 && !bytes.ContainsAny(f, "eE") {
 		return 0, false
@@ -24,10 +23,8 @@ func integer(f []byte) (int64, bool) {
 // readRow fills x.row, x.name and x.isubtype.
 func (x *lexer) readRow(line []byte) error {
 	l := x.layout
-	if sep := separatorOf(line); l == standard && sep != ' ' {
-		divided := *standard
-		divided.separator = sep
-		l = &divided
+	if l == standard {
+		l = standardWith(separatorOf(line))
 	}
 	x.fields = trimmed(split(x.fields[:0], line, l.separator), l.width)
 	if len(x.fields) != l.width {
@@ -36,6 +33,10 @@ func (x *lexer) readRow(line []byte) error {
 	}
 	f := fields{text: x.fields, layout: l}
 	r := &x.row
+	if x.skimming && x.inside {
+		r.Step, r.Rank = int32(f.within(colStep, math.MinInt32, math.MaxInt32)), int32(f.within(colRank, 0, MaxRanks-1))
+		return f.err
+	}
 	*r = Row{
 		Stic: Ticks(f.within(colStic, -int64(MaxTicks), int64(MaxTicks))),
 		Step: int32(f.within(colStep, math.MinInt32, math.MaxInt32)),

@@ -21,6 +21,8 @@ func TestFormsThatUsersHave(t *testing.T) {
 	want := must(readAll(openText(clean)))
 	for name, text := range map[string]string{
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"quoted":           `"` + strings.NewReplacer(" ", `","`, "\n", "\"\n\"").Replace(without("#", clean)),
 		"tabs":             strings.ReplaceAll(clean, " ", "\t"),
 		"aligned":          strings.ReplaceAll(clean, " ", "   "),
 		"commas":           strings.ReplaceAll(strings.ReplaceAll(clean, "# stic", "stic"), " ", ","),

@@ -69,7 +69,7 @@ func (f *file) survey(trust bool) (*survey, error) {
 }
 
 func newSurvey(f *file) *survey {
-	s := &survey{after: whole(f), byStep: map[int]*part{}}
+	s := &survey{lexer: lexer{skimming: true}, after: whole(f), byStep: map[int]*part{}}
 	s.start(&s.after)
 	return s
 }

@@ -2,6 +2,7 @@ package mpiuse
 
 import (
 	"bytes"
+	"encoding/csv"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,11 +37,18 @@ var columnNames = strings.Fields(header)
 type layout struct {
 	at        [columns]int // -1 if absent
 	width     int
-	separator byte // a space stands for any white space
+	separator byte // a space stands for any run of spaces and tabs
 }
 
 // standard is SWIFT's own layout, which is assumed until a header says otherwise.
 var standard = &layout{at: [columns]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}, width: int(columns), separator: ' '}
+
+func standardWith(separator byte) *layout {
+	if separator == ' ' {
+		return standard
+	}
+	return &layout{standard.at, standard.width, separator}
+}
 
 // separatorOf tells how a header, or a row without one, is divided by what
 // follows its first field.
@@ -56,13 +64,28 @@ func separatorOf(line []byte) byte {
 // split appends the fields of line to fields.
 func split(fields [][]byte, line []byte, separator byte) [][]byte {
 	if separator == ' ' {
-		for f := range bytes.FieldsSeq(line) {
-			fields = append(fields, unquote(f))
+		start := 0
+		for i := 0; i <= len(line); i++ {
+			if i == len(line) || line[i] == ' ' || line[i] == '\t' {
+				if i > start {
+					fields = append(fields, unquote(line[start:i]))
+				}
+				start = i + 1
+			}
+		}
+		return fields
+	}
+	if bytes.IndexByte(line, '"') >= 0 {
+		quoted := csv.NewReader(bytes.NewReader(line))
+		quoted.Comma, quoted.LazyQuotes, quoted.TrimLeadingSpace = rune(separator), true, true
+		record, _ := quoted.Read() // a bad one has the wrong number of fields
+		for _, f := range record {
+			fields = append(fields, bytes.TrimSpace([]byte(f)))
 		}
 		return fields
 	}
 	for f := range bytes.SplitSeq(line, []byte{separator}) {
-		fields = append(fields, unquote(bytes.TrimSpace(f)))
+		fields = append(fields, bytes.TrimSpace(f))
 	}
 	return fields
 }

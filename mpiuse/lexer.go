@@ -45,7 +45,9 @@ type lexer struct {
 	// inside says that the rows have begun and no footer has ended them. Text
 	// that is no row is an error there, and a title anywhere else.
 	inside bool
-	title  int // lines of title since the last header or row
+	// skimming says that only the step and rank of a row are wanted.
+	skimming bool
+	title    int // lines of title since the last header or row
 
 	fields     [][]byte
 	row        Row
@@ -83,14 +85,14 @@ func (x *lexer) next(line []byte) (token, error) {
 }
 
 func (x *lexer) classify(line []byte) (token, error) {
-	if len(bytes.Trim(line, ",;|\"\x1a")) == 0 {
+	if len(bytes.Trim(line, ",;|\"`\x1a")) == 0 {
 		return nothing, nil
 	}
 	if bytes.IndexByte(line, 0) >= 0 {
 		return nothing, errors.New("binary data; expected a text log, plain or compressed with gzip or zstd (unpack a tar or zip archive first)")
 	}
 	if bytes.IndexByte(line, '\r') >= 0 {
-		return nothing, errors.New("lines end in a bare carriage return; convert them with: tr '\\r' '\\n'")
+		return nothing, errors.New("some lines end in a bare carriage return; convert them with: tr '\\r' '\\n'")
 	}
 	comment := bytes.HasPrefix(bytes.TrimPrefix(line, []byte(`"`)), []byte("#"))
 	var rowErr error

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A scanner passes on the rows of one step, and checks what no single row can show.
@@ -134,7 +136,7 @@ func (s *scanner) intern(t Subtype, r *Row) (uint16, error) {
 // drive a terminal.
 func tidy(name string) string {
 	var b strings.Builder
-	for _, r := range strings.ToLower(name) {
+	for _, r := range norm.NFC.String(strings.ToLower(name)) {
 		if r == ' ' || !unicode.IsPrint(r) {
 			fmt.Fprintf(&b, `\x%02x`, r)
 		} else {
