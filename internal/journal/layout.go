@@ -38,7 +38,17 @@ type Header struct {
 	Stuck    int64 // how long a thread had been inside MPI when the process gave up
 	Phase    [56]byte
 	Error    [384]byte
+	Control  Thread // the main thread, outside a pass
 	Threads  [MaxThreads]Thread
+}
+
+// LastSeen is the process's latest sign of life.
+func (h *Header) LastSeen() int64 {
+	seen := max(h.Seen, h.Control.Seen)
+	for i := range h.Threads {
+		seen = max(seen, h.Threads[i].Seen)
+	}
+	return seen
 }
 
 // State says how a process ended.
@@ -86,7 +96,7 @@ type PassHeader struct {
 }
 
 // A Corruption is a receive with a wrong byte or length.
-type Corruption struct{ Request, Offset int64 }
+type Corruption struct{ Request, Offset, Length int64 }
 
 // A Counter is a figure kept for each pass.
 type Counter int

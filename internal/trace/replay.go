@@ -63,7 +63,9 @@ type Ending struct {
 	Seen Time
 	// Stuck is how long one of its threads had been inside an MPI call, if it hung there.
 	Stuck Time
-	Error string // MPI's own text, or the signal's name
+	// InPost says that its records end inside an Isend, Issend or Irecv.
+	InPost bool
+	Error  string // MPI's own text, or the signal's name
 }
 
 // State says how a process ended.

@@ -1,0 +1,148 @@
+// Package result is the folder that a replay leaves: a manifest, and a journal
+// for each process. It opens one as a trace.
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mpistalls/mpistalls/internal/clock"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// Format is the version of the folder's layout.
+const Format = 1
+
+const (
+	manifestName = "run.json"
+	failureName  = "failure.json"
+)
+
+// A Manifest describes a replay. Every host that holds journals has a copy.
+type Manifest struct {
+	Format   int           `json:"format"`
+	Step     int           `json:"step"`
+	Ranks    int           `json:"ranks"`
+	Subtypes []string      `json:"subtypes"`
+	TickRate float64       `json:"tick_rate"` // of the log, in Hz
+	Setup    trace.Setup   `json:"setup"`
+	Idle     trace.Idle    `json:"idle"`
+	Clocks   clock.History `json:"clocks"`
+	Notes    []string      `json:"notes"`
+}
+
+// Is reports whether path is a result folder, or the manifest in one.
+func Is(path string) bool {
+	_, err := os.Stat(filepath.Join(folder(path), manifestName))
+	return err == nil
+}
+
+func folder(path string) string {
+	if filepath.Base(path) == manifestName {
+		return filepath.Dir(path)
+	}
+	return path
+}
+
+// Save writes the manifest. A reader sees the old one or the new one, never a part.
+func (m *Manifest) Save(dir string, process int) error {
+	data, err := json.MarshalIndent(m, "", " ")
+	if err != nil {
+		return err
+	}
+	part := filepath.Join(dir, fmt.Sprintf(".%s.%d", manifestName, process))
+	if err := os.WriteFile(part, append(data, '\n'), 0o666); err != nil {
+		return err
+	}
+	return os.Rename(part, filepath.Join(dir, manifestName))
+}
+
+// ReadManifest reads and checks the manifest of a folder.
+func ReadManifest(dir string) (*Manifest, error) {
+	path := filepath.Join(folder(dir), manifestName)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	m := &Manifest{}
+	err = json.Unmarshal(data, m)
+	if m.Format > Format {
+		return nil, fmt.Errorf("%s has format %d, and this mpistalls reads up to %d; install a newer one", path, m.Format, Format)
+	}
+	if err == nil {
+		err = m.check()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; copy the result again", path, err)
+	}
+	return m, nil
+}
+
+// maxClock bounds every stored time, so that no sum of a few of them overflows.
+const maxClock = 1 << 60
+
+func (m *Manifest) check() error {
+	processes := len(m.Setup.Processes)
+	switch {
+	case m.Format < 1:
+		return errors.New("it has no format version")
+	case m.Ranks < 1 || m.Ranks > mpiuse.MaxRanks || processes < 1 || len(m.Subtypes) > mpiuse.MaxSubtypes:
+		return errors.New("its counts of ranks, processes or subtypes are impossible")
+	case !(m.TickRate >= 1) || len(m.Clocks) == 0:
+		return errors.New("it has no tick rate or no clock offsets")
+	}
+	for _, s := range m.Clocks {
+		if len(s.Offsets) != processes {
+			return errors.New("its clock offsets do not match its processes")
+		}
+	}
+	_, err := m.placement()
+	return err
+}
+
+// placement returns the process of each rank.
+func (m *Manifest) placement() ([]int, error) {
+	owners, seen := make([]int, m.Ranks), make([]bool, m.Ranks)
+	placed := 0
+	for process, p := range m.Setup.Processes {
+		for _, rank := range p.Ranks {
+			if rank < 0 || rank >= m.Ranks || seen[rank] {
+				return nil, fmt.Errorf("rank %d is out of range, or on two processes", rank)
+			}
+			owners[rank], seen[rank] = process, true
+			placed++
+		}
+	}
+	if placed != m.Ranks {
+		return nil, errors.New("a rank is on no process")
+	}
+	return owners, nil
+}
+
+// A Failure is what the first process to give up saw of the others. It is kept
+// because a stopped process wakes when the launcher ends the job, and its
+// journal then no longer shows that it had been silent.
+type Failure struct {
+	Silent []int `json:"silent"` // processes that showed no life
+}
+
+// Claim stores the failure, unless another process has. It reports whether this one did.
+func (f Failure) Claim(dir string) bool {
+	file, err := os.OpenFile(filepath.Join(dir, failureName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return !errors.Is(err, fs.ErrExist) // With a full disk, better two reports than none.
+	}
+	_ = json.NewEncoder(file).Encode(f)
+	_ = file.Close()
+	return true
+}
+
+func readFailure(dir string) (f Failure, ok bool) {
+	data, err := os.ReadFile(filepath.Join(dir, failureName))
+	return f, err == nil && json.Unmarshal(data, &f) == nil
+}

@@ -1,0 +1,153 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/align"
+	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// A replay is an open result.
+type replay struct {
+	*Manifest
+	owners   []int           // the process of each rank
+	journals []*journal.File // by process; nil where missing
+	silent   []int           // from the Failure
+	gaveUp   bool            // there is a Failure
+
+	logged *mpiuse.Step
+	// messages has every field but the times, and ends says where each request
+	// of each process lies in it.
+	messages []trace.Message
+	ends     [][]end
+	passes   []int // those that the trace shows
+}
+
+type end struct {
+	message int32
+	send    bool
+}
+
+// Open reads a result. Several folders are the parts of one launch, as hosts
+// without a shared file system leave them when a replay dies.
+func Open(dirs ...string) (*trace.Step, error) {
+	r, err := open(dirs)
+	if err != nil {
+		return nil, err
+	}
+	step := &trace.Step{
+		Number: r.Step, Ranks: r.Ranks, Unit: trace.Nanoseconds, Subtypes: r.Subtypes,
+		ClockError: trace.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes()),
+		Passes: len(r.passes), Pass: r.pass,
+		Replay: &trace.Replay{
+			Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions(),
+			Original: func() (*trace.Step, error) { return align.Trace(r.logged, r.TickRate) },
+		},
+	}
+	for rank, process := range r.owners {
+		step.Hosts = append(step.Hosts, r.Setup.Processes[process].Host)
+		if r.journals[process] == nil {
+			step.Silent = append(step.Silent, rank)
+		}
+	}
+	return step, nil
+}
+
+// Logged returns the step that a result replayed, as its log had it, and the log's tick rate.
+func Logged(dirs ...string) (*mpiuse.Step, float64, error) {
+	r, err := open(dirs)
+	if err != nil {
+		return nil, 0, err
+	}
+	return r.logged, r.TickRate, nil
+}
+
+func open(dirs []string) (*replay, error) {
+	r := &replay{}
+	for _, dir := range dirs {
+		if err := r.add(folder(dir)); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(r.journals, func(f *journal.File) bool { return f != nil }) {
+		return nil, fmt.Errorf("%q holds no process-N.rec file; give the whole result folder", dirs)
+	}
+	if err := r.pair(); err != nil {
+		return nil, fmt.Errorf("the records in %q are damaged: %w; copy the result again", dirs, err)
+	}
+	r.choosePasses()
+	return r, nil
+}
+
+func (r *replay) add(dir string) error {
+	m, err := ReadManifest(dir)
+	switch {
+	case err != nil:
+		return err
+	case r.Manifest == nil:
+		r.Manifest, r.journals = m, make([]*journal.File, len(m.Setup.Processes))
+		r.owners, _ = m.placement()
+	case m.Setup.Launch != r.Setup.Launch || len(m.Setup.Processes) != len(r.journals):
+		return fmt.Errorf("%s is from another launch; analyze one result at a time, or use 'mpistalls compare'", dir)
+	case len(m.Clocks) > len(r.Clocks):
+		r.Clocks = m.Clocks
+	}
+	if f, ok := readFailure(dir); ok && r.gaveUp {
+		r.silent = slices.DeleteFunc(r.silent, func(p int) bool { return !slices.Contains(f.Silent, p) })
+	} else if ok {
+		r.silent, r.gaveUp = f.Silent, true
+	}
+	for process, have := range r.journals {
+		if have != nil {
+			continue
+		}
+		path := filepath.Join(dir, journal.Name(process))
+		f, err := journal.Open(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case journal.Text(f.Launch[:]) != r.Setup.Launch || f.Process != int64(process):
+			return fmt.Errorf("%s is from another launch or process; remove it", path)
+		default:
+			r.journals[process] = f
+		}
+	}
+	return nil
+}
+
+// choosePasses picks the timed passes, or the last warm-up if the replay got no
+// further. If no pass began, there is one in which nothing happened.
+func (r *replay) choosePasses() {
+	var longest []journal.PassHeader
+	for _, f := range r.journals {
+		if f != nil && len(f.Summaries) > len(longest) {
+			longest = f.Summaries
+		}
+	}
+	for i, h := range longest {
+		if h.Warmup == 0 {
+			r.passes = append(r.passes, i)
+		}
+	}
+	if len(r.passes) == 0 {
+		r.passes = []int{max(0, len(longest)-1)}
+	}
+}
+
+func (r *replay) clockNotes() []string {
+	switch ppm, plusMinus := r.Clocks.Drift(); {
+	case r.Clocks.Error() == 0:
+		return nil
+	case len(r.Clocks) == 1:
+		return []string{"The clocks were compared only before the replay, so their drift is unknown."}
+	default:
+		return []string{fmt.Sprintf("The clocks drifted apart by up to %.1f ± %.1f ppm, which the times allow for.", ppm, plusMinus)}
+	}
+}

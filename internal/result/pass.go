@@ -1,0 +1,127 @@
+package result
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+var eventKinds = map[journal.EventKind]trace.EventKind{
+	journal.PostCall: trace.PostCall, journal.TestCall: trace.TestCall, journal.Gap: trace.Gap,
+	journal.SendsUnpolled: trace.SendsUnpolled, journal.RecvsUnpolled: trace.RecvsUnpolled,
+	journal.Compute: trace.Compute, journal.MoveToSend: trace.MoveToSend, journal.MoveToRecv: trace.MoveToRecv,
+	journal.Resize: trace.Resize,
+}
+
+// timer returns the function that puts a process's times on the clock of a stored pass.
+func (r *replay) timer(stored, process int) func(int64) trace.Time {
+	start := r.Clocks[0].At
+	for p, f := range r.journals {
+		if f != nil && stored < len(f.Summaries) {
+			start = r.Clocks.Common(p, f.Summaries[stored].Start)
+			break
+		}
+	}
+	return func(t int64) trace.Time {
+		if t == 0 {
+			return trace.Never
+		}
+		return trace.Time(min(max(r.Clocks.Common(process, t)-start, -maxClock), maxClock))
+	}
+}
+
+func (r *replay) pass(i int) (*trace.Pass, error) {
+	stored := r.passes[i]
+	none := trace.Calls{Due: trace.Never, Returned: trace.Never, Missed: trace.Never, Tested: trace.Never}
+	p := &trace.Pass{
+		Messages: slices.Clone(r.messages),
+		Details:  slices.Repeat([]trace.Detail{{Send: none, Recv: none}}, len(r.messages)),
+		Cold:     stored == 0, Stop: trace.Never, Counters: map[string]int64{},
+	}
+	finished := true
+	for process, f := range r.journals {
+		if f == nil || stored >= len(f.Summaries) {
+			finished = false
+			continue
+		}
+		own, err := f.Pass(stored)
+		if err != nil {
+			return nil, err
+		}
+		at := r.timer(stored, process)
+		r.addRecords(p, own, process, at)
+		r.addEvents(p, own, process, at)
+		addCounters(p.Counters, own.Counters)
+		p.Warmup, finished = own.Warmup != 0, finished && own.Finished != 0
+	}
+	if !finished {
+		p.Stop = r.stop(stored)
+	}
+	slices.SortStableFunc(p.Events, func(a, b trace.Event) int { return cmp.Compare(a.Start, b.Start) })
+	return p, nil
+}
+
+// stop is when the last process that took part in an unfinished pass left it.
+func (r *replay) stop(stored int) (stop trace.Time) {
+	for process, f := range r.journals {
+		if f != nil && stored < len(f.Summaries) && !slices.Contains(r.silent, process) {
+			at := r.timer(stored, process)
+			for _, t := range f.Threads {
+				if t.Seen != 0 {
+					stop = max(stop, at(t.Seen))
+				}
+			}
+			if f.Stuck > 0 && f.Seen != 0 {
+				stop = max(stop, at(f.Seen))
+			}
+		}
+	}
+	return stop
+}
+
+func (r *replay) addRecords(p *trace.Pass, own *journal.Pass, process int, at func(int64) trace.Time) {
+	for id, where := range r.ends[process] {
+		record := &own.Records[id]
+		e, calls := &p.Messages[where.message].Recv, &p.Details[where.message].Recv
+		if where.send {
+			e, calls = &p.Messages[where.message].Send, &p.Details[where.message].Send
+		}
+		*e = trace.End{Posted: at(record.Enter), Done: at(record.Done)}
+		*calls = trace.Calls{Due: at(record.Due), Returned: at(record.Posted),
+			Missed: at(record.Missed), Tested: at(record.Tested), Tests: record.Tests}
+	}
+}
+
+func (r *replay) addEvents(p *trace.Pass, own *journal.Pass, process int, at func(int64) trace.Time) {
+	for _, e := range own.Room {
+		kind, known := eventKinds[e.Kind]
+		if !known || e.Start == 0 || e.End < e.Start { // The process died while writing it.
+			continue
+		}
+		length := e.End - e.Start
+		queued := min(max(0, e.Queued), length)
+		event := trace.Event{Kind: kind, Thread: e.Thread, Start: at(e.Start), End: at(e.End), Message: -1, Value: e.Value,
+			Queued: trace.Time(queued), Blocked: trace.Time(min(max(0, e.Blocked), length-queued))}
+		if ends := r.ends[process]; e.Request >= 0 && int(e.Request) < len(ends) {
+			event.Message = ends[e.Request].message
+		}
+		for _, rank := range r.Setup.Processes[process].Ranks {
+			event.Rank = int32(rank)
+			p.Events = append(p.Events, event)
+		}
+	}
+}
+
+func addCounters(into map[string]int64, own [16]int64) {
+	for c, name := range journal.CounterNames {
+		switch {
+		case own[c] <= 0:
+		case journal.Counter(c) >= journal.PeakSendQueue:
+			into[name] = max(into[name], own[c])
+		default:
+			into[name] += own[c]
+		}
+	}
+}
