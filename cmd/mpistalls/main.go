@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/launch"
 )
 
 // The exit codes are part of the user interface.
@@ -43,7 +46,12 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	return explain(root.ExecuteContext(context.Background()), stderr)
+	err := root.ExecuteContext(context.Background())
+	if place, _ := launch.Current(); err != nil && place.Rank > 0 {
+		// Rank 0 has most likely met the same mistake, and will end the job with one message.
+		time.Sleep(3 * time.Second)
+	}
+	return explain(err, stderr)
 }
 
 // explain prints err, unless that has been done, and returns its exit code.

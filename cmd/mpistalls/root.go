@@ -27,6 +27,7 @@ Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay fa
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
+	addVersionFlag(root)
 	for _, c := range commands {
 		root.AddCommand(c())
 	}

@@ -100,11 +100,7 @@ func (t *thread) round(turns []func() (bool, bool)) {
 			earliest = min(earliest, wake)
 			continue
 		}
-		t.nextDue = transport.Never
-		for _, in := range t.injectors {
-			t.nextDue = min(t.nextDue, in.Due())
-		}
-		t.slot.NextDue = t.nextDue
+		t.lookAhead()
 		progress, _ := turns[i]()
 		ran, moved = true, moved || progress
 	}
@@ -113,12 +109,21 @@ func (t *thread) round(turns []func() (bool, bool)) {
 		t.hooks.Chore()
 	}
 	if !ran {
-		t.slot.NextDue = earliest
+		t.lookAhead()
 		t.idle(earliest)
 	} else if !moved && t.config.Crowded {
 		host.Yield()
 		t.Now()
 	}
+}
+
+// lookAhead tells the pollers, and the watchdog, when the next post is due.
+func (t *thread) lookAhead() {
+	t.nextDue = transport.Never
+	for _, in := range t.injectors {
+		t.nextDue = min(t.nextDue, in.Due())
+	}
+	t.slot.NextDue = t.nextDue
 }
 
 // idle passes a little of the time until a role has something to do. A thread

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/replay"
+	"github.com/mpistalls/mpistalls/internal/result"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/summary"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+func init() { register(newReplayCommand) }
+
+// A replayer is the part that replay and demo share.
+type replayer struct {
+	cmd      *cobra.Command
+	options  *replay.Options
+	in       *input
+	gates    *gates
+	launcher *launcherFlags
+	library  string
+	quiet    bool
+	// after, if set, runs once the summary has been printed.
+	after func(*trace.Step, *stall.Report) error
+}
+
+func newReplayCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replay LOG... [-o DIR]",
+		Short: "Reproduce one step's traffic over real MPI, and record every request",
+		Long: `Replay posts the sends and receives of one logged step over real MPI, records every
+request in a result folder, and says what stalled and why.
+
+A LOG is a folder of SWIFT's mpiuse logs, some of those files, one concatenated
+file, or - for standard input. Under mpirun or srun, replay is one rank of the
+job, and only rank 0 reads the log. Outside a launcher it starts one itself.
+
+If the replay hangs, is interrupted or dies, the folder keeps what was recorded.
+SIGUSR1 makes each rank list what it has pending.`,
+		Example: `  mpirun -np 2 mpistalls replay testdata/gravity-2 --step 14 -o results/try
+  mpistalls replay testdata/gravity-2 --step 14 --launcher mpich --pace causal --repeat 10
+  mpistalls replay testdata/gravity-32 --step 6 --fold -n 2
+  mpistalls replay testdata/sedov-2 --step 16 --fail-if 'slow-call>5ms' --junit results/junit.xml`,
+		Args: needPaths,
+	}
+	r := newReplayer(cmd)
+	r.in, r.gates = addInputFlags(cmd).addThresholdFlag(), addGateFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, paths []string) error { return r.run(paths) }
+	return cmd
+}
+
+func newReplayer(cmd *cobra.Command) *replayer {
+	r := &replayer{cmd: cmd}
+	r.options, r.launcher = addReplayFlags(cmd), addLauncherFlags(cmd)
+	f := cmd.Flags()
+	f.StringVarP(&r.options.Dir, "output", "o", "", "the new `DIR` for the result (default: a new one in results/)")
+	f.StringVar(&r.library, "mpi-lib", "", "the MPI library `FILE` to load (default: the launcher's own)")
+	f.BoolVar(&r.quiet, "quiet", false, "print no progress, and no summary unless the replay fails")
+	return r
+}
+
+func (r *replayer) run(paths []string) error {
+	o := r.options
+	if err := checkReplayFlags(r.cmd, o); err != nil {
+		return err
+	}
+	if o.Dir == "" {
+		o.Dir = filepath.Join("results", r.cmd.Name()+time.Now().Format("-20060102-150405.000"))
+	}
+	if _, launched := launch.Current(); !launched {
+		return r.launch(paths)
+	}
+	if err := r.launcher.adopt(r.cmd); err != nil {
+		return err
+	}
+	o.Open = func() (*mpiuse.Logs, int, error) { return r.in.openLog(paths) }
+	o.Libraries, o.Version, o.Command = libraries(r.library), version(), withoutSecrets(os.Args)
+	o.Pending, o.Report, o.Exit = r.cmd.ErrOrStderr(), r.reportFailure, func() { os.Exit(exitFailed) }
+	if !r.quiet {
+		o.Progress = r.cmd.ErrOrStderr()
+	}
+	outcome, err := replay.Run(*o)
+	if err != nil || !outcome.Leader { // The launcher passes on the leader's exit code.
+		return err
+	}
+	return r.conclude(outcome)
+}
+
+func libraries(named string) []string {
+	if named != "" {
+		return []string{named}
+	}
+	return launch.Libraries()
+}
+
+func (r *replayer) conclude(o replay.Outcome) error {
+	// The analysis holds every message of a pass, which one rank of a large job has not asked room for.
+	const alwaysAnalysed = 1_000_000
+	needed := o.Corrupt || r.after != nil || len(r.gates.limits) > 0 || r.gates.junit != ""
+	switch {
+	case !needed && r.quiet:
+		return nil
+	case !needed && o.Messages > max(alwaysAnalysed, 2*o.Requests):
+		fmt.Fprintf(r.cmd.OutOrStdout(), "Replayed %d messages. 'mpistalls analyze %s' explains them.\n", o.Messages, o.Dir)
+		return nil
+	}
+	return r.summarise(o.Dir)
+}
+
+// summarise analyses a result and returns the command's error.
+func (r *replayer) summarise(dir string) error {
+	step, err := result.Open(dir)
+	if err != nil {
+		return err
+	}
+	report, err := stall.Analyze(step, r.in.stallOptions())
+	if err != nil {
+		return err
+	}
+	if out := r.cmd.OutOrStdout(); !r.quiet || report.Failed() {
+		err = summary.Write(out, step, report)
+		fmt.Fprintf(out, "The result is in %s\n", dir)
+	}
+	if r.after != nil {
+		err = errors.Join(err, r.after(step, report))
+	}
+	if err != nil {
+		return err
+	}
+	return r.gates.checkReplay(report)
+}
+
+func (r *replayer) reportFailure(dir string, reason error) {
+	explain(reason, r.cmd.ErrOrStderr())
+	if dir != "" {
+		explain(r.summarise(dir), r.cmd.ErrOrStderr())
+	}
+}

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/result"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// A replay that starts its own launcher sets these variables for its ranks.
+const (
+	launchedVariable = "MPISTALLS_LAUNCHED"
+	stdinVariable    = "MPISTALLS_STDIN" // a copy of standard input, which launchers pass on badly
+)
+
+// launcherFlags say how a replay starts its own launcher.
+type launcherFlags struct {
+	name      string
+	args, env []string
+	processes int
+}
+
+func addLauncherFlags(cmd *cobra.Command) *launcherFlags {
+	l, f := &launcherFlags{}, cmd.Flags()
+	f.StringVar(&l.name, "launcher", "", "outside a launcher: openmpi, mpich, or the `PATH` of an mpirun (default: mpirun)")
+	f.StringArrayVar(&l.args, "launcher-arg", nil, "outside a launcher: an `ARG` for it (repeatable)")
+	f.StringArrayVar(&l.env, "env", nil, "outside a launcher: set `NAME=VALUE` in the ranks (repeatable)")
+	f.IntVarP(&l.processes, "processes", "n", 0, "outside a launcher: how many to start (default: the log's ranks; with --fold, the cores)")
+	return l
+}
+
+// adopt is what a rank does with these flags.
+func (*launcherFlags) adopt(cmd *cobra.Command) error {
+	names := []string{"launcher", "launcher-arg", "env", "processes"}
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && os.Getenv(launchedVariable) == "" {
+		return fmt.Errorf("--%s is for a replay that starts its own launcher; give it to the launcher, or run mpistalls without one", names[i])
+	}
+	if place, _ := launch.Current(); place.Rank == 0 && os.Getenv(stdinVariable) != "" {
+		file, err := os.Open(os.Getenv(stdinVariable))
+		cmd.SetIn(file)
+		return err
+	}
+	return nil
+}
+
+// launch runs this same command line as an MPI job.
+func (r *replayer) launch(paths []string) error {
+	job, err := r.launcher.job()
+	if err = errors.Join(err, result.CheckFree(r.options.Dir)); err != nil {
+		return err
+	}
+	if slices.Contains(paths, "-") && r.cmd.InOrStdin() == os.Stdin {
+		copied, err := copyStdin()
+		if err != nil {
+			return err
+		}
+		defer os.Remove(copied.Name()) //nolint:errcheck // a temporary file
+		r.cmd.SetIn(copied)
+		job.Env = append(job.Env, stdinVariable+"="+copied.Name())
+	}
+	if job.Processes == 0 {
+		if job.Processes, err = r.processes(paths); err != nil {
+			return err
+		}
+	}
+	if job.Args = os.Args[1:]; !r.cmd.Flags().Changed("output") {
+		job.Args = slices.Insert(slices.Clone(job.Args), slices.Index(job.Args, r.cmd.Name())+1, "-o", r.options.Dir)
+	}
+	job.Threads, job.Stdout, job.Stderr = r.options.Engine.Roles(), r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
+
+	ctx, stop := signal.NotifyContext(r.cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	code, err := job.Run(ctx)
+	return r.landed(code, err)
+}
+
+func (l *launcherFlags) job() (launch.Job, error) {
+	for _, entry := range l.env {
+		if name, _, found := strings.Cut(entry, "="); !found || name == "" || name[0] == '-' {
+			return launch.Job{}, fmt.Errorf("--env takes NAME=VALUE, not %q", entry)
+		}
+	}
+	if l.processes < 0 {
+		return launch.Job{}, errors.New("-n must be at least 1")
+	}
+	launcher, err := launch.Find(l.name)
+	return launch.Job{Launcher: launcher, LauncherArgs: l.args, Processes: l.processes,
+		Env: append(l.env, launchedVariable+"=1")}, err
+}
+
+func copyStdin() (*os.File, error) {
+	file, err := os.CreateTemp("", "mpistalls-stdin-")
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(file, os.Stdin)
+	_, rewound := file.Seek(0, io.SeekStart)
+	return file, errors.Join(err, rewound)
+}
+
+// processes is how many the log needs.
+func (r *replayer) processes(paths []string) (int, error) {
+	logs, number, err := r.in.openLog(paths)
+	if err != nil {
+		return 0, err
+	}
+	step, err := logs.Scan(number, func(*mpiuse.Row) error { return nil })
+	if err != nil {
+		return 0, err
+	}
+	ranks, cores := len(step.Requests), runtime.NumCPU()
+	switch {
+	case r.options.Fold:
+		return min(ranks, cores), nil
+	case ranks > max(64, 4*cores) && len(r.launcher.args) == 0:
+		return 0, fmt.Errorf("step %d has %d ranks and this machine %d cores; add --fold, or -n %d to start that many all the same",
+			number, ranks, cores, ranks)
+	}
+	return ranks, nil
+}
+
+// landed turns the launcher's exit into this command's. Launchers have codes of
+// their own, for a rank that died and for their own mistakes.
+func (r *replayer) landed(code int, err error) error {
+	dir := r.options.Dir
+	switch {
+	case !result.Is(dir) && (err != nil || code != exitUsage && code != exitFailed):
+		return errors.Join(err, fmt.Errorf("the launcher ended with status %d before anything was recorded; see its message above", code))
+	case !result.Is(dir):
+		return exitError{code: code}
+	case result.Reported(dir):
+		return exitError{code: exitFailed}
+	case !result.Finished(dir):
+		return exitError{exitFailed, errors.Unwrap(r.summarise(dir))}
+	case code > exitFailed || code < 0:
+		return exitError{exitFailed, fmt.Errorf("the launcher ended with status %d, though the result in %s is whole", code, dir)}
+	}
+	return exitError{code: code}
+}
+
+// withoutSecrets is a command line less the values of --env, which may hold anything.
+func withoutSecrets(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		entry, joined := strings.CutPrefix(arg, "--env=")
+		if !joined {
+			entry, joined = strings.CutPrefix(arg, "--launcher-arg=")
+		}
+		if joined || i > 0 && (args[i-1] == "--env" || args[i-1] == "--launcher-arg") {
+			if name, _, found := strings.Cut(entry, "="); found && name != "" && name[0] != '-' && len(launch.Settings([]string{entry})) == 0 {
+				args[i] = strings.TrimSuffix(arg, entry) + name + "=..."
+			}
+		}
+	}
+	return args
+}

@@ -1,0 +1,56 @@
+// Package launch knows MPI's launchers: whether this process runs under one,
+// which library belongs to it, and how to start one.
+package launch
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Place is what a launcher tells a process before MPI has started.
+type Place struct {
+	Rank int
+	Size int // 0 if the launcher does not say
+}
+
+// Current returns this process's place, if a launcher started it. A Slurm batch
+// script has a rank too, but no step, so it does not count.
+func Current() (Place, bool) {
+	for _, names := range [][2]string{
+		{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+		{"PMI_RANK", "PMI_SIZE"},
+		{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+		{"PALS_RANKID", ""},
+		{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+	} {
+		rank, err := strconv.Atoi(os.Getenv(names[0]))
+		size, _ := strconv.Atoi(os.Getenv(names[1]))
+		// A step of one task is a shell from srun --pty or salloc.
+		if err == nil && (names[0] != "SLURM_PROCID" || size > 1) {
+			return Place{rank, size}, true
+		}
+	}
+	return Place{}, false
+}
+
+var (
+	mpiVariable = regexp.MustCompile(`^(OMPI_MCA|MPIR_CVAR|MPICH|UCX|UCC|FI|I_MPI|MV2|MVP|PSM[23]?|HCOLL)_`)
+	// Launchers pass these to their ranks. They hold addresses and job keys, not settings.
+	internal = regexp.MustCompile(`^(OMPI_MCA_(orte|ess|pmix|initial_wdir|shmem_RUNTIME|num_procs|cpu_type)|` +
+		`MPIR_CVAR_CH3_INTERFACE_HOSTNAME|I_MPI_(HYDRA|INFO|PIN_INFO|PIN_MAP|ROOT))`)
+	secret = regexp.MustCompile(`(?i)key|token|secret|pass(w|phrase|$|_|=)|auth|cred|cookie|licen[cs]e|uuid|://`)
+)
+
+// Settings picks the MPI variables out of an environment, and leaves out any that looks secret.
+func Settings(environ []string) map[string]string {
+	settings := map[string]string{}
+	for _, entry := range environ {
+		if mpiVariable.MatchString(entry) && !internal.MatchString(entry) && !secret.MatchString(entry) {
+			name, value, _ := strings.Cut(entry, "=")
+			settings[name] = value
+		}
+	}
+	return settings
+}

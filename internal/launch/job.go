@@ -1,0 +1,115 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A Job is this program, run as the ranks of an MPI job.
+type Job struct {
+	Launcher     Launcher
+	LauncherArgs []string
+	Processes    int
+	Threads      int      // that each process would like cores for
+	Env          []string // K=V, for the ranks only
+	Args         []string
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Run starts the job and returns the launcher's exit code.
+func (j Job) Run(ctx context.Context) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	args := slices.Concat(j.defaults(), j.LauncherArgs, []string{"-n", strconv.Itoa(j.Processes)})
+	if len(j.Env) > 0 {
+		args = slices.Concat(args, []string{"env"}, j.Env)
+	}
+	cmd := command(ctx, j.Launcher.Path, slices.Concat(args, []string{self}, j.Args))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, j.Stderr
+	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+	return wait(cmd)
+}
+
+// defaults lets ranks outnumber cores, and binds each to a core of its own only
+// when that is all that it could have.
+func (j Job) defaults() (args []string) {
+	given := func(word string) bool {
+		return slices.ContainsFunc(j.LauncherArgs, func(a string) bool { return strings.Contains(a, word) })
+	}
+	if j.Launcher.Name == OpenMPI && !given("oversubscribe") && !given("OVERSUBSCRIBE") {
+		args = append(args, "--oversubscribe")
+	}
+	if given("bind") || given("map-by") || given("rankfile") || given("-rf") || given("cpu") {
+		return args
+	}
+	if cores := runtime.NumCPU(); j.Processes <= cores && j.Processes*j.Threads > cores {
+		if j.Launcher.Name == OpenMPI {
+			return append(args, "--bind-to", "core:overload-allowed")
+		}
+		return append(args, "-bind-to", "core")
+	}
+	return append(args, "--bind-to", "none")
+}
+
+// Self runs this program with other arguments, and returns its exit code.
+func Self(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	cmd := command(ctx, self, args)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	return wait(cmd)
+}
+
+// command ends its process with SIGTERM, which a launcher passes on to every rank.
+func command(ctx context.Context, path string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+	cmd.SysProcAttr = detached()
+	return cmd
+}
+
+func wait(cmd *exec.Cmd) (int, error) {
+	runtime.LockOSThread() // The child is told when this thread ends.
+	defer runtime.UnlockOSThread()
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	defer forward(cmd.Process, syscall.SIGUSR1)()
+	err := cmd.Wait()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode(), nil
+	}
+	return 0, err
+}
+
+// forward passes a signal on to a process until its result is called.
+func forward(to *os.Process, s os.Signal) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, s)
+	go func() {
+		for range signals {
+			_ = to.Signal(s)
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}

@@ -1,0 +1,130 @@
+//go:build linux && cgo
+
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/result"
+)
+
+// must ends the job if one process alone has met an error.
+func (p *process) must(err error) {
+	if err != nil {
+		p.rescue(err)
+	}
+}
+
+// rescue is the main thread's part once the job has to end: it passes on an
+// error, if it has one, and tries to bring the journals together. The watchdog
+// ends the process whether or not that works.
+func (p *process) rescue(err error) {
+	if err != nil {
+		p.dog.errors <- err
+	}
+	<-p.dog.marked
+	p.net.Rescue = func(err error) {
+		if err != nil {
+			select {}
+		}
+	}
+	if p.journal != nil && p.journal.State == journal.Hung && p.collect() == nil {
+		p.dog.shipped.Store(slices.Contains(p.apart, p.net.Rank))
+	}
+	select {}
+}
+
+// mark stops the engine, and puts into the journal how the process ended.
+func (d *watchdog) mark(state journal.State, reason string) (dir string, err error) {
+	d.with(func() {
+		if d.engine != nil {
+			d.engine.Stop()
+		}
+		d.header.Seen, d.header.State = mpi.Now(), state
+		journal.SetText(d.header.Error[:], reason)
+		if dir = d.dir; d.journal != nil {
+			err = d.journal.Sync()
+		}
+	})
+	return dir, err
+}
+
+// interrupted does little, because SIGKILL may follow within 250 ms.
+func (d *watchdog) interrupted(s os.Signal) {
+	name := unix.SignalName(s.(unix.Signal))
+	dir, err := d.mark(journal.Interrupted, name)
+	if d.place.Rank == 0 || err != nil {
+		reason := fmt.Errorf("ended by %s", name)
+		if dir != "" {
+			reason = fmt.Errorf("ended by %s; 'mpistalls analyze %s' shows what was recorded", name, dir)
+		}
+		d.Report("", errors.Join(reason, err))
+	}
+	time.Sleep(50 * time.Millisecond) // MPICH kills the others as soon as one is gone.
+	d.Exit()
+}
+
+// giveUp waits for the other processes to save their records too. Then one of
+// them reports, and ends the job.
+func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.Signal) {
+	dir, err := d.mark(state, reason.Error())
+	close(d.marked)
+	d.net.Abandon()
+	go func() { // The launcher is ending the job, and the journal already says why.
+		for <-signals == unix.SIGUSR1 {
+		}
+		d.Exit()
+	}()
+
+	const turn, longReport = 1500 * time.Millisecond, time.Minute
+	var failure result.Failure
+	if dir != "" && state == journal.Hung {
+		failure = d.awaitOthers(dir)
+	}
+	if d.place.Rank != 0 && state == journal.Hung { // Process 0 reports if it can.
+		time.Sleep(turn)
+	}
+	if d.shipped.Load() || dir != "" && !failure.Claim(dir) {
+		time.Sleep(longReport)
+	}
+	d.Report(dir, errors.Join(reason, err))
+	if d.world != nil {
+		go d.world.Abort(FailedExit)
+		time.Sleep(turn)
+	}
+	d.Exit()
+}
+
+// awaitOthers returns once every process has given up, or the slowest should have.
+func (d *watchdog) awaitOthers(dir string) (f result.Failure) {
+	firstSeen := map[int]int64{}
+	for deadline := time.Now().Add(d.Timeout/2 + time.Second); ; time.Sleep(20 * time.Millisecond) {
+		running := 0
+		f.Silent = nil
+		for process := range d.place.Size {
+			h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(process)))
+			if err == nil && h.State != journal.Running && h.State != journal.Finished {
+				continue
+			}
+			running++
+			if err == nil && firstSeen[process] == 0 {
+				firstSeen[process] = h.Seen
+			}
+			if err != nil || h.Seen == firstSeen[process] {
+				f.Silent = append(f.Silent, process)
+			}
+		}
+		if running == 0 || time.Now().After(deadline) {
+			return f
+		}
+	}
+}

@@ -1,0 +1,74 @@
+// Package replay is one process of a replay: it agrees on a plan with the
+// others, runs the passes, and keeps the evidence whatever happens.
+package replay
+
+import (
+	"io"
+	"time"
+
+	"github.com/mpistalls/mpistalls/inject"
+	"github.com/mpistalls/mpistalls/internal/engine"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// Threads says whether each goroutine gets an OS thread.
+type Threads string
+
+// The choices.
+const (
+	Auto   Threads = "auto" // Own if the process has a core for each
+	Own    Threads = "own"
+	Shared Threads = "shared"
+)
+
+// DefaultSyncLimit is SWIFT's own, for a log that does not say.
+const DefaultSyncLimit = 4096
+
+// Options are the same on every process.
+type Options struct {
+	// Open is called on process 0 only, so no other host needs the log.
+	Open func() (logs *mpiuse.Logs, step int, err error)
+	Dir  string // of the result; process 0's counts
+
+	Pace      inject.Pace
+	Speed     float64
+	SyncLimit int64 // negative for the run's own
+	Subtypes  []string
+	From, To  time.Duration
+
+	Engine         engine.Config
+	Threads        Threads
+	Warmup, Repeat int
+	Timeout        time.Duration
+
+	Fold, PairedOnly, ReuseBuffers, WatchQueues bool
+	// Libraries are the places to look for MPI, in order.
+	Libraries []string
+
+	// Version, Command and Flags go into the result.
+	Version string
+	Command []string
+	Flags   map[string]string
+
+	// Progress takes a line now and then in a long replay; nil for none.
+	// Pending takes the answer to SIGUSR1.
+	Progress, Pending io.Writer
+	// Report is called in one process when the job has to be ended. dir is empty
+	// if nothing was recorded. Exit then ends this process, if MPI_Abort has not.
+	Report func(dir string, reason error)
+	Exit   func()
+}
+
+// An Outcome is a replay that ran to its end.
+type Outcome struct {
+	// Leader is set on process 0, which speaks for the job.
+	Leader bool
+	Dir    string
+	// Corrupt says that a payload was wrong, which ended the replay after that pass.
+	Corrupt bool
+	// Messages counts the whole job's, and Requests this process's own.
+	Messages, Requests int64
+}
+
+// FailedExit is the exit code of a job that had to be ended.
+const FailedExit = 3

@@ -1,0 +1,188 @@
+//go:build linux && cgo
+
+package replay
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/control"
+	"github.com/mpistalls/mpistalls/internal/engine"
+	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/transport"
+)
+
+const (
+	progressEvery = 2 * time.Second
+	// Between passes the clocks are compared again after this long, so drift cannot skew a start.
+	resyncEvery = 5 * time.Second
+)
+
+func crowded(p trace.Process) bool { return p.Cores < float64(p.Threads) }
+
+// runPasses reports whether a payload was wrong.
+func (p *process) runPasses() (corrupt bool) {
+	p.dog.enter("the filling of the buffers")
+	traffic, err := p.world.NewTraffic(p.plan.Requests, p.comms, p.arena.Buffer)
+	p.must(err)
+	var e *engine.Engine
+	p.net.Busy(func() {
+		e = engine.New(p.Engine, p.plan)
+		p.fill()
+	})
+	p.dog.drive(e)
+	queues := p.watchQueues()
+	collector := pauseCollector()
+	defer collector.resume()
+
+	told := time.Now()
+	for n := 0; n < p.Warmup+p.Repeat && !corrupt; n++ {
+		name := fmt.Sprintf("timed pass %d of %d", n-p.Warmup+1, p.Repeat)
+		if n < p.Warmup {
+			name = fmt.Sprintf("warm-up pass %d of %d", n+1, p.Warmup)
+		}
+		if p.net.Rank == 0 && p.Progress != nil && time.Since(told) > progressEvery {
+			fmt.Fprintf(p.Progress, "mpistalls: starting %s\n", name)
+			told = time.Now()
+		}
+		p.dog.enter(name)
+		p.dog.setPass(nil)
+		pass, err := p.journal.NextPass(n < p.Warmup)
+		p.must(err)
+		p.dog.setPass(pass)
+		collector.tidy()
+
+		p.must(p.explain(e.Run(traffic, pass, p.journal.Threads[:], p.hooks(pass, queues))))
+		if pass.Finished == 0 {
+			p.rescue(nil)
+		}
+		p.net.Barrier() // Checking must not take cycles from a process that is still timed.
+		p.net.Busy(func() { p.check(pass) })
+		corrupt = slices.Max(append(control.Gather(p.net, pass.Corrupted), 0)) > 0
+		next := control.Broadcast(p.net, [2]bool{corrupt, time.Since(p.synced) > resyncEvery})
+		if corrupt = next[0]; next[1] {
+			p.must(p.syncClocks())
+		}
+	}
+	return corrupt
+}
+
+func (p *process) watchQueues() *mpi.Queues {
+	if !p.WatchQueues {
+		return nil
+	}
+	p.dog.enterBlocking("MPI_T_init_thread")
+	var used []mpi.Comm
+	for subtype, comm := range p.comms {
+		if p.totals.Used[subtype] {
+			used = append(used, comm)
+		}
+	}
+	queues := p.world.WatchQueues(used)
+	if queues == nil {
+		p.note("This MPI does not tell the lengths of its match queues through MPI_T.")
+	}
+	return queues
+}
+
+func (p *process) hooks(pass *journal.Pass, queues *mpi.Queues) engine.Hooks {
+	hooks := engine.Hooks{Start: p.start, Chore: p.net.Pulse}
+	if queues != nil {
+		hooks.Sample = func() {
+			posted, unexpected := queues.Longest()
+			pass.Raise(journal.PeakPostedQueue, posted)
+			pass.Raise(journal.PeakUnexpectedQueue, unexpected)
+		}
+	}
+	return hooks
+}
+
+// start agrees on an instant a little ahead, and returns it on this process's clock.
+func (p *process) start() (int64, error) {
+	start := p.net.Announce(func() []byte { return binary.LittleEndian.AppendUint64(nil, uint64(mpi.Now()+p.lead)) })
+	clocks := p.manifest.Clocks[len(p.manifest.Clocks)-1]
+	return int64(binary.LittleEndian.Uint64(start)) + clocks.Offsets[p.net.Rank].Ahead, nil
+}
+
+// fill touches every buffer, so that no page fault falls into a pass.
+func (p *process) fill() {
+	for id, r := range p.plan.Requests {
+		switch buffer := p.arena.Buffer(transport.ID(id)); {
+		case p.ReuseBuffers:
+			return
+		case r.Op == transport.Irecv:
+			p.seeds[id].Poison(buffer)
+		default:
+			p.seeds[id].Fill(buffer)
+		}
+	}
+}
+
+// check compares the length and every byte of each received message, and readies its buffer for the next pass.
+func (p *process) check(pass *journal.Pass) {
+	for id, r := range p.plan.Requests {
+		if r.Op != transport.Irecv {
+			continue
+		}
+		length, offset := pass.Records[id].Length, int64(-1)
+		if buffer := p.arena.Buffer(transport.ID(id)); !p.ReuseBuffers {
+			offset = p.seeds[id].Check(buffer)
+			p.seeds[id].Poison(buffer)
+		}
+		if length != r.Size && offset < 0 {
+			offset = min(length, r.Size)
+		}
+		if offset < 0 {
+			continue
+		}
+		if pass.Corrupted < int64(len(pass.Corruptions)) {
+			pass.Corruptions[pass.Corrupted] = journal.Corruption{Request: int64(id), Offset: offset, Length: length}
+		}
+		pass.Corrupted++
+	}
+}
+
+// explain adds to an MPI error the request that it was about.
+func (p *process) explain(err error) error {
+	failed, ok := errors.AsType[*mpi.Error](err)
+	if !ok || failed.Request < 0 {
+		return err
+	}
+	e := p.entries[failed.Request]
+	return fmt.Errorf("%s of rank %d with peer %d (subtype %q, tag %d, %d bytes) failed: %s",
+		failed.Call, e.Rank, e.Peer, p.manifest.Subtypes[e.Subtype], e.Tag, e.Size, failed.Text)
+}
+
+// A collector keeps Go's garbage collector out of the passes, and runs it between them.
+type collector struct {
+	percent int
+	limit   int64
+	heap    uint64 // after the last collection
+}
+
+func pauseCollector() *collector {
+	return &collector{percent: debug.SetGCPercent(-1), limit: debug.SetMemoryLimit(math.MaxInt64)}
+}
+
+func (c *collector) tidy() {
+	const slack = 4 << 20
+	var m runtime.MemStats
+	if runtime.ReadMemStats(&m); m.HeapAlloc > c.heap+slack {
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		c.heap = m.HeapAlloc
+	}
+}
+
+func (c *collector) resume() {
+	debug.SetGCPercent(c.percent)
+	debug.SetMemoryLimit(c.limit)
+}

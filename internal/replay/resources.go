@@ -1,0 +1,181 @@
+//go:build linux && cgo
+
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/control"
+	"github.com/mpistalls/mpistalls/internal/host"
+	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/payload"
+	"github.com/mpistalls/mpistalls/internal/result"
+)
+
+// perRequest allows for the engine's and MPI's own memory for a pending request.
+const perRequest = 1024
+
+// checkMemory refuses a plan whose processes together need more than a machine or a cgroup has.
+func (p *process) checkMemory() error {
+	type claim struct {
+		Where host.Info
+		Need  int64
+	}
+	_, records := journal.Size(int64(len(p.entries)), 1)
+	need := payload.Need(p.plan.Requests, p.ReuseBuffers) + records + perRequest*int64(len(p.entries))
+	claims := control.Gather(p.net, claim{host.Inspect(), need})
+
+	needs := map[[2]string]float64{}
+	for _, c := range claims {
+		for _, pool := range c.Where.Memory {
+			needs[[2]string{c.Where.Machine, pool.Name}] += float64(c.Need)
+		}
+	}
+	advice := "use more hosts, replay a part with --subtype, --from and --to, or add --reuse-buffers"
+	if p.ReuseBuffers {
+		advice = "use more hosts, or replay a part with --subtype, --from and --to"
+	}
+	var err error
+	for _, c := range claims {
+		for _, pool := range c.Where.Memory {
+			if total := needs[[2]string{c.Where.Machine, pool.Name}]; total > float64(pool.Available) && err == nil {
+				err = fmt.Errorf("the ranks on %s need %s of memory, but %s leaves %s; %s", c.Where.Name,
+					humanize.IBytes(uint64(min(total, 1<<63))), pool.Name, humanize.IBytes(uint64(pool.Available)), advice)
+			}
+		}
+	}
+	if err = p.net.Agree(err); err != nil {
+		return err
+	}
+	p.arena, err = payload.NewArena(p.plan.Requests, p.ReuseBuffers)
+	return p.net.Agree(err)
+}
+
+// makeCommunicators makes one for each subtype in use.
+func (p *process) makeCommunicators() error {
+	p.dog.enterBlocking("MPI_Comm_dup")
+	p.comms = make([]mpi.Comm, len(p.totals.Used))
+	var err error
+	for subtype, made := 0, 0; subtype < len(p.comms) && err == nil; subtype++ {
+		if !p.totals.Used[subtype] {
+			continue
+		}
+		if p.comms[subtype], err = p.world.Dup(); err != nil {
+			used := len(slices.DeleteFunc(slices.Clone(p.totals.Used), func(used bool) bool { return !used }))
+			err = fmt.Errorf("the step needs %d communicators, one for each subtype, but %s gave only %d; choose fewer with --subtype",
+				used, p.world.Version, made)
+		}
+		made++
+		p.net.Life.Progress++
+	}
+	return p.net.Agree(err)
+}
+
+func (p *process) journalPath(process int) string { return filepath.Join(p.Dir, journal.Name(process)) }
+
+// makeFolder creates the journals and the manifest. If it cannot, it leaves nothing behind.
+func (p *process) makeFolder() error {
+	launch := p.manifest.Setup.Launch
+	err := result.Claim(p.Dir, launch)
+	claimed := err == nil
+	if claimed {
+		p.journal, err = journal.Create(p.journalPath(p.net.Rank), launch, p.net.Rank, p.entries)
+	}
+	if err = p.net.Agree(err); err == nil {
+		err = p.checkDisk()
+	}
+	if claimed {
+		result.Settle(p.Dir, launch)
+	}
+	if err != nil {
+		if p.journal != nil {
+			_ = os.Remove(p.journalPath(p.net.Rank))
+		}
+		return err
+	}
+	if err = p.syncClocks(); err != nil {
+		return err
+	}
+	p.net.Life = p.dog.keep(p.Dir, p.journal, p.entries)
+	return nil
+}
+
+// checkDisk also finds out which processes have a folder apart from process 0's.
+func (p *process) checkDisk() error {
+	own, _ := journal.Size(int64(len(p.entries)), int64(p.Warmup+p.Repeat))
+	need := own
+	if sizes := control.Gather(p.net, own); sizes != nil {
+		need = 0
+		for process, size := range sizes {
+			need += size
+			if h, err := journal.ReadHeader(p.journalPath(process)); err != nil || journal.Text(h.Launch[:]) != p.manifest.Setup.Launch {
+				p.apart = append(p.apart, process)
+			}
+		}
+	}
+	p.apart = control.Broadcast(p.net, p.apart)
+	var err error
+	if free := host.FreeDisk(p.Dir); free >= 0 && free < need {
+		err = fmt.Errorf("the result needs %s of disk, but %s on %s has %s; free some, lower --repeat, or choose another folder with -o",
+			humanize.IBytes(uint64(need)), p.Dir, p.here.Name, humanize.IBytes(uint64(free)))
+	}
+	return p.net.Agree(err)
+}
+
+// syncClocks measures the clocks and saves the manifest.
+func (p *process) syncClocks() error {
+	sync, trip := p.net.SyncClocks(p.clocks)
+	p.manifest.Clocks, p.synced = append(p.manifest.Clocks, sync), time.Now()
+	each := 10 * time.Microsecond
+	if slices.ContainsFunc(p.manifest.Setup.Processes, crowded) {
+		each = 500 * time.Microsecond
+	}
+	p.lead = 2*trip + int64(200*time.Microsecond+time.Duration(p.net.Size)*each)
+	return p.save()
+}
+
+// save has process 0, and each process with a folder apart, write the manifest.
+func (p *process) save() (err error) {
+	if p.net.Rank == 0 || slices.Contains(p.apart, p.net.Rank) {
+		err = p.manifest.Save(p.Dir, p.net.Rank)
+	}
+	return p.net.Agree(err)
+}
+
+func (p *process) calibrate() error {
+	p.manifest.Idle = p.net.Calibrate(p.hosts(), p.totals.Largest)
+	return p.save()
+}
+
+// finish makes the records safe and brings them together. MPI_Finalize comes
+// after it, since that may hang too.
+func (p *process) finish() {
+	p.must(p.syncClocks())
+	p.dog.setPass(nil)
+	err := p.journal.Trim()
+	p.journal.State = journal.Finished
+	p.net.Busy(func() { err = errors.Join(err, p.journal.Sync()) })
+	p.must(err)
+	p.net.Barrier()
+	p.must(p.collect())
+	p.net.Barrier()
+}
+
+// collect copies to process 0 the journals that it cannot see.
+func (p *process) collect() (err error) {
+	if slices.Contains(p.apart, p.net.Rank) {
+		return p.net.SendFile(p.journalPath(p.net.Rank))
+	}
+	for i := 0; p.net.Rank == 0 && i < len(p.apart); i++ {
+		err = errors.Join(err, p.net.ReceiveFile(p.journalPath))
+	}
+	return err
+}
