@@ -1,5 +1,4 @@
-// Package outfile writes the files that views produce: whole or not at all, and
-// never over an input.
+// Package outfile writes files whole or not at all.
 package outfile
 
 import (
@@ -11,30 +10,48 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
+// Renew is Write for a path that a user typed. It replaces a file only if that is
+// empty or starts with the signature, so that no log or result is ever lost. The
+// signature "" matches nothing.
+func Renew(path, signature string, fill func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !startsWith(path, signature) {
+		return fmt.Errorf("%s exists and may be your data; remove it or choose another name with -o", path)
+	}
+	return Write(path, fill)
+}
+
 // Write creates or replaces the file at path, and its folder, with what fill
-// writes. If anything fails, whatever was at path stays as it was.
+// writes. If anything fails, whatever was at path stays as it was. A name that
+// ends in .gz or .zst is compressed.
 func Write(path string, fill func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		if info.IsDir() {
-			return fmt.Errorf("%s is a folder; name a file", path)
+	buffered := func(w io.Writer) error { return Stream(w, fill) }
+	switch info, err := os.Stat(path); {
+	case err != nil:
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; name a file", path)
+	case !info.Mode().IsRegular():
+		return mpiuse.WriteFile(path, buffered) // a pipe or a device
+	default:
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
 		}
-		// A pipe or a device must be written to, not replaced.
-		return create(path, os.O_WRONLY, path, fill)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return cannotWrite(path, err)
-	}
-	partial := filepath.Join(filepath.Dir(path), ".partial-"+rand.Text())
-	defer func() { _ = os.Remove(partial) }()
-	if err := create(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, path, fill); err != nil {
+	folder := filepath.Dir(path)
+	partial := filepath.Join(folder, ".partial-"+rand.Text()+filepath.Ext(path))
+	err := mpiuse.WriteFile(partial, buffered)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && (failed.Path == partial || failed.Op == "mkdir") {
+		return fmt.Errorf("cannot write %s: %w; choose another place", path, failed.Err)
+	} else if err != nil {
 		return err
 	}
-	return cannotWrite(path, os.Rename(partial, path))
+	if err := os.Rename(partial, path); err != nil {
+		return errors.Join(err, os.Remove(partial))
+	}
+	return nil
 }
 
 // Stream buffers what fill writes to w.
@@ -46,24 +63,13 @@ func Stream(w io.Writer, fill func(io.Writer) error) error {
 	return buffer.Flush()
 }
 
-func create(file string, flag int, shownAs string, fill func(io.Writer) error) error {
-	f, err := os.OpenFile(file, flag, 0o666)
+func startsWith(path, signature string) bool {
+	f, err := os.Open(path)
 	if err != nil {
-		return cannotWrite(shownAs, err)
+		return false
 	}
-	err = errors.Join(Stream(f, fill), f.Close())
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == file {
-		return cannotWrite(shownAs, failed)
-	}
-	return err
-}
-
-func cannotWrite(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	return fmt.Errorf("cannot write %s: %w; choose another place with -o", path, err)
+	defer func() { _ = f.Close() }()
+	start := make([]byte, len(signature))
+	_, err = io.ReadFull(f, start)
+	return err == nil && signature != "" && string(start) == signature
 }

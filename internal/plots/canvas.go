@@ -19,8 +19,10 @@ import (
 
 const dotsPerInch = 200
 
+var signatures = map[string]string{"png": "\x89PNG", "svg": "<?xml", "pdf": "%PDF"}
+
 func (f *figure) save(path, format string) error {
-	return outfile.Write(path, func(w io.Writer) error { return f.encode(w, format) })
+	return outfile.Renew(path, signatures[format], func(w io.Writer) error { return f.encode(w, format) })
 }
 
 func (f *figure) encode(w io.Writer, format string) error {

@@ -49,3 +49,14 @@ func Open(m *trace.Message) bool {
 	return m.Send.Posted != trace.Never && m.Send.Done == trace.Never ||
 		m.Recv.Posted != trace.Never && m.Recv.Done == trace.Never
 }
+
+// Lateness returns how long the receive waited for the send to be posted, and the
+// send for the receive. A send that completed first stopped waiting then. Both are
+// Never unless both ends were posted.
+func Lateness(m *trace.Message) (sender, receiver trace.Time) {
+	ready := m.Ready()
+	if ready == trace.Never {
+		return trace.Never, trace.Never
+	}
+	return max(0, min(ready, m.Recv.Done)-m.Recv.Posted), max(0, min(ready, m.Send.Done)-m.Send.Posted)
+}

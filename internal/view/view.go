@@ -3,12 +3,12 @@
 package view
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/stall"
@@ -26,6 +26,9 @@ type View struct {
 
 // Load reads the pass that r.Shown names.
 func Load(s *trace.Step, r *stall.Report) (*View, error) {
+	if r.Schedule {
+		return nil, errors.New("this log holds posts only, so it has no times to show; replay it first with 'mpistalls replay'")
+	}
 	pass, err := s.Pass(r.Shown)
 	if err != nil {
 		return nil, err
@@ -74,14 +77,25 @@ func At(p *trace.Pass, i int) *trace.Message {
 	return &p.Lone[i-len(p.Messages)]
 }
 
-// Findings returns those whose figures come from this pass.
+// Findings returns all those of this pass, in the report's order. The report's
+// own list holds only each finding's worst pass.
 func (v *View) Findings() (own []finding.Finding) {
-	for _, f := range v.Report.Findings {
-		if f.Pass == v.Report.Shown {
-			own = append(own, f)
+	for _, onRank := range v.Report.Causes {
+		for _, f := range onRank {
+			own = append(own, *f)
 		}
 	}
+	slices.SortFunc(own, func(a, b finding.Finding) int { return cmp.Or(a.Rank-b.Rank, cmp.Compare(a.Cause, b.Cause)) })
+	finding.Sort(own)
 	return own
+}
+
+// Cause returns the finding that explains a stalled message, or nil.
+func (v *View) Cause(m *trace.Message) *finding.Finding {
+	if stall := Recv.Stall(v.Step, m); stall <= v.Report.Threshold {
+		return nil
+	}
+	return v.Report.Causes.OfStall(m)
 }
 
 // Caption says in one line what is being shown.
@@ -106,7 +120,5 @@ func (v *View) Caption() string {
 	return strings.Join(parts, " · ")
 }
 
-// Count writes a number with its noun, such as "4,818 messages".
-func Count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
+// Count is stall.Count for an int.
+func Count(n int, noun string) string { return stall.Count(int64(n), noun) }

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/export"
+	"github.com/mpistalls/mpistalls/internal/outfile"
+	"github.com/mpistalls/mpistalls/internal/source"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/swiftout"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+func init() { register(newExportCommand) }
+
+// An exporter writes one step of a source.
+type exporter struct {
+	*viewInput
+	*source.Source
+	number  int
+	program *programFlags
+}
+
+var exportFormats = map[string]struct {
+	write func(*exporter, io.Writer) error
+	// signature marks a file that may be replaced. What looks like a log never is.
+	signature string
+}{
+	"csv":      {(*exporter).writeCSV, export.CSVSignature},
+	"perfetto": {(*exporter).writePerfetto, export.PerfettoSignature},
+	"mpiuse":   {(*exporter).writeLog, ""},
+	"match":    {(*exporter).writeMatch, ""},
+	"c":        {(*exporter).writeProgram, ""},
+}
+
+func newExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export --format F PATH...",
+		Short: "Write a step for pandas, Perfetto, SWIFT's scripts or a C compiler",
+		Long: `Export writes one step of SWIFT's logs, or a replay's result, in another format.
+
+  csv       a row for each message, of every pass
+  perfetto  a trace for Perfetto, with a group of tracks for each rank
+  mpiuse    a log in SWIFT's format; of a result, the replay's own times
+  match     the 28 columns of SWIFT's match_mpireports.py
+  c         a program that replays the traffic with nothing but MPI; of a result,
+            its original step with its own settings`,
+		Example: `  mpistalls export --format csv results/step16 -o messages.csv
+  mpistalls export --format perfetto my-run/ --step 16 -o step16.json
+  mpistalls export --format c my-run/ --step 16 --pace asap -o stall.c`,
+		Args: needPaths,
+	}
+	e := &exporter{viewInput: addViewFlags(cmd), program: addProgramFlags(cmd)}
+	names := slices.Sorted(maps.Keys(exportFormats))
+	name := cmd.Flags().String("format", "", "the format `F`: "+strings.Join(names, ", "))
+	file := cmd.Flags().StringP("output", "o", "-", "the `FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
+	completeFrom(cmd, "format", names)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
+		*name = strings.ToLower(*name)
+		format, ok := exportFormats[*name]
+		if !ok {
+			return fmt.Errorf("give --format one of: %s", strings.Join(names, ", "))
+		}
+		if flag := e.program.given(); flag != "" && *name != "c" {
+			return fmt.Errorf("--%s applies only to --format c; leave it out", flag)
+		}
+		if e.Source, err = e.open(paths); err != nil {
+			return err
+		}
+		if e.number, err = e.pick(e.Steps()); err != nil {
+			return err
+		}
+		if *file == "-" {
+			return outfile.Stream(cmd.OutOrStdout(), func(w io.Writer) error { return format.write(e, w) })
+		}
+		// An interrupt fails the next write, so that no half file stays. A second one kills.
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return outfile.Renew(*file, format.signature, func(w io.Writer) error { return format.write(e, interruptible{ctx, w}) })
+	}
+	return cmd
+}
+
+type interruptible struct {
+	ctx context.Context
+	io.Writer
+}
+
+func (w interruptible) Write(p []byte) (int, error) {
+	if w.ctx.Err() != nil {
+		return 0, errors.New("interrupted; nothing was written")
+	}
+	return w.Writer.Write(p)
+}
+
+func (e *exporter) analysed() (*trace.Step, *stall.Report, error) {
+	s, err := e.Load(e.number)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := stall.Analyze(s, e.stallOptions())
+	if err == nil {
+		r, err = e.choosePass(s, r)
+	}
+	return s, r, err
+}
+
+func (e *exporter) writeCSV(w io.Writer) error {
+	s, r, err := e.analysed()
+	if err != nil {
+		return err
+	}
+	var passes []int
+	for i := range s.Passes {
+		if e.pass == 0 || i == r.Shown {
+			passes = append(passes, i)
+		}
+	}
+	return export.CSV(w, s, r, passes)
+}
+
+func (e *exporter) writePerfetto(w io.Writer) error {
+	s, r, err := e.analysed()
+	if err != nil {
+		return err
+	}
+	return export.Perfetto(w, s, r)
+}
+
+// asLogged returns a log's own requests, or a replay's as SWIFT would have logged
+// them, with their tick rate.
+func (e *exporter) asLogged() (*mpiuse.Step, float64, error) {
+	if e.Logs != nil {
+		step, err := e.Logs.Read(e.number)
+		if err != nil {
+			return nil, 0, err
+		}
+		// An idle rank writes no file.
+		step.Requests = append(step.Requests, make([][]mpiuse.Request, max(0, e.Logs.Run.Ranks-len(step.Requests)))...)
+		return step, e.Logs.Run.TickRate, nil
+	}
+	s, r, err := e.analysed()
+	if err != nil {
+		return nil, 0, err
+	}
+	return passAsLog(s, r.Shown)
+}
+
+func passAsLog(s *trace.Step, i int) (step *mpiuse.Step, tickRate float64, err error) {
+	pass, err := s.Pass(i)
+	if err != nil {
+		return nil, 0, err
+	}
+	if s.Unit == trace.Nanoseconds {
+		tickRate = 1e9
+	}
+	return swiftout.FromPass(s, pass), tickRate, nil
+}
+
+func (e *exporter) writeLog(w io.Writer) error {
+	step, tickRate, err := e.asLogged()
+	if err != nil {
+		return err
+	}
+	return mpiuse.Write(w, step, tickRate)
+}
+
+func (e *exporter) writeMatch(w io.Writer) error {
+	if e.Logs != nil {
+		return swiftout.Match(w, e.Logs, e.number)
+	}
+	step, _, err := e.asLogged()
+	if err != nil {
+		return err
+	}
+	return swiftout.MatchStep(w, step)
+}

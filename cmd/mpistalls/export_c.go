@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mpistalls/mpistalls/internal/csource"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// programFlags are the flags of replay that the C program understands.
+type programFlags struct {
+	csource.Options
+	set *pflag.FlagSet
+}
+
+func addProgramFlags(cmd *cobra.Command) *programFlags {
+	p := &programFlags{set: pflag.NewFlagSet("c", pflag.ContinueOnError)}
+	p.Timeout = 30 * time.Second
+	p.set.StringVar(&p.Pace, "pace", "log", "c: post at the logged times (log) or at once (asap)")
+	p.set.Float64Var(&p.Speed, "speed", 1, "c: run the log's clock this many times as fast")
+	p.set.Int64Var(&p.SyncLimit, "sync-limit", 4096, "c: sends of up to `BYTES` use Issend, unless the run had its own limit")
+	p.set.StringVar(&p.Poll, "poll", "test", "c: poll with test or testsome")
+	p.set.StringVar(&p.Threads, "threads", "auto", "c: auto, own or shared")
+	p.set.IntVar(&p.Warmup, "warmup", 1, "c: untimed passes")
+	p.set.IntVar(&p.Repeat, "repeat", 1, "c: timed passes")
+	p.set.Var((*positiveDuration)(&p.Timeout), "timeout", "c: give up after this long without progress")
+	cmd.Flags().AddFlagSet(p.set)
+	return p
+}
+
+// given returns the name of one flag that the user set, or "".
+func (p *programFlags) given() (name string) {
+	p.set.VisitAll(func(f *pflag.Flag) {
+		if f.Changed {
+			name = f.Name
+		}
+	})
+	return name
+}
+
+// inherit takes the value of each flag that the user left out from settings.
+func (p *programFlags) inherit(settings map[string]string) (err error) {
+	p.set.VisitAll(func(f *pflag.Flag) {
+		if value, ok := settings[f.Name]; ok && !f.Changed && f.Value.Set(value) != nil {
+			err = fmt.Errorf("the result's --%s %q is not understood; give --%[1]s", f.Name, value)
+		}
+	})
+	return err
+}
+
+func (e *exporter) writeProgram(w io.Writer) error {
+	step, settings, err := e.programSource()
+	if err != nil {
+		return err
+	}
+	if err := e.program.inherit(settings); err != nil {
+		return err
+	}
+	o := e.program.Options
+	if o.Repeat < 1 || o.Speed <= 0 || o.SyncLimit < 0 {
+		return errors.New("give --repeat and --speed above 0, and --sync-limit 0 or more")
+	}
+	o.Cold, o.Threshold = o.Warmup == 0, e.threshold
+	return csource.Write(w, step, o)
+}
+
+// programSource returns the logged step, and the settings that it was run or
+// replayed with. It sets the program's tick rate.
+func (e *exporter) programSource() (step *mpiuse.Step, settings map[string]string, err error) {
+	if e.Logs != nil {
+		if limit := e.Logs.Run.MessageLimit; limit >= 0 {
+			settings = map[string]string{"sync-limit": strconv.FormatInt(limit, 10)}
+		}
+		step, e.program.TickRate, err = e.asLogged()
+		return step, settings, err
+	}
+	s, err := e.Load(e.number)
+	if err != nil {
+		return nil, nil, err
+	}
+	original, err := s.Replay.Original()
+	if err != nil {
+		return nil, nil, err
+	}
+	step, e.program.TickRate, err = passAsLog(original, 0)
+	return step, s.Replay.Setup.Flags, err
+}
