@@ -35,10 +35,13 @@ func lines(path string, limit int64) iter.Seq[string] {
 		if err != nil {
 			return
 		}
-		defer f.Close()
+		defer f.Close() //nolint:errcheck // it is only read
 		_ = decode(f, func(r io.Reader) error {
 			in := bufio.NewScanner(io.LimitReader(r, limit))
-			for in.Scan() && yield(in.Text()) {
+			for in.Scan() {
+				if !yield(in.Text()) {
+					break
+				}
 			}
 			return nil
 		})

@@ -74,7 +74,10 @@ func eachBlock(spans []span, work func(*block), use func(*block) error) error {
 				return false
 			}
 		}
-		for i := 0; i < len(spans) && cut(&spans[i], emit); i++ {
+		for i := range spans {
+			if !cut(&spans[i], emit) {
+				return
+			}
 		}
 	})
 	for b := range ordered {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // The fast path reads a line only if it is exactly as SWIFT writes it and within
@@ -119,11 +120,12 @@ func (b *block) learn(text []byte, i int) kind {
 		return kind{}
 	}
 	k.length, k.itype, k.post = c.at-i, int16(itype), activation == 1
-	for k.subtype = 0; int(k.subtype) < len(b.names) && b.names[k.subtype].Name != string(name); k.subtype++ {
-	}
-	if int(k.subtype) == len(b.names) {
+	subtype := slices.IndexFunc(b.names, func(t Subtype) bool { return t.Name == string(name) })
+	if subtype < 0 {
+		subtype = len(b.names)
 		b.names = append(b.names, Subtype{string(name), int(isubtype)})
 	}
+	k.subtype = uint16(subtype)
 	for w := range k.text {
 		k.text[w] = word(text, i+8*w)
 		k.mask[w] = 1<<uint(8*min(8, max(0, k.length-8*w))) - 1

@@ -16,8 +16,8 @@ func integer(f []byte) (int64, bool) {
 	if point := bytes.IndexByte(f, '.'); point >= 0 && len(f)-point == 4 && !bytes.ContainsAny(f, "eE") {
 		return 0, false
 	}
-	real, err := strconv.ParseFloat(string(f), 64)
-	return int64(real), err == nil && real == math.Trunc(real) && math.Abs(real) < 1<<53
+	v, err := strconv.ParseFloat(string(f), 64)
+	return int64(v), err == nil && v == math.Trunc(v) && math.Abs(v) < 1<<53
 }
 
 // readRow fills x.row, x.name and x.isubtype.

@@ -50,7 +50,7 @@ func (s span) read(use func(io.Reader) error) error {
 		if err != nil {
 			return err
 		}
-		defer f.Close()
+		defer f.Close() //nolint:errcheck // it is only read
 		raw = f
 	}
 	if !s.file.encoded {

@@ -50,13 +50,23 @@ func (f *file) survey(trust bool) (*survey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", f.name, err)
 	}
+	var sampled *survey
 	if trust && f.named >= 0 {
-		if s := f.surveyEnds(head); s != nil {
-			return s, nil
+		sampled = f.surveyHead(head)
+	}
+	if sampled == nil || !f.encoded && !sampled.endsAlike() {
+		// A job that was killed leaves its last file cut, which must not bar the other steps.
+		if s, err := f.surveyAll(); err == nil || sampled == nil {
+			return s, err
 		}
 	}
+	f.sampled = true
+	return sampled, nil
+}
+
+func (f *file) surveyAll() (*survey, error) {
 	s := newSurvey(f)
-	err = eachBlock([]span{s.after}, (*block).skim, func(b *block) error { return s.walk(b, s) })
+	err := eachBlock([]span{s.after}, (*block).skim, func(b *block) error { return s.walk(b, s) })
 	if err != nil || s.current == nil {
 		return s, err
 	}
@@ -84,8 +94,8 @@ func (f *file) sample(from int64) (text []byte, err error) {
 	return text, err
 }
 
-// surveyEnds returns nil unless the first and last rows are of one step and rank.
-func (f *file) surveyEnds(head []byte) *survey {
+// surveyHead takes the whole file to be like its first row. It returns nil if head has none.
+func (f *file) surveyHead(head []byte) *survey {
 	s := newSurvey(f)
 	for line := range bytes.Lines(head[:bytes.LastIndexByte(head, '\n')+1]) {
 		t, err := s.next(line)
@@ -101,16 +111,13 @@ func (f *file) surveyEnds(head []byte) *survey {
 	}
 	s.current.spans[0] = whole(f)
 	if !f.encoded {
-		if !s.endsAlike() {
-			return nil
-		}
 		const shortRow = 48
 		s.current.rows[s.rank] = int(min(f.size/shortRow, 1<<25))
 	}
-	f.sampled = true
 	return s
 }
 
+// endsAlike reports whether the last row is of the same step and rank as the first.
 func (s *survey) endsAlike() bool {
 	tail, err := s.file.sample(max(0, s.file.size-sampleSize))
 	for err == nil && len(tail) > 0 {

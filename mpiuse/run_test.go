@@ -118,3 +118,10 @@ func TestWriteFile(t *testing.T) {
 		t.Error("a failed write left its file")
 	}
 }
+
+func TestACutFileSpoilsOnlyItsOwnStep(t *testing.T) {
+	logs := open(t, folder(t, map[string]string{swiftName(0, 1): sedov(0, 1), swiftName(0, 2): header + strings.Replace(send, " 1 0 ", " 2 0 ", 1) + "51 2"}))
+	must(logs.Read(1))
+	_, err := logs.Read(2)
+	wantError(t, err, swiftName(0, 2)+":3:", "cut")
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/synth"
-	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
 func init() { register(newSynthCommand) }
@@ -45,7 +45,7 @@ at another number of ranks or messages. Both default to the step's own.`,
   mpistalls synth halo --ranks 8 --size lognormal:6kB:1.5 --gap 25us -o results/halo.dat
   mpistalls synth --like my-run/ --step 14 --ranks 1024 --messages 58000 -o results/big.dat.zst`,
 		ValidArgs: names,
-		RunE:      func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE:      f.run,
 	}
 	f.in = addInputFlags(cmd)
 	flags := cmd.Flags()
@@ -80,7 +80,7 @@ func (f *synthFlags) run(cmd *cobra.Command, args []string) error {
 	bar := progressbar.NewOptions(log.Ranks()*f.steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()),
 		progressbar.OptionThrottle(time.Second), progressbar.OptionSetDescription("writing"), progressbar.OptionClearOnFinish())
 	started, written := time.Now(), 0
-	return mpiuse.WriteFile(f.output, func(w io.Writer) error {
+	return outfile.Renew(f.output, "", func(w io.Writer) error {
 		return log.Write(w, f.steps, func() {
 			if written++; time.Since(started) > 3*time.Second {
 				_ = bar.Set(written) // a lost bar is no reason to stop
