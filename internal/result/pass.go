@@ -38,7 +38,7 @@ func (r *replay) pass(i int) (*trace.Pass, error) {
 	p := &trace.Pass{
 		Messages: slices.Clone(r.messages),
 		Details:  slices.Repeat([]trace.Detail{{Send: none, Recv: none}}, len(r.messages)),
-		Cold:     stored == 0, Stop: trace.Never, Counters: map[string]int64{},
+		Cold:     stored == 0, Last: i == len(r.passes)-1, Stop: trace.Never, Counters: map[string]int64{},
 	}
 	finished := true
 	for process, f := range r.journals {

@@ -59,6 +59,7 @@ type Pass struct {
 	Events  []Event  // ordered by Start
 	Cold    bool     // no pass ran before this one
 	Warmup  bool
+	Last    bool // the Replay's Processes and Corruptions belong to this pass
 	// Stop is when the records end, if the pass did not finish, else Never.
 	// Stop minus the post of an open request is a lower bound on its wait.
 	Stop Time

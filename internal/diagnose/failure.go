@@ -1,0 +1,155 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/mpistalls/mpistalls/internal/finding"
+	"github.com/mpistalls/mpistalls/internal/interval"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// failures returns what went wrong, with the rank to look at first.
+func (d *diagnosis) failures() []finding.Finding {
+	found := d.corruptions()
+	in := func(states ...trace.State) (processes []int) {
+		for i, e := range d.step.Replay.Processes {
+			if slices.Contains(states, e.State) {
+				processes = append(processes, i)
+			}
+		}
+		return processes
+	}
+	endings := d.step.Replay.Processes
+	switch failed, dead, missing := in(trace.Failed), in(trace.Vanished, trace.Interrupted), in(trace.Missing); {
+	case len(failed) > 0:
+		e := endings[failed[0]]
+		return append(found, d.failure(finding.Incomplete, d.rankOf(failed[0]), "Mend what the error names, and replay again.",
+			"In %s, %s.", e.Phase, e.Error))
+	case len(in(trace.Hung)) > 0:
+		return append(found, d.hang(in(trace.Vanished), missing))
+	case len(missing) > 0:
+		return append(found, d.failure(finding.Incomplete, d.rankOf(missing[0]), gatherAdvice,
+			"%s left no record in this folder.", english.Plural(len(missing), "process", "processes")))
+	case len(dead) > 0:
+		return append(found, d.death(dead))
+	case d.Stop != trace.Never:
+		return append(found, d.failure(finding.Incomplete, 0, "Copy the result again.", "The records of the pass are not whole."))
+	}
+	return found
+}
+
+const gatherAdvice = "If the hosts share no file system, give analyze the result folder of each."
+
+// rankOf is the first logged rank of a process.
+func (d *diagnosis) rankOf(process int) int {
+	if ranks := d.step.Replay.Setup.Processes[process].Ranks; len(ranks) > 0 {
+		return ranks[0]
+	}
+	return 0
+}
+
+// failure charges the time from the last completion to the end of the records.
+func (d *diagnosis) failure(cause finding.Cause, rank int, advice, format string, args ...any) finding.Finding {
+	f := finding.Finding{Cause: cause, Rank: rank, Evidence: fmt.Sprintf(format, args...), Advice: advice}
+	var last trace.Time
+	for i := range d.Messages {
+		if done := d.Messages[i].Recv.Done; done <= d.Stop {
+			last = max(last, done)
+		}
+	}
+	if d.Stop != trace.Never && d.Stop > last {
+		f.Time, f.When = d.Stop-last, interval.Set{{Start: last, End: d.Stop}}
+	}
+	return f
+}
+
+// corruptions names the sender: the receiver has shown that it reads what it is given.
+func (d *diagnosis) corruptions() (found []finding.Finding) {
+	for _, c := range d.step.Replay.Corruptions {
+		m := &d.Messages[c.Message]
+		if slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rank == int(m.Src) }) {
+			continue
+		}
+		what := fmt.Sprintf("has a wrong byte at offset %d of %d", c.Offset, m.Size)
+		if c.Length != m.Size {
+			what = fmt.Sprintf("arrived with %d bytes, not %d, and is wrong from offset %d", c.Length, m.Size, c.Offset)
+		}
+		found = append(found, finding.Finding{Cause: finding.Corrupt, Rank: int(m.Src),
+			Evidence: fmt.Sprintf("The message %s %s.", d.name(c.Message), what),
+			Advice:   "Trust no run on this set-up. Try another transport, check the two hosts, and tell MPI's maintainers."})
+	}
+	return found
+}
+
+// death names the process that fell silent first: a launcher ends the others only after it.
+func (d *diagnosis) death(dead []int) finding.Finding {
+	// A survivor may have been off its core for a time slice when the launcher killed it.
+	// Of those that fell silent that close together, one that died inside a post comes first.
+	const slice = 20_000_000
+	endings := d.step.Replay.Processes
+	silence := func(process int) trace.Time {
+		if e := endings[process]; e.InPost && e.State == trace.Vanished {
+			return e.Seen - slice
+		}
+		return endings[process].Seen
+	}
+	first := slices.MinFunc(dead, func(a, b int) int { return cmp.Compare(silence(a), silence(b)) })
+	e, rank := endings[first], d.rankOf(first)
+	if e.State == trace.Interrupted {
+		return d.failure(finding.Incomplete, rank, "Replay again, with more time if the batch system ended it.",
+			"The job was ended by %s in %s; rank %d got it first.", e.Error, e.Phase, rank)
+	}
+	return d.failure(finding.Incomplete, rank, "Look for the out-of-memory killer or a crash in that host's logs.",
+		"Rank %d was the first whose records stop without a word, at %s in %s: it was killed, or is still running.", rank, show(e.Seen), e.Phase)
+}
+
+const hangAdvice = "'mpistalls reduce --while hang' makes a reproducer, and 'mpistalls sweep' looks for a setting that avoids it."
+
+func (d *diagnosis) hang(silent, missing []int) finding.Finding {
+	endings := d.step.Replay.Processes
+	for process, e := range endings {
+		if rank := d.rankOf(process); e.Stuck > 0 {
+			return d.failure(finding.Hang, rank, hangAdvice, "A thread of rank %d had been inside one MPI call for %s, in %s.", rank, show(e.Stuck), e.Phase)
+		}
+	}
+	if len(silent) > 0 {
+		rank := d.rankOf(silent[0])
+		return d.failure(finding.Hang, rank, "Look at that rank's host and process.",
+			"Rank %d showed no life while the others waited: it was stopped or killed, or its host froze.", rank)
+	}
+	if len(missing) > 0 {
+		rank := d.rankOf(missing[0])
+		return d.failure(finding.Hang, rank, gatherAdvice, "The replay hung, and rank %d left no record in this folder.", rank)
+	}
+	return d.stuckMessage()
+}
+
+// stuckMessage explains a hang in which every rank was alive and polling.
+func (d *diagnosis) stuckMessage() finding.Finding {
+	oldest, open := int32(-1), 0
+	for i := range d.Messages {
+		if m := &d.Messages[i]; m.Ready() != trace.Never && max(m.Send.Done, m.Recv.Done) == trace.Never {
+			if open++; oldest < 0 || m.Ready() < d.Messages[oldest].Ready() {
+				oldest = int32(i)
+			}
+		}
+	}
+	if oldest < 0 {
+		endings := d.step.Replay.Processes
+		first := slices.IndexFunc(endings, func(e trace.Ending) bool { return e.State == trace.Hung })
+		return d.failure(finding.Hang, d.rankOf(first), hangAdvice, "No message of the log was under way when the replay hung, in %s.", endings[first].Phase)
+	}
+	m := &d.Messages[oldest]
+	rank, state := m.Src, "its send completed, but it never arrived"
+	if m.Send.Done == trace.Never && m.Recv.Done == trace.Never {
+		state = "neither end completed"
+	} else if m.Send.Done == trace.Never {
+		state = "it arrived, but its send never completed"
+	}
+	return d.failure(finding.Hang, int(rank), hangAdvice, "%s had both ends posted and did not finish. The oldest is %s: %s.",
+		english.Plural(open, "message", ""), d.name(oldest), state)
+}

@@ -1,0 +1,155 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/mpistalls/mpistalls/internal/interval"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// A series sums costs up to any time.
+type series []point
+
+type point struct{ at, cost trace.Time }
+
+func (s series) accumulate() {
+	slices.SortFunc(s, func(a, b point) int { return cmp.Compare(a.at, b.at) })
+	for i := 1; i < len(s); i++ {
+		s[i].cost += s[i-1].cost
+	}
+}
+
+// upTo returns the number and the cost of the points at or before t.
+func (s series) upTo(t trace.Time) (count int, cost trace.Time) {
+	if count = sort.Search(len(s), func(i int) bool { return s[i].at > t }); count > 0 {
+		cost = s[count-1].cost
+	}
+	return count, cost
+}
+
+// A load says what a rank had under way at any time. A request costs its idle
+// time and its search of the match queue.
+type load struct {
+	posted, ready, done series
+	// unseen is when a request was last known to be unfinished.
+	unseen series
+	// steps are the rank's posts and completions, in order.
+	steps []step
+}
+
+// A step is something that a rank did at a time, and could have done since another.
+type step struct{ at, since trace.Time }
+
+func (d *diagnosis) loadOf(rank int32) *load {
+	r := &d.ranks[rank]
+	if r.load != nil {
+		return r.load
+	}
+	began := map[trace.Time]trace.Time{} // A long test that failed may still have done the work.
+	for _, e := range r.events {
+		if e.Kind == trace.TestCall {
+			began[e.End] = e.Start
+		}
+	}
+	l, n := &load{}, len(r.ends)
+	l.posted, l.ready, l.done, l.unseen = make(series, 0, n), make(series, 0, n), make(series, 0, n), make(series, 0, n)
+	add := func(i int32, e trace.End, calls *trace.Calls) {
+		m := &d.Messages[i]
+		ready, cost := min(m.Ready(), e.Done), d.step.Idle(m)+d.searchTime(i)
+		unseen := ready
+		if calls.Missed != trace.Never {
+			unseen = max(ready, cmp.Or(began[calls.Missed], calls.Missed))
+		}
+		l.posted, l.ready = append(l.posted, point{at: e.Posted}), append(l.ready, point{ready, cost})
+		l.done, l.unseen = append(l.done, point{e.Done, cost}), append(l.unseen, point{unseen, cost})
+		l.steps = append(l.steps, step{calls.Returned, calls.Due}, step{e.Done, ready})
+	}
+	for _, i := range r.ends {
+		if m := &d.Messages[i]; m.Delivered() && m.Send.Done != trace.Never {
+			if m.Src == rank {
+				add(i, m.Send, &d.Details[i].Send)
+			}
+			if m.Dst == rank {
+				add(i, m.Recv, &d.Details[i].Recv)
+			}
+		}
+	}
+	for _, s := range []series{l.posted, l.ready, l.done, l.unseen} {
+		s.accumulate()
+	}
+	slices.SortFunc(l.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+	r.load = l
+	return l
+}
+
+// underWay is the number and cost of the requests that had both ends posted at t, and were not complete.
+func (l *load) underWay(t trace.Time) (count int, cost trace.Time) {
+	ready, readyCost := l.ready.upTo(t)
+	done, doneCost := l.done.upTo(t)
+	return ready - done, readyCost - doneCost
+}
+
+// waiting is the number of requests whose partner had not been posted at t.
+func (l *load) waiting(t trace.Time) int {
+	posted, _ := l.posted.upTo(t)
+	ready, _ := l.ready.upTo(t)
+	return posted - ready
+}
+
+// movable is the cost of the requests that a call may have completed: those
+// under way when it began that no later test found unfinished.
+func (l *load) movable(call *trace.Event) trace.Time {
+	_, begun := l.unseen.upTo(call.Start)
+	_, done := l.done.upTo(call.Start)
+	return begun - done
+}
+
+// draining is the timeline of backlog: the rank went from one post or completion
+// to the next without a pause, with more than one request under way.
+func (d *diagnosis) draining(rank int32) interval.Set {
+	r := &d.ranks[rank]
+	if r.drain != nil {
+		return *r.drain
+	}
+	l := d.loadOf(rank)
+	var busy interval.Builder
+	var previous trace.Time
+	for _, s := range l.steps {
+		from := max(previous, s.since)
+		if previous = s.at; s.at-from <= d.threshold/2 && from > s.since {
+			busy.Add(from, s.at) // It had been waiting for its turn.
+		} else if count, cost := l.underWay(s.at - 1); count > 1 && s.at-from <= d.threshold/2+workFactor*cost {
+			busy.Add(from, s.at)
+		}
+	}
+	r.drain = new(atLeast(busy.Set(), d.threshold/2))
+	return *r.drain
+}
+
+// untested is the timeline of a link's receives that nobody tested for longer
+// than the threshold. With buried set, it covers only those that lay among many
+// more requests that could not yet complete: their poller was busy testing those.
+func (d *diagnosis) untested(l *link, buried bool) interval.Set {
+	const many, ratio = 256, 4
+	var timeline interval.Builder
+	for _, i := range l.stalled {
+		calls := &d.Details[i].Recv
+		from := d.Messages[i].Ready()
+		if calls.Missed != trace.Never {
+			from = max(from, calls.Missed)
+		}
+		if calls.Tested-from <= d.threshold {
+			continue
+		}
+		if buried {
+			own := d.loadOf(l.dst)
+			if count, _ := own.underWay(calls.Tested); own.waiting(calls.Tested) < max(many, ratio*count) {
+				continue
+			}
+		}
+		timeline.Add(from, calls.Tested)
+	}
+	return timeline.Set()
+}
