@@ -82,14 +82,10 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 
 // one analyses a step and hands the outcome, good or bad, to the gates.
 func (a *analyzer) one(src *source.Source, step int) (s *trace.Step, r *stall.Report, err error) {
-	if s, err = src.Load(step); err == nil {
-		r, err = stall.Analyze(s, a.in.stallOptions())
-	}
-	if err != nil {
+	if s, r, err = a.in.analyzeStep(src, step); err != nil {
 		a.gates.unreadable(step, err)
 		return nil, nil, err
 	}
-	r.Timestep = timestep(src, step)
 	a.gates.check(r)
 	return s, r, nil
 }
@@ -117,22 +113,6 @@ func (a *analyzer) many(cmd *cobra.Command, src *source.Source, steps []int) (er
 		err = summary.WriteRun(cmd.OutOrStdout(), run)
 	}
 	return errors.Join(err, a.gates.finish())
-}
-
-func timestep(src *source.Source, step int) *stall.Timestep {
-	if src.Logs == nil {
-		return nil
-	}
-	t, known := src.Logs.Run.Timesteps[step]
-	if !known {
-		return nil
-	}
-	const ms = float64(time.Millisecond)
-	joined := &stall.Timestep{WallClock: float64(t.Wall) / ms}
-	if t.Dead >= 0 {
-		joined.Dead = new(float64(t.Dead) / ms)
-	}
-	return joined
 }
 
 func writeRunJSON(w io.Writer, run *stall.Run) error {

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/gate"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/stall"
 )
 
@@ -90,14 +89,7 @@ func (g *gates) writeJUnit() error {
 	if g.junit == "" {
 		return nil
 	}
-	var text bytes.Buffer
-	err := gate.WriteJUnit(&text, g.outcomes)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(string(g.junit)), 0o777)
-	}
-	if err == nil {
-		err = os.WriteFile(string(g.junit), text.Bytes(), 0o666)
-	}
+	err := outfile.Write(string(g.junit), func(w io.Writer) error { return gate.WriteJUnit(w, g.outcomes) })
 	if err != nil {
 		return fmt.Errorf("--junit: %w; give a path that can be written", err)
 	}

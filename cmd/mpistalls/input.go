@@ -99,13 +99,18 @@ func (in *input) open(paths []string) (*source.Source, error) {
 	return source.Open(paths, source.Options{Options: o})
 }
 
+// openStep opens logs or a result and picks the one step to work on.
+func (in *input) openStep(paths []string) (src *source.Source, step int, err error) {
+	if src, err = in.open(paths); err != nil {
+		return nil, 0, err
+	}
+	step, err = in.pick(src.Steps())
+	return src, step, err
+}
+
 // load reads the one step of logs or a result.
 func (in *input) load(paths []string) (*trace.Step, error) {
-	src, err := in.open(paths)
-	if err != nil {
-		return nil, err
-	}
-	step, err := in.pick(src.Steps())
+	src, step, err := in.openStep(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -114,11 +119,25 @@ func (in *input) load(paths []string) (*trace.Step, error) {
 
 // analyze is load followed by the analysis.
 func (in *input) analyze(paths []string) (*trace.Step, *stall.Report, error) {
-	s, err := in.load(paths)
+	src, step, err := in.openStep(paths)
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := stall.Analyze(s, in.stallOptions())
+	return in.analyzeStep(src, step)
+}
+
+func (in *input) analyzeStep(src *source.Source, step int) (*trace.Step, *stall.Report, error) {
+	s, err := src.Load(step)
+	if err != nil {
+		return nil, nil, err
+	}
+	o := in.stallOptions()
+	if src.Logs != nil {
+		if t, known := src.Logs.Run.Timesteps[step]; known {
+			o.Timestep = stall.NewTimestep(t.Wall, t.Dead)
+		}
+	}
+	r, err := stall.Analyze(s, o)
 	return s, r, err
 }
 

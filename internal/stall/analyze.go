@@ -21,6 +21,8 @@ const assumedGHz = 2.5
 // Options adjust an analysis.
 type Options struct {
 	Threshold time.Duration // 0 means DefaultThreshold
+	// Timestep is SWIFT's own timing of the step, if known.
+	Timestep *Timestep
 }
 
 func (o Options) threshold(u trace.Unit) trace.Time {
@@ -51,7 +53,7 @@ type culprit struct {
 // Analyze measures a SWIFT log or a replay and explains what it lost.
 func Analyze(s *trace.Step, o Options) (*Report, error) {
 	r := &Report{Step: s.Number, Ranks: s.Ranks, Unit: s.Unit, Threshold: o.threshold(s.Unit),
-		Complete: len(s.Silent) == 0, Notes: slices.Clone(s.Notes),
+		Complete: len(s.Silent) == 0, Notes: slices.Clone(s.Notes), Timestep: o.Timestep,
 		Findings: []finding.Finding{}, Worst: []Stalled{}, Passes: []PassSummary{}}
 	if s.ClockError != trace.Never {
 		r.ClockError = new(s.ClockError)

@@ -63,11 +63,10 @@ func (t *traffic) chain(held []holds) *Chain {
 		// Each hop must end before the next, or ranks that wait for each other would loop.
 		ready, since := min(m.Ready(), h.end), hop.Start
 		i = held[late].before(min(ready, h.end-1))
-		if i >= 0 && held[late][i].end < since {
-			i = -1 // that hold was over before this wait began
-		}
-		if i >= 0 {
+		if i >= 0 && held[late][i].end >= since {
 			since = held[late][i].end
+		} else if ready-since > t.threshold {
+			i = -1 // the whole wait is this rank's own, so the chain began here
 		}
 		hop.Cause, hop.Rank, hop.Added = cause, late, h.end-since
 		if h.end-ready > ready-since {

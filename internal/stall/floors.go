@@ -16,6 +16,13 @@ type floor struct {
 	// awaited counts the messages that spent most of their flight with both ends
 	// posted. Without them, a long flight shows only a late receiver.
 	awaited int64
+	// The messages and their summed transit measure the noise.
+	messages int64
+	transit  float64
+}
+
+func (f floor) join(g floor) floor {
+	return floor{min(f.flight, g.flight), f.awaited + g.awaited, f.messages + g.messages, f.transit + g.transit}
 }
 
 type floors map[path]floor
@@ -43,6 +50,7 @@ func (f floors) add(t *traffic) {
 			}
 			e, flight := &list[(*slot)[m.Src]-1], m.Recv.Done-m.Send.Posted
 			e.flight = min(e.flight, max(0, flight-t.copyTime(m)))
+			e.messages, e.transit = e.messages+1, e.transit+float64(m.Transit())
 			if 2*m.Transit() >= flight {
 				e.awaited++
 			}
@@ -56,7 +64,7 @@ func (f floors) add(t *traffic) {
 		for _, e := range list {
 			key := path{e.from, int32(to)}
 			if known, ok := f[key]; ok {
-				e.floor = floor{min(known.flight, e.flight), known.awaited + e.awaited}
+				e.floor = known.join(e.floor)
 			}
 			f[key] = e.floor
 		}
@@ -76,10 +84,12 @@ func (t *traffic) copyTime(m *trace.Message) trace.Time {
 
 // A link joins two ranks, or two hosts, with a <= b.
 type link struct {
-	a, b    int32
-	floor   trace.Time
-	typical trace.Time // the floor of its peers
-	slow    bool
+	a, b int32
+	floor
+	// A slow link's floor lies far above the typical one of its peers. It is
+	// glaring if it lies far above their mean transit too.
+	slow, glaring bool
+	typical       trace.Time
 }
 
 // links joins the two directions of each path that has enough messages to judge.
@@ -95,14 +105,13 @@ func (f floors) links(s *trace.Step) (links []link) {
 		if both && p.from > p.to || !both && s.Replay == nil || there.awaited+back.awaited < enough {
 			continue
 		}
-		l := link{a: min(p.from, p.to), b: max(p.from, p.to), floor: there.flight}
+		l := link{a: min(p.from, p.to), b: max(p.from, p.to), floor: there}
+		if both {
+			l.floor = there.join(back)
+		}
 		// A direction in which every receive was late says little about the link.
-		switch {
-		case !both:
-		case there.awaited > 0 && back.awaited > 0:
-			l.floor = (there.flight + back.flight) / 2
-		default:
-			l.floor = min(there.flight, back.flight)
+		if there.awaited > 0 && back.awaited > 0 {
+			l.flight = (there.flight + back.flight) / 2
 		}
 		links = append(links, l)
 	}

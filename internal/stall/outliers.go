@@ -24,7 +24,7 @@ type Outlier struct {
 func (f floors) outliers(s *trace.Step, threshold trace.Time) []Outlier {
 	links := f.links(s)
 	slices.SortFunc(links, func(x, y link) int {
-		return cmp.Or(cmp.Compare(x.floor, y.floor), cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b))
+		return cmp.Or(cmp.Compare(x.flight, y.flight), cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b))
 	})
 	// Links within a host and links between hosts are not each other's peers.
 	var local, remote []link
@@ -35,34 +35,50 @@ func (f floors) outliers(s *trace.Step, threshold trace.Time) []Outlier {
 			local = append(local, l)
 		}
 	}
-	found := []Outlier{}
-	if markSlow(remote, threshold) {
-		byHost, rest := group(s, remote, hostOf(s), "host")
-		byRank, _ := group(s, rest, rankOf, "rank")
-		found = slices.Concat(found, byHost, byRank)
+	markSlow(local, threshold)
+	markSlow(remote, threshold)
+	// One burst that a busy rank notices late looks like a slow link, so as a rule
+	// only a glaring one counts. A replay polls throughout, and between its hosts
+	// a slow link is enough.
+	if s.Replay == nil {
+		onlyGlaring(remote)
 	}
-	if markSlow(local, threshold) {
-		byRank, _ := group(s, local, rankOf, "rank")
-		found = append(found, byRank...)
-	}
+	byHost, remote := group(s, remote, hostOf(s), "host")
+	byRemoteRank, _ := group(s, onlyGlaring(remote), rankOf, "rank")
+	byLocalRank, _ := group(s, onlyGlaring(local), rankOf, "rank")
+	found := append([]Outlier{}, slices.Concat(byHost, byRemoteRank, byLocalRank)...)
 	slices.SortStableFunc(found, func(x, y Outlier) int { return cmp.Compare(y.Floor, x.Floor) })
 	return found
 }
 
-// markSlow marks the links, which are in order of floor, that lie beyond a clear
-// gap above the others. The slow ones may be up to two thirds, as one bad rank of
-// three has two of the three links.
-func markSlow(links []link, threshold trace.Time) bool {
-	const ratio = 4
-	for i := (len(links) + 2) / 3; i > 0 && i < len(links); i++ {
-		if below, above := links[i-1].floor, links[i].floor; above > ratio*below && above-below > threshold {
-			for j := i; j < len(links); j++ {
-				links[j].slow, links[j].typical = true, links[(i-1)/2].floor
-			}
-			return true
+// markSlow marks the links, which are in order of floor, that lie beyond the
+// widest clear gap. They may be up to two thirds, as one bad rank of three has two
+// of the three links.
+func markSlow(links []link, threshold trace.Time) {
+	const overNext, overTypical, overNoise = 2, 4, 10
+	split, widest := len(links), threshold
+	for i := max(1, (len(links)+2)/3); i < len(links); i++ {
+		below, above := links[i-1].flight, links[i].flight
+		if above-below > widest && above > overNext*below && above > overTypical*links[(i-1)/2].flight {
+			split, widest = i, above-below
 		}
 	}
-	return false
+	var peers floor
+	for _, l := range links[:split] {
+		peers = peers.join(l.floor)
+	}
+	for i := split; i < len(links); i++ {
+		l := &links[i]
+		l.slow, l.typical = true, links[(split-1)/2].flight
+		l.glaring = float64(l.flight) > overNoise*peers.transit/float64(peers.messages)
+	}
+}
+
+func onlyGlaring(links []link) []link {
+	for i := range links {
+		links[i].slow = links[i].glaring
+	}
+	return links
 }
 
 func rankOf(rank int32) int32 { return rank }
@@ -94,6 +110,9 @@ func (b *bundle) mostlySlow() bool { return 2*len(b.slow) > b.total }
 // that is slow to most of its neighbours, else a pair of nodes. It returns the
 // links that are left.
 func group(s *trace.Step, links []link, node func(int32) int32, kind string) (found []Outlier, rest []link) {
+	if !slices.ContainsFunc(links, func(l link) bool { return l.slow }) {
+		return nil, links
+	}
 	between := func(l link) path { return path{min(node(l.a), node(l.b)), max(node(l.a), node(l.b))} }
 	pairs := map[path]*bundle{}
 	var order []path
@@ -133,7 +152,7 @@ func group(s *trace.Step, links []link, node func(int32) int32, kind string) (fo
 // describe names one node or the link between two. Its figures are those of the
 // quickest of its slow links.
 func describe(s *trace.Step, kind string, node func(int32) int32, quickest link, nodes ...int32) Outlier {
-	o := Outlier{Kind: kind, Floor: quickest.floor, Typical: quickest.typical}
+	o := Outlier{Kind: kind, Floor: quickest.flight, Typical: quickest.typical}
 	for r := range int32(s.Ranks) {
 		if slices.Contains(nodes, node(r)) {
 			o.Ranks = append(o.Ranks, int(r))

@@ -2,6 +2,8 @@
 package stall
 
 import (
+	"time"
+
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
@@ -55,7 +57,7 @@ type Report struct {
 	ClockError *trace.Time `json:"clock_error"`
 	// Notes are doubts about the input.
 	Notes []string `json:"notes,omitempty"`
-	// Timestep is the step's line in SWIFT's timesteps file, if the caller joined it.
+	// Timestep is the step's line in SWIFT's timesteps file, if known.
 	Timestep *Timestep `json:"timestep,omitempty"`
 	// Replay is nil for a SWIFT log.
 	Replay *Replay `json:"replay,omitempty"`
@@ -121,4 +123,14 @@ type PassSummary struct {
 	Span    trace.Time  `json:"span"`
 	Transit Percentiles `json:"transit"`
 	Stalls  Stalls      `json:"stalls"`
+}
+
+// NewTimestep takes a negative dead time as unknown.
+func NewTimestep(wall, dead time.Duration) *Timestep {
+	const ms = float64(time.Millisecond)
+	t := &Timestep{WallClock: float64(wall) / ms}
+	if dead >= 0 {
+		t.Dead = new(float64(dead) / ms)
+	}
+	return t
 }

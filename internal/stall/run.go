@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -18,7 +19,7 @@ const keptOfMany = 20
 // A Run is the analyses of one or more steps.
 type Run struct {
 	Format int `json:"format"`
-	// Steps are ordered by Rank: failures first, then by time lost.
+	// Steps are ordered by Rank: hangs first, then by time lost.
 	Steps   []*Report `json:"steps"`
 	Verdict string    `json:"verdict"`
 	// Unreadable lists the steps that could not be analysed.
@@ -53,14 +54,12 @@ func head[T any](list []T) []T { return append([]T{}, list[:min(len(list), keptO
 
 // Rank orders the steps and gives the verdict on them all.
 func (run *Run) Rank() {
+	// Missing files are a fault of the input, and earn a step no place at the top.
 	gravity := func(r *Report) int {
-		switch {
-		case !r.Failed():
-			return 0
-		case r.Findings[0].Cause == finding.Incomplete:
+		if r.Failed() && r.Findings[0].Cause != finding.Incomplete {
 			return 1
 		}
-		return 2
+		return 0
 	}
 	slices.SortStableFunc(run.Steps, func(a, b *Report) int {
 		return cmp.Or(cmp.Compare(gravity(b), gravity(a)), cmp.Compare(b.Lost, a.Lost))
@@ -86,30 +85,32 @@ func (run *Run) verdict() string {
 	}
 	text := fmt.Sprintf("These %d steps lost %s to waiting, and step %d lost most: %s.",
 		len(run.Steps), worst.Unit.Format(lost), worst.Step, worst.Unit.Format(worst.Lost))
-	c, steps := run.commonest()
-	if isLate(c.cause) {
-		text += fmt.Sprintf(" In %s the largest loss is not MPI's: "+happened[c.cause]+".", Count(steps, "step"), c.rank)
-	} else {
-		text += fmt.Sprintf(" In %s the largest loss came after both ends were posted, on rank %d, and only a replay can tell whether that is MPI.",
-			Count(steps, "step"), c.rank)
-	}
-	return text + fmt.Sprintf(" Add --step %d for that step's diagnosis.", worst.Step)
+	return text + " " + run.causes() + fmt.Sprintf(" Add --step %d for that step's diagnosis.", worst.Step)
 }
 
-// commonest returns the first finding that cost most over all steps, and the
-// number of steps that it leads.
-func (run *Run) commonest() (worst culprit, steps int64) {
-	cost, leads := map[culprit]trace.Time{}, map[culprit]int64{}
+// causes sorts the steps by their first finding.
+func (run *Run) causes() string {
+	var late, open int64
+	lateness, latest := map[int]trace.Time{}, -1
 	for _, r := range run.Steps {
-		if len(r.Findings) == 0 {
-			continue
-		}
-		c := culprit{r.Findings[0].Cause, r.Findings[0].Rank}
-		cost[c] += r.Findings[0].Time
-		leads[c]++
-		if cost[c] > cost[worst] {
-			worst = c
+		switch {
+		case len(r.Findings) == 0 || r.Failed():
+		case isLate(r.Findings[0].Cause):
+			late++
+			f := r.Findings[0]
+			if lateness[f.Rank] += f.Time; lateness[f.Rank] > lateness[latest] {
+				latest = f.Rank
+			}
+		default:
+			open++
 		}
 	}
-	return worst, leads[worst]
+	var parts []string
+	if late > 0 {
+		parts = append(parts, fmt.Sprintf("is not MPI's in %s, where ranks posted late, rank %d most of all", Count(late, "step"), latest))
+	}
+	if open > 0 {
+		parts = append(parts, fmt.Sprintf("came after both ends were posted in %s, where only a replay can tell whether it is MPI", Count(open, "step")))
+	}
+	return "The largest loss " + strings.Join(parts, "; it ") + "."
 }

@@ -3,6 +3,7 @@ package stall
 import (
 	"fmt"
 
+	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
@@ -12,6 +13,9 @@ func trust(r *Report) []string {
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	if !r.Complete {
 		say("The records are incomplete, so stalls and times lost are lower bounds.")
+	}
+	if t := r.Timestep; t != nil && r.Unit == trace.Nanoseconds {
+		trustTimestep(r, t, say)
 	}
 	if r.Unmatched > 0 {
 		say("The transits leave out %s with no partner.", Count(r.Unmatched, "request"))
@@ -29,6 +33,16 @@ func trust(r *Report) []string {
 		say("Clocks are aligned from causality, to within %s between any two ranks that talk.", r.Unit.Format(*r.ClockError))
 	}
 	return sentences
+}
+
+// trustTimestep holds the log against SWIFT's own account of the step.
+func trustTimestep(r *Report, t *Timestep, say func(string, ...any)) {
+	switch {
+	case r.Failed() && r.Findings[0].Cause == finding.Hang:
+		say("SWIFT's timesteps file has this step finishing after %s, so the hang may have been a pause.", Milliseconds(t.WallClock))
+	case t.Dead != nil && *t.Dead*1e6 < float64(r.Lost)/2:
+		say("SWIFT's threads idled for only %s, so other work hid most of this waiting.", Milliseconds(*t.Dead))
+	}
 }
 
 func trustReplay(r *Report, say func(string, ...any)) {

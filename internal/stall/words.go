@@ -6,12 +6,17 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
 // Count writes "1 send" or "1,280 sends".
 func Count(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
 }
+
+// Milliseconds writes a time from SWIFT's timesteps file.
+func Milliseconds(ms float64) string { return trace.Nanoseconds.Format(trace.Time(ms * 1e6)) }
 
 // RankList writes "rank 3", "ranks 0, 1 and 2" or "ranks 0, 1, 2, 3 and 60 more".
 func RankList(ranks []int) string {

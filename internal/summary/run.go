@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/mpistalls/mpistalls/internal/stall"
 )
@@ -31,7 +32,19 @@ func WriteRun(w io.Writer, run *stall.Run) error {
 }
 
 func runTrust(run *stall.Run) lines {
-	text := "Lost is the time during which some finding kept a request waiting; a rank may have had other work."
+	text := "Lost is time that requests waited, during which a rank may have had other work."
+	var incomplete []string
+	for _, r := range run.Steps {
+		if !r.Complete || r.Unmatched > 0 {
+			incomplete = append(incomplete, fmt.Sprint(r.Step))
+		}
+	}
+	if n := len(incomplete); n > 0 {
+		if n > 8 {
+			incomplete = append(incomplete[:7], fmt.Sprint(n-7, " more"))
+		}
+		text += fmt.Sprintf(" The records of %s %s are incomplete.", english.PluralWord(n, "step", ""), english.WordSeries(incomplete, "and"))
+	}
 	if note := run.Steps[0].UnitNote(); note != "" {
 		text += " " + note
 	}
@@ -59,8 +72,8 @@ func ranking(steps []*stall.Report, rows int) (out lines) {
 	for _, r := range shown {
 		wall, dead := "-", "-"
 		if t := r.Timestep; t != nil {
-			if wall = milliseconds(t.WallClock); t.Dead != nil {
-				dead = milliseconds(*t.Dead)
+			if wall = stall.Milliseconds(t.WallClock); t.Dead != nil {
+				dead = stall.Milliseconds(*t.Dead)
 			}
 		}
 		row(fmt.Sprint(r.Step), r.Unit.Format(r.Lost), r.Unit.Format(r.Span), wall, dead, humanize.Comma(r.Messages), firstFinding(r))

@@ -85,14 +85,12 @@ func traffic(s *trace.Step, r *stall.Report) string {
 	case s.Dump:
 		text += "; from hang dumps"
 	case t != nil && t.Dead != nil:
-		text += fmt.Sprintf("; SWIFT's wall clock %s, dead time %s", milliseconds(t.WallClock), milliseconds(*t.Dead))
+		text += fmt.Sprintf("; SWIFT's wall clock %s, dead time %s", stall.Milliseconds(t.WallClock), stall.Milliseconds(*t.Dead))
 	case t != nil:
-		text += "; SWIFT's wall clock " + milliseconds(t.WallClock)
+		text += "; SWIFT's wall clock " + stall.Milliseconds(t.WallClock)
 	}
 	return text
 }
-
-func milliseconds(ms float64) string { return trace.Nanoseconds.Format(trace.Time(ms * 1e6)) }
 
 func stalls(r *stall.Report) string {
 	format := r.Unit.Format
