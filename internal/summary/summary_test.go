@@ -1,0 +1,100 @@
+package summary
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mpistalls/mpistalls/internal/finding"
+	"github.com/mpistalls/mpistalls/internal/source"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+func checkScreen(t *testing.T, text string, err error) {
+	t.Helper()
+	if err != nil || strings.Count(text, "\n") > height || strings.Contains(text, "%!") {
+		t.Errorf("error %v, %d lines:\n%s", err, strings.Count(text, "\n"), text)
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if utf8.RuneCountInString(line) > width || strings.ContainsFunc(line, unicode.IsControl) {
+			t.Errorf("bad line %q", line)
+		}
+	}
+}
+
+func TestEveryRealStepFitsAScreenAndLeadsWithItsVerdict(t *testing.T) {
+	folders, _ := filepath.Glob("../../testdata/*-[0-9]*")
+	if len(folders) == 0 {
+		t.Fatal("no runs in testdata")
+	}
+	for _, folder := range folders {
+		src, err := source.Open([]string{folder}, source.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := stall.NewRun(src.Notes())
+		for _, step := range src.Steps() {
+			s, err := src.Load(step)
+			if err != nil {
+				t.Fatal(err)
+			}
+			r, err := stall.Analyze(s, stall.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var text strings.Builder
+			err = Write(&text, s, r)
+			checkScreen(t, text.String(), err)
+			if !strings.HasPrefix(strings.Join(strings.Fields(text.String()), " "), r.Verdict) {
+				t.Errorf("%s step %d does not lead with %q:\n%s", folder, step, r.Verdict, &text)
+			}
+			// These ranks shared two cores of one host: busy, but no link was slow.
+			if len(r.Outliers) > 0 {
+				t.Errorf("%s step %d: false alarm %v", folder, step, r.Outliers)
+			}
+			run.Add(r)
+		}
+		run.Rank()
+		var text strings.Builder
+		err = WriteRun(&text, run)
+		checkScreen(t, text.String(), err)
+	}
+}
+
+func TestTheFullestReportFitsAndIsSafe(t *testing.T) {
+	nasty := "\x1b[2J\u009b\r\n\xff" + strings.Repeat("x", 300)
+	long := strings.Repeat("words and "+nasty[:12]+" ", 60)
+	r := &stall.Report{Ranks: 64, Messages: 1, Unit: trace.Nanoseconds, Verdict: long, Trust: []string{long},
+		Notes: []string{long, long, long}, Outliers: []stall.Outlier{{Name: long}}, Passes: make([]stall.PassSummary, 3),
+		Replay: &stall.Replay{MPI: nasty, Original: &stall.Original{Unit: trace.Ticks}}}
+	run := stall.NewRun(r.Notes)
+	for i := range 64 {
+		r.Findings = append(r.Findings, finding.Finding{Cause: finding.Causes[i%9], Rank: i, Time: 1, Evidence: nasty, Advice: long})
+		r.Worst = append(r.Worst, stall.Stalled{Envelope: stall.Envelope{Subtype: nasty}})
+		run.Unreadable = append(run.Unreadable, stall.Unreadable{Step: i, Error: long})
+	}
+	for _, hung := range []bool{false, true} {
+		for i := 0; hung && i < 64; i++ {
+			r.Waiting = append(r.Waiting, stall.Waiting{Rank: i, Peer: (i + 1) % 64, Sends: 1})
+		}
+		var text strings.Builder
+		err := Write(&text, &trace.Step{}, r)
+		checkScreen(t, text.String(), err)
+		if !strings.Contains(text.String(), fmt.Sprint(r.Findings[0].Cause)) {
+			t.Errorf("the first finding is missing:\n%s", &text)
+		}
+
+		run.Steps = nil
+		for range 100 {
+			run.Add(r)
+		}
+		run.Verdict = long
+		text.Reset()
+		err = WriteRun(&text, run)
+		checkScreen(t, text.String(), err)
+	}
+}
