@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/align"
+	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
@@ -23,7 +24,16 @@ type Source struct {
 
 // Open takes the paths of SWIFT's logs, or the result folders of one replay.
 func Open(paths []string, o Options) (*Source, error) {
-	// RESULT
+	if i := slices.IndexFunc(paths, result.Is); i >= 0 {
+		if other := slices.IndexFunc(paths, func(path string) bool { return !result.Is(path) }); other >= 0 {
+			return nil, fmt.Errorf("%s is a replay's result and %s is not; give them one at a time", paths[i], paths[other])
+		}
+		step, err := result.Open(paths...)
+		if err != nil {
+			return nil, err
+		}
+		return &Source{result: step}, nil
+	}
 	logs, err := mpiuse.Open(paths, o.Options)
 	if err != nil {
 		return nil, err

@@ -44,9 +44,8 @@ func (f floors) outliers(s *trace.Step, threshold trace.Time) []Outlier {
 		onlyGlaring(remote)
 	}
 	byHost, remote := group(s, remote, hostOf(s), "host")
-	byRemoteRank, _ := group(s, onlyGlaring(remote), rankOf, "rank")
-	byLocalRank, _ := group(s, onlyGlaring(local), rankOf, "rank")
-	found := append([]Outlier{}, slices.Concat(byHost, byRemoteRank, byLocalRank)...)
+	byRank, _ := group(s, onlyGlaring(append(local, remote...)), rankOf, "rank")
+	found := append([]Outlier{}, append(byHost, byRank...)...)
 	slices.SortStableFunc(found, func(x, y Outlier) int { return cmp.Compare(y.Floor, x.Floor) })
 	return found
 }

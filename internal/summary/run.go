@@ -97,7 +97,7 @@ func firstFinding(r *stall.Report) string {
 		}
 	}
 	if len(r.Outliers) > 0 {
-		text += "; slow: " + r.Outliers[0].Name
+		text += "; slow: " + Printable(r.Outliers[0].Name)
 	}
 	return text
 }
