@@ -93,7 +93,7 @@ func (a *analysis) add(pass int, t *traffic) {
 		a.replay.add(t)
 	}
 
-	e := t.explain(m)
+	e := a.explain(t, m)
 	finding.Sort(e.findings)
 	a.keepWorst(pass, e.findings)
 	causes := newCauses(e.findings)
@@ -119,13 +119,13 @@ type explanation struct {
 	waiting  []Waiting
 }
 
-func (t *traffic) explain(m *measures) (e explanation) {
+func (a *analysis) explain(t *traffic, m *measures) (e explanation) {
 	if m.open > 0 {
 		e.waiting = t.waiting(m.end)
 	}
 	if t.step.Replay != nil {
 		if !unpaced(t.step) {
-			e.findings, e.chain = t.asScheduled().lateness()
+			e.findings, e.chain = t.asScheduled(a.replay.original.logged()).lateness()
 		}
 		// DIAGNOSE
 		return e

@@ -16,8 +16,9 @@ type Original struct {
 
 type comparison struct {
 	Original
-	stalls []float64 // by message, in nanoseconds; 0 if under the threshold
-	total  float64
+	messages []trace.Message
+	stalls   []float64 // by message, in nanoseconds; 0 if under the threshold
+	total    float64
 }
 
 // newComparison returns nil if there is nothing to compare with.
@@ -38,7 +39,8 @@ func newComparison(replay *trace.Step, o Options) (*comparison, error) {
 	if len(m.transits) == 0 {
 		return nil, nil
 	}
-	c := &comparison{Original: Original{Unit: s.Unit, PassSummary: m.PassSummary}, stalls: make([]float64, len(p.Messages))}
+	c := &comparison{Original: Original{Unit: s.Unit, PassSummary: m.PassSummary},
+		messages: p.Messages, stalls: make([]float64, len(p.Messages))}
 	toNanoseconds := float64(o.threshold(trace.Nanoseconds)) / float64(t.threshold)
 	for i := range p.Messages {
 		if stall, _ := t.stall(&p.Messages[i]); stall > t.threshold {
@@ -61,4 +63,12 @@ func (c *comparison) add(t *traffic) {
 	}
 	c.Share = max(c.Share, again/c.total)
 	c.Reproduced = c.Share >= 0.5
+}
+
+// logged returns the original's messages, or nil if there is no comparison.
+func (c *comparison) logged() []trace.Message {
+	if c == nil {
+		return nil
+	}
+	return c.messages
 }

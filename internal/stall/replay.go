@@ -2,7 +2,6 @@ package stall
 
 import (
 	"math"
-	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
@@ -89,27 +88,4 @@ func (f *replayFigures) finish() *Replay {
 		r.Original = new(f.original.Original)
 	}
 	return &r
-}
-
-// asScheduled returns the pass with each post at the time that it was due, so
-// that the replay's own lateness is not charged to the application.
-func (t *traffic) asScheduled() *traffic {
-	pass, scheduled := *t.Pass, *t
-	pass.Messages, scheduled.Pass = slices.Clone(t.Messages), &pass
-	causal := t.step.Replay.Setup.Flags["pace"] == "causal"
-	for i := range t.Details {
-		m := &pass.Messages[i]
-		buffered := isBuffered(m)
-		m.Send.Posted, m.Recv.Posted = t.Details[i].Send.Due, t.Details[i].Recv.Due
-		if causal {
-			continue
-		}
-		// Posts at the logged times do not wait for this replay's completions, so
-		// what they follow is the moment that a message could first have arrived.
-		m.Send.Done, m.Recv.Done = m.Ready(), m.Ready()
-		if buffered {
-			m.Send.Done = m.Send.Posted
-		}
-	}
-	return &scheduled
 }

@@ -93,3 +93,11 @@ func TestTheThresholdInTicksIsStated(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 }
+
+func TestAReplayFindsTheSameRanksLateAsItsLog(t *testing.T) {
+	// Rank 1 sends late only because a message took 30 ms to reach it in the log.
+	log := []trace.Message{message(0, 1, 10*ms, 0, 40*ms), message(1, 2, 42*ms, 0, 42*ms)}
+	s, _ := replayed(3, "log", []trace.Message{message(0, 1, 5*ms, 0, 5*ms), message(1, 2, 21*ms, 0, 21*ms)}) // at double speed
+	s.Replay.Original = func() (*trace.Step, error) { return logged(t, 3, log), nil }
+	wantFirst(t, analyze(t, s), finding.LateSender, 0, 5*ms)
+}

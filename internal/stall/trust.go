@@ -54,14 +54,21 @@ func trustReplay(r *Report, say func(string, ...any)) {
 		say("%d ranks were folded onto %s, so they share queues that the original did not.", r.Ranks, Count(int64(p.Processes), "process"))
 	}
 	if l := p.Lateness; l != nil {
-		say("Posts went out %s late (p99 %s, max %s).", format(l.P50), format(l.P99), format(l.Max))
+		kept := "kept"
+		if l.P99 > r.Threshold {
+			kept = "fell behind"
+		}
+		say("The replay %s its pace: posts were %s late (p99 %s, max %s).", kept, format(l.P50), format(l.P99), format(l.Max))
 	}
 	if g := p.PollGap; g != nil {
-		say("Completions were noticed within %s (p99 %s, max %s).", format(g.P50), format(g.P99), format(g.Max))
+		say("Polls of a request were %s apart (p99 %s, max %s).", format(g.P50), format(g.P99), format(g.Max))
 	}
-	if r.ClockError == nil {
+	switch {
+	case r.ClockError == nil:
 		say("The clocks' offsets were not measured.")
-	} else {
+	case *r.ClockError == 0:
+		say("All ranks read one clock.")
+	default:
 		say("Clocks agree to %s.", format(*r.ClockError))
 	}
 	if p.CoresPerThread >= 1 {

@@ -54,16 +54,17 @@ func cost(r *Report, f *finding.Finding) string {
 }
 
 func failureVerdict(r *Report) []string {
-	f, what := r.Findings[0], fmt.Sprintf("Step %d", r.Step)
+	f, subject, what := r.Findings[0], fmt.Sprintf("Step %d", r.Step), "hung"
 	if r.Replay != nil {
-		what = "The replay"
+		subject = "The replay"
 	}
-	lead := map[finding.Cause]string{
-		finding.Hang:       "%s hung, and rank %d is the one to look at.",
-		finding.Corrupt:    "%s delivered wrong data, and rank %d is the one to look at.",
-		finding.Incomplete: "%s is incomplete: the records of rank %d are missing or cut short.",
-	}[f.Cause]
-	return []string{fmt.Sprintf(lead, what, f.Rank), f.Evidence, f.Advice}
+	switch f.Cause {
+	case finding.Corrupt:
+		what = "delivered wrong data"
+	case finding.Incomplete:
+		what = "is incomplete"
+	}
+	return []string{fmt.Sprintf("%s %s, and rank %d is the one to look at.", subject, what, f.Rank), f.Evidence, f.Advice}
 }
 
 func outlierVerdict(r *Report) []string {
@@ -114,8 +115,11 @@ func logVerdict(r *Report) []string {
 func replayVerdict(r *Report) []string {
 	late, f := first(r.Findings, isLate), first(r.Findings, isStall)
 	if f == nil {
-		return []string{"This is not MPI, which kept up with the traffic.",
-			"The waiting is in the log's own schedule: " + cost(r, late) + ".", late.Advice}
+		lead := "This is not MPI, which kept up with the traffic."
+		if r.Stalls.Count > 0 {
+			lead = fmt.Sprintf("This is not MPI, although %s stalled briefly.", Count(r.Stalls.Count, "message"))
+		}
+		return []string{lead, "The waiting is in the log's own schedule: " + cost(r, late) + ".", late.Advice}
 	}
 	mpi := first(r.Findings, finding.Cause.BlamesMPI)
 	var lead string

@@ -8,10 +8,10 @@ import (
 	"unicode/utf8"
 )
 
-// The size of one screen.
+// The size of one screen of 30 lines, less one for the command that calls.
 const (
 	width  = 100
-	height = 30
+	height = 29
 )
 
 // lines are text that is safe for a terminal, none wider than the screen.
