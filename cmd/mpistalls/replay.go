@@ -30,7 +30,7 @@ type replayer struct {
 	library  string
 	quiet    bool
 	// after, if set, runs once the summary has been printed.
-	after func(*trace.Step, *stall.Report) error
+	after func(dir string, s *trace.Step, r *stall.Report) error
 }
 
 func newReplayCommand() *cobra.Command {
@@ -131,7 +131,7 @@ func (r *replayer) summarise(dir string) error {
 		fmt.Fprintf(out, "The result is in %s\n", dir)
 	}
 	if r.after != nil {
-		err = errors.Join(err, r.after(step, report))
+		err = errors.Join(err, r.after(dir, step, report))
 	}
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ const (
 type ledger struct {
 	meter   meter
 	audited int64 // the clock at the last audit, moved on by any deliberate sleep
+	inMPI   int64
 	lastGap *journal.Event
 }
 
@@ -35,13 +36,14 @@ func (t *thread) openLedger() {
 func (t *thread) closeLedger() {
 	t.audit(transport.Call{Enter: t.now, Return: t.now}, journal.Gap, -1)
 	t.slot.NextDue = 0
+	t.out.Raise(journal.PeakTimeInMPI, t.inMPI)
 }
 
 func (t *thread) observe(call transport.Call, kind journal.EventKind, id transport.ID) {
 	if call.Return-t.now > long || call.Return-t.audited > auditEvery {
 		t.audit(call, kind, id)
 	}
-	t.now = call.Return
+	t.now, t.inMPI = call.Return, t.inMPI+call.Return-call.Enter
 	t.slot.Seen, t.slot.Inside = call.Return, 0
 }
 

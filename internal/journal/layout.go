@@ -114,11 +114,12 @@ const (
 	PeakTaskQueue
 	PeakPostedQueue
 	PeakUnexpectedQueue
+	PeakTimeInMPI // of one thread
 )
 
 // CounterNames is indexed by Counter.
 var CounterNames = []string{"events-dropped", "run-queue-ns", "steals", "sleeps", "moves", "resizes",
-	"peak-send-queue", "peak-recv-queue", "peak-task-queue", "peak-mpi-posted-queue", "peak-mpi-unexpected-queue"}
+	"peak-send-queue", "peak-recv-queue", "peak-task-queue", "peak-mpi-posted-queue", "peak-mpi-unexpected-queue", "peak-mpi-ns"}
 
 // An Event is the stored form of trace.Event.
 type Event struct {
