@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/diagnose"
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -127,7 +128,7 @@ func (a *analysis) explain(t *traffic, m *measures) (e explanation) {
 		if !unpaced(t.step) {
 			e.findings, e.chain = t.asScheduled(a.replay.original.logged()).lateness()
 		}
-		// DIAGNOSE
+		e.findings = diagnose.Pass(t.step, t.Pass, t.threshold, e.findings)
 		return e
 	}
 	late, chain := t.lateness()

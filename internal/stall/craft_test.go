@@ -137,6 +137,7 @@ func replayed(ranks int, pace string, passes ...[]trace.Message) (*trace.Step, [
 		}
 		all = append(all, p)
 	}
+	all[len(all)-1].Last = true
 	setup := trace.Setup{Flags: map[string]string{"pace": pace}}
 	replay := &trace.Replay{Setup: setup}
 	for r := range ranks {

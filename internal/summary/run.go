@@ -24,7 +24,7 @@ func WriteRun(w io.Writer, run *stall.Run) error {
 	for _, u := range run.Unreadable {
 		unreadable = append(unreadable, fmt.Sprintf("Step %d was left out: %s", u.Step, u.Error))
 	}
-	doubts := append(notes(unreadable, 4), notes(run.Notes, 5)...)
+	doubts := append(notes(unreadable, 3), notes(run.Notes, 4)...)
 	if len(run.Steps) > 0 {
 		doubts = append(doubts, runTrust(run)...)
 	}

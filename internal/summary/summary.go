@@ -38,7 +38,7 @@ func label(name string) string { return fmt.Sprintf("%-10s", name) }
 func notes(all []string, most int) (out lines) {
 	for i, note := range all {
 		if len(out) >= most {
-			return append(out, label("")+fmt.Sprintf("--json has %s more.", stall.Count(int64(len(all)-i), "note")))
+			return append(out, label("")+fmt.Sprintf("--json has %s.", stall.Count(int64(len(all)-i), "more note")))
 		}
 		out = append(out, wrap(label("Note"), note, most-len(out))...)
 	}
