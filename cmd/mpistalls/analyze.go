@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,15 +92,15 @@ func (a *analyzer) one(src *source.Source, step int) (s *trace.Step, r *stall.Re
 // many ranks steps. One that cannot be read does not hide the others, but the
 // command still fails.
 func (a *analyzer) many(cmd *cobra.Command, src *source.Source, steps []int) (err error) {
-	const large = 50_000 // messages
 	run := stall.NewRun(src.Notes())
 	progress := stepProgress(cmd.ErrOrStderr(), len(steps))
 	for i, step := range steps {
 		if _, r, err := a.one(src, step); err != nil {
 			run.Unreadable = append(run.Unreadable, stall.Unreadable{Step: step, Error: err.Error()})
-		} else if run.Add(r); r.Messages > large {
-			runtime.GC() // or the next step would be read while this one still takes up memory
+		} else {
+			run.Add(r)
 		}
+		reclaim()
 		progress(i + 1)
 	}
 	run.Rank()

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
@@ -133,12 +135,23 @@ func (in *input) analyzeStep(src *source.Source, step int) (*trace.Step, *stall.
 	}
 	o := in.stallOptions()
 	if src.Logs != nil {
+		reclaim() // the rows' memory
 		if t, known := src.Logs.Run.Timesteps[step]; known {
 			o.Timestep = stall.NewTimestep(t.Wall, t.Dead)
 		}
 	}
 	r, err := stall.Analyze(s, o)
 	return s, r, err
+}
+
+// reclaim collects garbage if there is much, so that what comes next reuses its
+// memory. Steps hold few pointers, which makes that nearly free.
+func reclaim() {
+	const much = 32 << 20
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	if metrics.Read(heap); heap[0].Value.Uint64() > much {
+		runtime.GC()
+	}
 }
 
 func (in *input) stepGiven() bool { return in.cmd.Flags().Changed("step") }

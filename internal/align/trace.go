@@ -3,6 +3,8 @@ package align
 import (
 	"fmt"
 	"math"
+	"runtime"
+	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -131,10 +133,17 @@ func (c *clock) half(ref mpiuse.Ref) trace.Message {
 
 func (c *clock) pass(pairs []mpiuse.Pair, lone []mpiuse.Ref) *trace.Pass {
 	p := &trace.Pass{Messages: make([]trace.Message, len(pairs)), Stop: trace.Never}
-	for i, pair := range pairs {
-		p.Messages[i] = c.half(pair.Send)
-		p.Messages[i].Recv = c.end(pair.Recv)
+	var wg sync.WaitGroup
+	share := max(1<<14, len(pairs)/runtime.GOMAXPROCS(0)+1)
+	for from := 0; from < len(pairs); from += share {
+		wg.Go(func() {
+			for i := from; i < min(from+share, len(pairs)); i++ {
+				p.Messages[i] = c.half(pairs[i].Send)
+				p.Messages[i].Recv = c.end(pairs[i].Recv)
+			}
+		})
 	}
+	wg.Wait()
 	for _, ref := range lone {
 		p.Lone = append(p.Lone, c.half(ref))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/diagnose"
@@ -76,7 +77,13 @@ func Analyze(s *trace.Step, o Options) (*Report, error) {
 
 func (a *analysis) add(pass int, t *traffic) {
 	r := a.report
+	// Each of these has stretches on one core, which the others fill.
+	var e explanation
+	var wg sync.WaitGroup
+	wg.Go(func() { e.findings, e.chain = a.lateness(t) })
+	wg.Go(func() { a.floors.add(t) })
 	m := t.measure()
+	wg.Wait()
 	r.Messages, r.Bytes = int64(len(t.Messages)), m.bytes
 	r.Unmatched, r.Incomplete = max(r.Unmatched, int64(len(t.Lone))), max(r.Incomplete, m.open)
 	r.Schedule = m.schedule
@@ -89,12 +96,11 @@ func (a *analysis) add(pass int, t *traffic) {
 		a.transits = append(a.transits, m.transits...)
 	}
 	m.transits = nil
-	a.floors.add(t)
 	if a.replay != nil {
 		a.replay.add(t)
 	}
 
-	e := a.explain(t, m)
+	e.complete(t, m)
 	finding.Sort(e.findings)
 	a.keepWorst(pass, e.findings)
 	causes := newCauses(e.findings)
@@ -120,20 +126,26 @@ type explanation struct {
 	waiting  []Waiting
 }
 
-func (a *analysis) explain(t *traffic, m *measures) (e explanation) {
+func (a *analysis) lateness(t *traffic) ([]finding.Finding, *Chain) {
+	switch {
+	case a.replay == nil:
+		return t.lateness()
+	case a.replay.paced:
+		return t.asScheduled(a.replay.original.logged()).lateness()
+	}
+	return nil, nil
+}
+
+// complete adds the other findings to the late senders and receivers.
+func (e *explanation) complete(t *traffic, m *measures) {
 	if m.open > 0 {
 		e.waiting = t.waiting(m.end)
 	}
 	if t.step.Replay != nil {
-		if !unpaced(t.step) {
-			e.findings, e.chain = t.asScheduled(a.replay.original.logged()).lateness()
-		}
 		e.findings = diagnose.Pass(t.step, t.Pass, t.threshold, e.findings)
-		return e
+	} else {
+		e.findings = slices.Concat(t.failures(e.waiting, m.end), e.findings, t.unexplained(m))
 	}
-	late, chain := t.lateness()
-	e.findings, e.chain = slices.Concat(t.failures(e.waiting, m.end), late, t.unexplained(m)), chain
-	return e
 }
 
 // keepWorst keeps each cause and rank's worst pass.

@@ -62,7 +62,7 @@ func (t *traffic) chain(held []holds) *Chain {
 		}
 		// Each hop must end before the next, or ranks that wait for each other would loop.
 		ready, since := min(m.Ready(), h.end), hop.Start
-		i = held[late].before(min(ready, h.end-1))
+		i = held[late].before(min(ready, h.end-1), i)
 		if i >= 0 && held[late][i].end >= since {
 			since = held[late][i].end
 		} else if ready-since > t.threshold {

@@ -1,7 +1,7 @@
 package stall
 
 import (
-	"cmp"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -52,7 +52,7 @@ func (t *traffic) start(h hold) trace.Time {
 // holds are one rank's, in the order that they ended.
 type holds []hold
 
-func (t *traffic) holdsOf(rank int) holds {
+func (t *traffic) holdsOf(rank int, spare *holds) holds {
 	list := make(holds, 0, len(t.receives[rank])+len(t.sends[rank]))
 	add := func(start trace.Time, h hold) {
 		if h.end != trace.Never && start != trace.Never && h.end-start > t.threshold {
@@ -70,11 +70,48 @@ func (t *traffic) holdsOf(rank int) holds {
 			add(m.Send.Posted, hold{min(m.Send.Done, m.Recv.Done), i, true})
 		}
 	}
-	slices.SortFunc(list, func(a, b hold) int { return cmp.Compare(a.end, b.end) })
+	list.sort(spare)
 	return list
 }
 
+// sort orders by end, a byte at a time. With a hold for most requests of a large
+// step, a sort by comparison would be the largest cost of the analysis.
+func (h holds) sort(spare *holds) {
+	first, last := trace.Never, -trace.Never
+	for _, x := range h {
+		first, last = min(first, x.end), max(last, x.end)
+	}
+	*spare = slices.Grow((*spare)[:0], len(h))
+	from, to := h, (*spare)[:len(h)]
+	for shift := 0; len(h) > 1 && shift < bits.Len64(uint64(last-first)); shift += 8 {
+		var next [256]int
+		for _, x := range from {
+			next[byte((x.end-first)>>shift)]++
+		}
+		at := 0
+		for digit, n := range next {
+			next[digit], at = at, at+n
+		}
+		for _, x := range from {
+			slot := &next[byte((x.end-first)>>shift)]
+			to[*slot] = x
+			*slot++
+		}
+		from, to = to, from
+	}
+	copy(h, from)
+}
+
 // before returns the index of the last hold that ended by the given time, or -1.
-func (h holds) before(at trace.Time) int {
-	return sort.Search(len(h), func(i int) bool { return h[i].end > at }) - 1
+// It is quickest if that lies near the given index.
+func (h holds) before(at trace.Time, near int) int {
+	low := max(0, min(near, len(h)))
+	high := low
+	for step := 1; low > 0 && h[low-1].end > at; step *= 2 {
+		low = max(0, low-step)
+	}
+	for step := 1; high < len(h) && h[high].end <= at; step *= 2 {
+		high = min(len(h), high+step)
+	}
+	return low + sort.Search(high-low, func(i int) bool { return h[low+i].end > at }) - 1
 }

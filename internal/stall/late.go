@@ -19,7 +19,7 @@ func (t *traffic) lateness() ([]finding.Finding, *Chain) {
 	held := make([]holds, t.step.Ranks)
 	found := make([][]finding.Finding, t.step.Ranks)
 	eachRank(t, func(rank int, l *ledger) {
-		held[rank] = t.holdsOf(rank)
+		held[rank] = t.holdsOf(rank, &l.spare)
 		for _, cause := range []finding.Cause{finding.LateSender, finding.LateReceiver} {
 			if f, ok := t.charge(rank, cause, held[rank], l); ok {
 				found[rank] = append(found[rank], f)
@@ -72,6 +72,8 @@ type ledger struct {
 	// latest end. A hold with none has an empty span.
 	around []interval.Span
 	own    interval.Builder
+	near   int   // the last hold looked up
+	spare  holds // room for sorting
 }
 
 func (l *ledger) reset(held holds) {
@@ -84,7 +86,8 @@ func (l *ledger) reset(held holds) {
 // of the first n holds. It returns the time since that hold, which is surely the
 // rank's own.
 func (l *ledger) owe(wait interval.Span, n int) trace.Time {
-	i := l.held[:n].before(wait.End)
+	i := l.held[:n].before(wait.End, l.near)
+	l.near = i
 	if i < 0 || l.held[i].end <= wait.Start {
 		l.own.Add(wait.Start, wait.End)
 		return wait.Length()

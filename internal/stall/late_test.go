@@ -3,8 +3,11 @@ package stall
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -117,4 +120,23 @@ func TestQuietLogsGiveNothing(t *testing.T) {
 			t.Fatalf("seed %d: %+v", seed, r)
 		}
 	}
+}
+
+func TestHoldsSortAndSearch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ends := rapid.SliceOf(rapid.Int64Range(-1<<40, 1<<60)).Draw(t, "ends")
+		var list, spare holds
+		for _, end := range ends {
+			list = append(list, hold{end: trace.Time(end)})
+		}
+		list.sort(&spare)
+		slices.Sort(ends)
+		near := rapid.IntRange(-1, len(ends)+1).Draw(t, "near")
+		for i, end := range ends {
+			before, _ := slices.BinarySearch(ends, end)
+			if got := list.before(trace.Time(end-1), near); list[i].end != trace.Time(end) || got != before-1 {
+				t.Fatalf("%v: hold %d is out of order, or comes after %d and not %d", list, i, got, before-1)
+			}
+		}
+	})
 }

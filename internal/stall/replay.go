@@ -33,11 +33,9 @@ type replayFigures struct {
 	original       *comparison
 }
 
-func unpaced(s *trace.Step) bool { return s.Replay.Setup.Flags["pace"] == "asap" }
-
 func newReplayFigures(s *trace.Step, o Options, r *Report) *replayFigures {
 	setup := s.Replay.Setup
-	f := &replayFigures{paced: !unpaced(s), Replay: Replay{MPI: setup.MPI.Version, Pace: setup.Flags["pace"],
+	f := &replayFigures{paced: setup.Flags["pace"] != "asap", Replay: Replay{MPI: setup.MPI.Version, Pace: setup.Flags["pace"],
 		Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
 	least := math.Inf(1)
 	for _, p := range setup.Processes {

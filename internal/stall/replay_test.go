@@ -47,14 +47,14 @@ func TestAReplaysOwnLatenessIsNotTheApplications(t *testing.T) {
 }
 
 func TestPassesKeepTheirWorst(t *testing.T) {
-	taking := func(d trace.Time) []trace.Message { return []trace.Message{message(0, 1, 2*d, 0, 3*d)} }
+	taking := func(d trace.Time) []trace.Message { return []trace.Message{message(0, 1, 0, 0, d)} }
 	s, _ := replayed(2, "log", taking(5*ms), taking(20*ms), taking(10*us))
 	r := analyze(t, s)
-	wantFirst(t, r, finding.LateSender, 0, 40*ms)
+	wantFirst(t, r, finding.PollDelay, 1, 20*ms) // the receive's first test came only then
 	if f := r.Findings[0]; f.Pass != 1 || f.Passes != 2 || r.Shown != 1 || r.Worst[0].Pass != 1 || len(r.Worst) != 2 {
 		t.Errorf("finding %+v, shown %d, worst %v", f, r.Shown, r.Worst)
 	}
-	if r.Messages != 1 || r.Span != 15*ms || r.Transit.P50 != 5*ms || r.Stalls != (Stalls{1, 20 * ms, 20 * ms}) {
+	if r.Messages != 1 || r.Span != 5*ms || r.Transit.P50 != 5*ms || r.Stalls != (Stalls{1, 20 * ms, 20 * ms}) {
 		t.Errorf("%+v", r)
 	}
 }
