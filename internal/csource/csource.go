@@ -34,8 +34,8 @@ type Options struct {
 	Timeout   time.Duration // 0: 30 s
 }
 
-// assumedTickRate is within a factor of 1.5 of most x86 servers'.
-const assumedTickRate = 2.5e9
+// AssumedTickRate stands in for an unknown one. It is within a factor of 1.5 of most x86 servers'.
+const AssumedTickRate = 2.5e9
 
 //go:embed program.c.tmpl
 var programText string
@@ -82,7 +82,7 @@ func Write(w io.Writer, s *mpiuse.Step, o Options) error {
 
 // complete fills in the defaults and checks the rest.
 func (o Options) complete() (Options, error) {
-	o.TickRate, o.Speed = cmp.Or(o.TickRate, assumedTickRate), cmp.Or(o.Speed, 1)
+	o.TickRate, o.Speed = cmp.Or(o.TickRate, AssumedTickRate), cmp.Or(o.Speed, 1)
 	o.Pace, o.Poll, o.Threads = cmp.Or(o.Pace, "log"), cmp.Or(o.Poll, "test"), cmp.Or(o.Threads, "auto")
 	o.Warmup, o.Repeat = cmp.Or(o.Warmup, 1), cmp.Or(o.Repeat, 1)
 	o.Threshold, o.Timeout = cmp.Or(o.Threshold, time.Millisecond), cmp.Or(o.Timeout, 30*time.Second)

@@ -1,0 +1,87 @@
+package reduce
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A journal holds the outcome of every trial so far, one JSON object a line. A
+// search resumes by running again from the start, with these in place of replays.
+type journal struct {
+	file   *os.File
+	unread map[string][]outcome // by the candidate's digest
+}
+
+// The first entry holds only the job, a digest of the log and the options.
+type entry struct {
+	Job       string  `json:"job,omitempty"`
+	Candidate string  `json:"candidate,omitempty"`
+	Outcome   outcome `json:"outcome,omitzero"`
+}
+
+// openJournal starts or resumes the job's journal in the folder work. It
+// refuses an output folder that holds anything else's files.
+func openJournal(out, work, job string) (*journal, error) {
+	path := filepath.Join(work, "journal.jsonl")
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; choose another folder with -o", err)
+	}
+	j := &journal{unread: map[string][]outcome{}}
+	var owner string
+	for line := range bytes.Lines(text) {
+		var e entry
+		switch {
+		case json.Unmarshal(line, &e) != nil: // cut short by a kill
+		case e.Job != "":
+			owner = e.Job
+		default:
+			j.unread[e.Candidate] = append(j.unread[e.Candidate], e.Outcome)
+		}
+	}
+	files, err := os.ReadDir(out)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w; choose another folder with -o", err)
+	case len(files) > 0 && owner == "":
+		return nil, fmt.Errorf("%s is not empty; choose a new folder with -o", out)
+	case len(files) > 0 && owner != job:
+		return nil, fmt.Errorf("%s holds a reduction of another log or with other options; repeat those to resume it, or choose a new folder with -o", out)
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if owner != job || len(files) == 0 { // Nothing came of the last attempt.
+		flags |= os.O_TRUNC
+		clear(j.unread)
+	}
+	if err = os.MkdirAll(work, 0o777); err == nil {
+		j.file, err = os.OpenFile(path, flags, 0o666)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another folder with -o", err)
+	}
+	return j, j.add(entry{Job: job})
+}
+
+// recall returns the next outcome that an earlier attempt had for the candidate.
+func (j *journal) recall(digest string) (outcome, bool) {
+	outcomes := j.unread[digest]
+	if len(outcomes) == 0 {
+		return outcome{}, false
+	}
+	j.unread[digest] = outcomes[1:]
+	return outcomes[0], true
+}
+
+// add puts the newline first, so that an entry never joins a torn one.
+func (j *journal) add(e entry) error {
+	line, err := json.Marshal(e)
+	if err == nil {
+		_, err = fmt.Fprintf(j.file, "\n%s", line)
+	}
+	return err
+}
