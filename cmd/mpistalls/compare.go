@@ -1,0 +1,152 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/compare"
+	"github.com/mpistalls/mpistalls/internal/plots"
+	"github.com/mpistalls/mpistalls/internal/result"
+)
+
+func init() { register(newCompareCommand) }
+
+type compareFlags struct {
+	tableFlags
+	in               *input
+	metrics, formats []string
+	tolerance        float64
+	plots            string
+	gate             bool
+}
+
+func newCompareCommand() *cobra.Command {
+	var f compareFlags
+	cmd := &cobra.Command{
+		Use:   "compare A B...",
+		Short: "Say whether replay B is really slower or faster than replay A",
+		Long: `compare sets each B against A: span, transit percentiles, stalls and their causes,
+with confidence intervals, and what differed between the set-ups. A side is a
+replay's result, or a folder of results from several launches of one set-up.
+
+Replay with --pace asap and --repeat 10. One launch a side shows large changes;
+five show much smaller ones.
+
+With --fail-on-regression the exit code is 1 if a B is worse or failed, and 2 if
+there are too few passes to tell.`,
+		Example: `  mpistalls compare results/before results/after
+  mpistalls compare results/openmpi results/mpich --markdown --plots results/figures
+  mpistalls compare results/old results/new --metric span --fail-on-regression`,
+		RunE: f.run,
+	}
+	f.addFormats(cmd)
+	f.in = (&input{cmd: cmd}).addThresholdFlag()
+	flags := cmd.Flags()
+	flags.BoolVar(&f.gate, "fail-on-regression", false, "exit 1 if a B is worse than A, or failed")
+	flags.StringSliceVar(&f.metrics, "metric", nil, "test only these `metrics`: "+compare.MetricNames())
+	flags.Float64Var(&f.tolerance, "tolerance", 100*compare.DefaultTolerance, "changes up to this `percent` are negligible")
+	flags.StringVar(&f.plots, "plots", "", "draw the sides together into this `folder`")
+	flags.StringSliceVar(&f.formats, "plot-format", []string{"png"}, "`formats` of the plots: png, svg, pdf")
+	return cmd
+}
+
+func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
+	switch {
+	case len(paths) < 2:
+		return errors.New("name two results or more, as in 'mpistalls compare results/before results/after'")
+	case !(f.tolerance >= 0 && f.tolerance <= 1e6):
+		return errors.New("--tolerance is a percentage; give one such as 5")
+	}
+	options := compare.Options{Tolerance: f.tolerance / 100}
+	for _, name := range f.metrics {
+		m, err := compare.FindMetric(name)
+		if err != nil {
+			return err
+		}
+		options.Metrics = append(options.Metrics, m)
+	}
+	sides := make([]compare.Side, len(paths))
+	for i, path := range paths {
+		var err error
+		if sides[i], err = compare.ReadSide(path, f.in.stallOptions()); err != nil {
+			return err
+		}
+	}
+	report := compare.Compare(sides[0], sides[1:], options)
+	if err := errors.Join(f.print(cmd, report), f.draw(cmd, sides)); err != nil || !f.gate {
+		return err
+	}
+	return regressionExit(report)
+}
+
+func (f *compareFlags) draw(cmd *cobra.Command, sides []compare.Side) error {
+	if f.plots == "" {
+		return nil
+	}
+	var series []plots.Series
+	for _, side := range sides {
+		s := plots.Series{Name: side.Name}
+		for _, l := range side.Finished() {
+			step, err := result.Open(l.Path)
+			if err != nil {
+				return err
+			}
+			s.Steps = append(s.Steps, step)
+		}
+		if s.Steps != nil {
+			series = append(series, s)
+		}
+	}
+	if series == nil {
+		cmd.PrintErrln("No launch finished, so there is nothing to plot.")
+		return nil
+	}
+	files, err := plots.Overlay(f.plots, f.formats, series)
+	for _, file := range files {
+		cmd.PrintErrln("Wrote", file)
+	}
+	return err
+}
+
+// regressionExit lets a gate pass only on evidence that nothing is worse.
+func regressionExit(report *compare.Report) error {
+	var undecided error
+	for _, c := range report.Comparisons {
+		if c.Regression {
+			return exitError{code: exitLimit, err: fmt.Errorf("%s is a regression from %s", c.New.Name, c.Base.Name)}
+		}
+		if c.Outcome == compare.TooFew {
+			undecided = fmt.Errorf("too few passes to rule out a regression in %s; replay with a higher --repeat, or more launches", c.New.Name)
+		}
+	}
+	return undecided
+}
+
+// tableFlags choose the form of the reports of compare and sweep.
+type tableFlags struct{ json, markdown bool }
+
+func (f *tableFlags) addFormats(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&f.markdown, "markdown", false, "print Markdown")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
+}
+
+type tableReport interface {
+	Write(io.Writer, compare.Style) error
+}
+
+func (f *tableFlags) print(cmd *cobra.Command, report tableReport) error {
+	switch {
+	case f.json:
+		e := json.NewEncoder(cmd.OutOrStdout())
+		e.SetIndent("", "  ")
+		return e.Encode(report)
+	case f.markdown:
+		return report.Write(cmd.OutOrStdout(), compare.Markdown)
+	}
+	return report.Write(cmd.OutOrStdout(), compare.Text)
+}

@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mpistalls/mpistalls/internal/compare"
+	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// launchWithFault replays a step of gravity-2 unpaced, and returns the result's folder.
+func launchWithFault(t *testing.T, m mpitest.MPI, step, fault string, more ...string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "result")
+	args := []string{"replay", mpitest.Testdata("gravity-2"), "--step", step, "--pace", "asap", "--quiet", "-o", dir,
+		"--launcher", m.Launcher, "--env", "LD_PRELOAD=" + m.Faults(t)}
+	if fault != "" {
+		args = append(args, "--env", "FAULT="+fault)
+	}
+	if o := mpitest.Run(t, append(args, more...)...); o.Exit != 0 && o.Exit != 3 {
+		t.Fatal(o)
+	}
+	return dir
+}
+
+func TestCompareGate(t *testing.T) {
+	m := mpitest.MPICH
+	mpitest.Need(t, m.Launcher, m.CC)
+	plain := launchWithFault(t, m, "16", "", "--repeat", "9")
+	single := launchWithFault(t, m, "2", "")
+	corrupt := launchWithFault(t, m, "16", "flip:0:10:0", "--warmup", "0")
+	plots := t.TempDir()
+	for _, c := range []struct {
+		args []string
+		exit int
+		says []string
+	}{
+		{[]string{plain, single}, 0, []string{"Too few passes", "The traffic differs"}},
+		{[]string{plain, single, "--fail-on-regression"}, 2, []string{"too few passes to rule out"}},
+		{[]string{plain, corrupt, "--fail-on-regression", "--json"}, 1, []string{`"outcome": "failed"`, "corrupt (rank"}},
+		{[]string{plain, filepath.Dir(plain), "--markdown", "--plots", plots}, 0, []string{"| span |", "same launch", "compare-tail.png"}},
+		{[]string{plain, mpitest.Testdata("gravity-2")}, 2, []string{"neither a replay's result"}},
+	} {
+		o := mpitest.Run(t, append([]string{"compare"}, c.args...)...)
+		if o.Exit != c.exit || slices.ContainsFunc(c.says, func(s string) bool { return !strings.Contains(o.String(), s) }) {
+			t.Errorf("compare %s: wanted exit %d and %q, got %v", c.args, c.exit, c.says, o)
+		}
+	}
+}
+
+// TestCompareErrorRates needs a machine with nothing else to do.
+func TestCompareErrorRates(t *testing.T) {
+	if !mpitest.Long() {
+		t.Skip("set MPISTALLS_LONG=1")
+	}
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		read := func(fault string) compare.Launch {
+			l, err := compare.ReadLaunch(launchWithFault(t, m, "14", fault, "--repeat", "10"), stall.Options{})
+			if err != nil || l.Failure != "" {
+				t.Fatal(err, l.Failure)
+			}
+			return l
+		}
+		// Neighbours are compared, so 41 launches make 40 comparisons. A delay of
+		// 2 µs in every post about doubles this step.
+		plain, slowed := []compare.Launch{read("")}, []compare.Launch{}
+		for range 20 {
+			plain = append(plain, read(""), read(""))
+			slowed = append(slowed, read("every-post:-1:0:2"))
+		}
+
+		same := outcomes(plain[:40], plain[1:], 1)
+		planted := outcomes(everyOther(plain[2:]), slowed, 1)
+		slowdown := compare.Metrics[0].Change(compare.Side{Launches: plain}, compare.Side{Launches: slowed}, 1, 0)
+		t.Logf("against itself: %v; against a planted slowdown of %v: %v", same, slowdown, planted)
+		if alarms := 40 - same[compare.Same] - same[compare.TooFew]; alarms > 2 || planted[compare.Worse] < 20 {
+			t.Fail()
+		}
+		for _, launches := range []int{1, 3, 5, 10} {
+			t.Logf("with %d launches a side, the least slowdown always caught is %s", launches, leastCaught(plain, launches))
+		}
+	})
+}
+
+func everyOther(launches []compare.Launch) (half []compare.Launch) {
+	for pair := range slices.Chunk(launches, 2) {
+		half = append(half, pair[0])
+	}
+	return half
+}
+
+// outcomes compares each run of n launches in a with the same run in b.
+func outcomes(a, b []compare.Launch, n int) map[compare.Outcome]int {
+	count := map[compare.Outcome]int{}
+	for i := 0; i+n <= min(len(a), len(b)); i++ {
+		r := compare.Compare(compare.Side{Launches: a[i : i+n]}, []compare.Side{{Launches: b[i : i+n]}},
+			compare.Options{Tolerance: compare.DefaultTolerance})
+		count[r.Comparisons[0].Outcome]++
+	}
+	return count
+}
+
+// leastCaught stretches the spans of every other launch, in finer steps than a fault can.
+func leastCaught(plain []compare.Launch, n int) string {
+	for factor := 1.05; factor < 3; factor += 0.05 {
+		stretched := everyOther(plain[1:])
+		for i := range stretched {
+			passes := slices.Clone(stretched[i].Passes)
+			for j := range passes {
+				passes[j].Span = trace.Time(factor * float64(passes[j].Span))
+			}
+			stretched[i].Passes = passes
+		}
+		if count := outcomes(everyOther(plain), stretched, n); len(count) == 1 && count[compare.Worse] > 0 {
+			return fmt.Sprintf("%.2fx", factor)
+		}
+	}
+	return "over 3x"
+}

@@ -1,0 +1,98 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// An Outcome is what can be said of one metric, or of two sides as a whole.
+type Outcome string
+
+// The outcomes. The names are part of the user interface.
+const (
+	Same       Outcome = "no difference"
+	Negligible Outcome = "negligible" // real, but within the tolerance; of a metric only
+	Better     Outcome = "better"
+	Worse      Outcome = "worse"
+	Mixed      Outcome = "mixed"  // some metrics are better and some worse
+	Failed     Outcome = "failed" // the new side hung, corrupted a message or died
+	TooFew     Outcome = "too few passes"
+)
+
+// The kinds of Change.
+const (
+	Ratio    = "ratio"      // new/base
+	Absolute = "difference" // new-base
+)
+
+// A Change is one metric on two sides.
+type Change struct {
+	Metric string   `json:"metric"`
+	Base   Estimate `json:"base"`
+	New    Estimate `json:"new"`
+	// Kind says what Value and Interval are.
+	Kind     string    `json:"kind"`
+	Value    float64   `json:"value"`
+	Interval *Interval `json:"interval,omitempty"` // nil with too few passes
+	Outcome  Outcome   `json:"outcome"`
+
+	metric Metric
+}
+
+// Change compares two sides, each of which must have a finished launch. tests is
+// the number of changes whose intervals are to hold together, and tolerance the
+// relative change that is too small to matter.
+func (m Metric) Change(base, next Side, tests int, tolerance float64) Change {
+	a, b := m.sample(base.Finished(), measured), m.sample(next.Finished(), measured)
+	shift := b.mean() - a.mean()
+	c := Change{Metric: m.Name, Base: m.estimate(a), New: m.estimate(b), Kind: Ratio,
+		Value: m.unscale(shift), Outcome: TooFew, metric: m}
+	if m.count {
+		c.Kind = Absolute
+	}
+	if min(base.passes(), next.passes()) < MinPasses {
+		return c
+	}
+	alpha := (1 - Confidence) / float64(tests)
+	from, to := bounds(a, b, alpha)
+	if !interleaved(base, next) {
+		// Other work may have slowed either side, so each gets the benefit of the doubt.
+		least, _ := bounds(a, m.sample(next.Finished(), unstarved), alpha)
+		_, most := bounds(m.sample(base.Finished(), unstarved), b, alpha)
+		from, to = min(from, least), max(to, most)
+	}
+	// The bound keeps a hopeless interval finite, for JSON.
+	c.Interval = &Interval{m.unscale(from), min(math.MaxFloat64, m.unscale(to))}
+	low, high := min(c.Base.Value, c.New.Value), max(c.Base.Value, c.New.Value)
+	switch {
+	case from <= 0 && to >= 0:
+		c.Outcome = Same
+	case high-low <= max(m.least, tolerance*low):
+		c.Outcome = Negligible
+	case shift > 0:
+		c.Outcome = Worse
+	default:
+		c.Outcome = Better
+	}
+	return c
+}
+
+// String writes the change with its interval, such as "2.1x (1.5 to 2.9)".
+func (c Change) String() string {
+	number, unit := ratio, "x"
+	if c.metric.count {
+		number, unit = func(v float64) string { return fmt.Sprintf("%+d", int64(math.Round(v))) }, ""
+	}
+	if c.Interval == nil {
+		return number(c.Value) + unit
+	}
+	return fmt.Sprintf("%s%s (%s to %s)", number(c.Value), unit, number(c.Interval.Low), number(c.Interval.High))
+}
+
+func ratio(v float64) string {
+	if v >= 0.1 && v < 10 {
+		return strconv.FormatFloat(v, 'f', 2, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 3, 64)
+}

@@ -1,0 +1,81 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+// A Metric is one figure of a pass. Lower is better.
+type Metric struct {
+	// Name is the figure's key in the JSON of analyze.
+	Name string
+	of   func(*stall.PassSummary) float64
+	// allowance is the standard deviation between launches that is assumed where
+	// none can be measured: of the logarithm of a time, or of a count's share of
+	// the messages. docs/tuning.md sets it beside measured values.
+	allowance float64
+	// least is the smallest difference worth a user's attention.
+	least float64
+	count bool
+	// tail says that one delay to a few messages can make up the whole figure.
+	tail bool
+}
+
+// Metrics lists every metric, the span first.
+var Metrics = []Metric{
+	{Name: "span", allowance: 0.10, of: func(p *stall.PassSummary) float64 { return float64(p.Span) }},
+	{Name: "transit.p50", allowance: 0.25, least: 1e3, of: func(p *stall.PassSummary) float64 { return float64(p.Transit.P50) }},
+	{Name: "transit.p90", allowance: 0.25, least: 1e3, of: func(p *stall.PassSummary) float64 { return float64(p.Transit.P90) }},
+	{Name: "transit.p99", tail: true, allowance: 0.25, least: 1e3, of: func(p *stall.PassSummary) float64 { return float64(p.Transit.P99) }},
+	{Name: "stalls.max", tail: true, allowance: 0.25, least: 1e6, of: func(p *stall.PassSummary) float64 { return float64(p.Stalls.Max) }},
+	{Name: "stalls.count", allowance: 0.15, count: true, of: func(p *stall.PassSummary) float64 { return float64(p.Stalls.Count) }},
+}
+
+// MetricNames returns the names, for help and errors.
+func MetricNames() string {
+	var names []string
+	for _, m := range Metrics {
+		names = append(names, m.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// FindMetric looks a metric up by name.
+func FindMetric(name string) (Metric, error) {
+	for _, m := range Metrics {
+		if strings.EqualFold(m.Name, name) {
+			return m, nil
+		}
+	}
+	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, MetricNames())
+}
+
+// Format writes a value of the metric for people.
+func (m Metric) Format(v float64) string {
+	if m.count {
+		return humanize.Comma(int64(math.Round(v)))
+	}
+	return trace.Nanoseconds.Format(trace.Time(math.Round(v)))
+}
+
+// scale takes a value to where its noise is about the same at any size. Counts
+// stay as they are, because they are often zero.
+func (m Metric) scale(v float64) float64 {
+	if m.count {
+		return v
+	}
+	return math.Log(max(1, v))
+}
+
+func (m Metric) unscale(v float64) float64 {
+	if m.count {
+		return v
+	}
+	return math.Exp(v)
+}
