@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mpistalls/mpistalls/internal/compare"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/sweep"
+)
+
+func init() { register(newSweepCommand) }
+
+type sweepFlags struct {
+	tableFlags
+	plan                     sweep.Plan
+	env, flags, launcherArgs []string
+	shared                   *pflag.FlagSet // replay's own, passed on
+	dir                      string
+	limit                    time.Duration
+}
+
+func newSweepCommand() *cobra.Command {
+	f := sweepFlags{limit: 30 * time.Minute, shared: pflag.NewFlagSet("replay", pflag.ContinueOnError)}
+	cmd := &cobra.Command{
+		Use:   "sweep LOG... [-- REPLAY FLAGS]",
+		Short: "Try settings and MPI libraries on a step, and rank them",
+		Long: `sweep replays a step under many set-ups, in interleaved order, and ranks them
+against the baseline: your set-up as it is, on the first MPI. It confirms the
+leader in fresh runs, and ends with the lines for a job script or for SWIFT's
+parameter file. A hang or a crash is a result like any other.
+
+It tries every combination of the axes (--mpi, --env, --flag, --launcher-args).
+With none, it tries every installed MPI with the built-in grids. Flags after --
+go to every replay. Run it outside mpirun; run it again with the same -o to resume.`,
+		Example: `  mpistalls sweep my-run/ --step 14
+  mpistalls sweep my-run/ --step 14 --mpi openmpi,mpich --flag sync-limit=0,65536
+  mpistalls sweep my-run/ --step 14 --env UCX_RNDV_THRESH=8192,65536 -o results/ucx -- --launcher mpich
+  mpistalls sweep my-run/ --step 14 --flag model=pool,steal,single`,
+		RunE: f.run,
+	}
+	f.addFormats(cmd)
+	f.shared.String("step", "", "the step's `number`, if the log has several")
+	f.shared.String("pace", "asap", "`asap` times the messages alone; causal predicts the whole step")
+	f.shared.String("repeat", "5", "timed `passes` in each launch")
+	f.shared.String("timeout", "", "call it a hang after this `time` without progress (default: replay's)")
+	flags := cmd.Flags()
+	flags.AddFlagSet(f.shared)
+	flags.StringVarP(&f.dir, "output", "o", "", "`folder` for the results (default: a new one under results/)")
+	flags.StringSliceVar(&f.plan.Libraries, "mpi", nil, "`MPIs` to try: openmpi, mpich, or the path of a launcher or library")
+	flags.StringArrayVar(&f.env, "env", nil, "try an environment variable: `NAME=A,B`")
+	flags.StringArrayVar(&f.flags, "flag", nil, "try a flag of replay: `NAME=A,B`")
+	flags.StringArrayVar(&f.launcherArgs, "launcher-args", nil, "try these `arguments` of the launcher; repeat for others")
+	flags.StringSliceVar(&f.plan.Grids, "grid", nil, "try built-in `grids`: "+strings.Join(sweep.Grids, ", "))
+	flags.StringVar(&f.plan.Metric, "metric", "span", "rank by this `metric`: "+compare.MetricNames())
+	flags.IntVar(&f.plan.Rounds, "rounds", 3, "launches of each set-up")
+	flags.IntVar(&f.plan.Confirm, "confirm", 6, "fresh launches of the leader, and of the baseline")
+	flags.Var((*positiveDuration)(&f.limit), "limit", "a launch that takes longer than this has failed")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; vary a flag of replay with --flag NAME=A,B, or fix it after --; see 'mpistalls sweep --help'", err)
+	})
+	return cmd
+}
+
+func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
+	logs, fixed := args, []string(nil)
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		logs, fixed = args[:dash], args[dash:]
+	}
+	if err := f.makePlan(logs, fixed); err != nil {
+		return err
+	}
+	if f.dir == "" {
+		f.dir = filepath.Join("results", time.Now().Format("sweep-20060102-150405"))
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, stall.Options{}), func(p sweep.Progress) { cmd.PrintErrln(p) })
+	if ctx.Err() != nil {
+		return fmt.Errorf("interrupted; to resume, repeat the command with -o %s", shellquote.Join(f.dir))
+	}
+	if err != nil {
+		return err
+	}
+	cmd.PrintErrln()
+	if err := f.print(cmd, report); err != nil || !report.AllFailed {
+		return err
+	}
+	return exitError{code: exitFailed}
+}
+
+func (f *sweepFlags) makePlan(logs, fixed []string) error {
+	switch {
+	case len(logs) == 0:
+		return errors.New("name the log, as in 'mpistalls sweep my-run/ --step 14'")
+	case slices.Contains(logs, "-"):
+		return errors.New("a sweep reads its log many times; save standard input to a file first")
+	}
+	f.plan.Args = slices.Clone(logs)
+	f.shared.VisitAll(func(flag *pflag.Flag) {
+		if value := flag.Value.String(); value != "" {
+			f.plan.Args = append(f.plan.Args, "--"+flag.Name+"="+value)
+		}
+	})
+	f.plan.Args = append(f.plan.Args, fixed...)
+	return f.plan.AddAxes(f.env, f.flags, f.launcherArgs)
+}

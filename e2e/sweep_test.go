@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/sweep"
+	"github.com/mpistalls/mpistalls/internal/trace"
+)
+
+func runSweep(t *testing.T, args ...string) (r sweep.Report) {
+	t.Helper()
+	o := mpitest.Run(t, append([]string{"sweep", "--json"}, args...)...)
+	if err := json.Unmarshal([]byte(o.Stdout), &r); err != nil || o.Exit != 0 {
+		t.Fatal(err, o)
+	}
+	return r
+}
+
+func TestSweepCuresAFailureAndResumes(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		if m != mpitest.MPICH && !mpitest.Long() {
+			t.Skip("set MPISTALLS_LONG=1")
+		}
+		// The baseline corrupts or loses a message, and only the axis's value takes the fault away.
+		args := []string{mpitest.Testdata("sedov-2"), "--step", "17", "-o", t.TempDir(), "--mpi", m.Launcher,
+			"--env", "FAULT=kill:0:999999:0", "--rounds", "1", "--confirm", "1", "--",
+			"--env", "LD_PRELOAD=" + m.Faults(t), "--env", "FAULT=flip:0:3:0", "--warmup", "0"}
+		if mpitest.Long() {
+			args = append(args, "--env", "FAULT=drop:0:3:0", "--timeout", "2s")
+		}
+		r := runSweep(t, args...)
+		if len(r.Ranking) != 2 || !r.Ranking[1].Baseline || r.Ranking[1].Failure == "" || !slices.Equal(r.JobScript, []string{"export FAULT=kill:0:999999:0"}) {
+			t.Fatalf("%+v", r)
+		}
+		if again := runSweep(t, args...); again.Reused != 4 || again.Verdict != r.Verdict {
+			t.Errorf("%+v", again)
+		}
+	})
+}
+
+func TestSweepVariesTheModel(t *testing.T) {
+	mpitest.Need(t, mpitest.MPICH.Launcher)
+	r := runSweep(t, mpitest.Testdata("sedov-2"), "--step", "17", "-o", t.TempDir(), "--mpi", "mpich",
+		"--flag", "model=pollers,single,nonsense", "--rounds", "1", "--confirm", "1")
+	single := slices.IndexFunc(r.Ranking, func(row sweep.Row) bool { return row.Name == "mpich --model single" })
+	if len(r.Ranking) != 3 || single < 0 || !strings.Contains(r.Ranking[2].Failure, "choose one of") {
+		t.Fatalf("%+v", r)
+	}
+	o := mpitest.Run(t, "compare", r.Ranking[1-single].Dir, r.Ranking[single].Dir, "--markdown")
+	if !strings.Contains(o.Stdout, "| --model | pollers | single |") {
+		t.Error(o)
+	}
+}
+
+func TestSweepGridsNameRealVariables(t *testing.T) {
+	mpitest.Need(t, "ompi_info", "mpivars")
+	hosts := []trace.Process{{Host: "a"}, {Host: "b"}}
+	version := mpitest.Start(t, "ompi_info", "--version").Wait().Stdout
+	for family, listing := range map[string][]string{"openmpi": {"ompi_info", "--all", "--parsable"}, "mpich": {"mpivars"}} {
+		known := mpitest.Start(t, listing...).Wait().Stdout
+		grid := sweep.Grid(family, trace.Setup{MPI: trace.Library{Family: family, Version: version}, Processes: hosts})
+		for _, s := range grid {
+			if !strings.Contains(known, ":param:"+strings.TrimPrefix(s.Name, "OMPI_MCA_")+":") && !strings.Contains(known, "\t"+s.Name) {
+				t.Errorf("%s does not list %s", listing[0], s.Name)
+			}
+		}
+		if len(grid) == 0 {
+			t.Errorf("%s has no grid", family)
+		}
+	}
+}
+
+func TestSweepCuresTheFlood(t *testing.T) {
+	if !mpitest.Long() {
+		t.Skip("set MPISTALLS_LONG=1")
+	}
+	mpitest.Need(t, mpitest.OpenMPI.Launcher, mpitest.MPICH.Launcher)
+	log := filepath.Join(t.TempDir(), "flood.dat")
+	if o := mpitest.Run(t, "synth", "flood", "--messages", "70000", "--size", "256", "-o", log); o.Exit != 0 {
+		t.Fatal(o)
+	}
+	r := runSweep(t, log, "-o", t.TempDir(), "--mpi", "openmpi,mpich", "--flag", "sync-limit=4096",
+		"--repeat", "1", "--confirm", "4", "--", "--sync-limit", "0", "--warmup", "0")
+	if t.Log(r.Verdict); r.Winner == nil || r.Winner.Change.Value > 1.0/5 {
+		t.Fail()
+	}
+}

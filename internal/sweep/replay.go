@@ -1,0 +1,80 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/compare"
+	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/result"
+	"github.com/mpistalls/mpistalls/internal/stall"
+)
+
+// A Replay makes one launch into dir. A hang or a crash is the launch's Failure.
+// So is a refusal to start, which it also reports apart. An error ends the sweep.
+type Replay func(ctx context.Context, args []string, dir string) (l compare.Launch, refused bool, err error)
+
+// exitUsage is how replay refuses its flags or its input.
+const exitUsage = 2
+
+// Self returns the Replay that runs this binary, and keeps what it prints in a
+// file beside the result. It ends a launch that takes longer than limit.
+func Self(limit time.Duration, o stall.Options) Replay {
+	return func(ctx context.Context, args []string, dir string) (compare.Launch, bool, error) {
+		output, err := os.Create(dir + ".txt")
+		if err != nil {
+			return compare.Launch{}, false, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		exit, err := launch.Self(ctx, slices.Concat([]string{"replay", "--quiet", "-o", dir}, args), output, output)
+		overran := ctx.Err() != nil && (err != nil || exit != 0)
+		if overran {
+			err = nil
+		}
+		if err := errors.Join(err, output.Close()); err != nil {
+			return compare.Launch{}, false, err
+		}
+
+		l := compare.Launch{Path: dir}
+		if result.Is(dir) {
+			if l, err = compare.ReadLaunch(dir, o); err != nil {
+				l = compare.Launch{Path: dir, Failure: err.Error()}
+			}
+		}
+		switch {
+		case overran:
+			l.Failure = fmt.Sprintf("still running after --limit %v", limit)
+		case exit == exitUsage:
+			l.Failure = complaint(output.Name(), exit)
+		case exit != 0 || len(l.Passes) == 0:
+			l.Failure = cmp.Or(l.Failure, complaint(output.Name(), exit))
+		}
+		return l, exit == exitUsage && !overran, nil
+	}
+}
+
+// complaint finds replay's own error among what the launcher and MPI printed.
+func complaint(output string, exit int) string {
+	data, _ := os.ReadFile(output)
+	for line := range strings.Lines(string(data)) {
+		if text, ok := strings.CutPrefix(line, "mpistalls: "); ok {
+			return strings.TrimSpace(text)
+		}
+	}
+	return fmt.Sprintf("exit status %d; see %s", exit, output)
+}
+
+// launcherPath returns the program that a value of --launcher stands for.
+func launcherPath(name string) string {
+	if l, err := launch.Find(name); err == nil && name != "" {
+		return l.Path
+	}
+	return "mpirun"
+}
