@@ -216,10 +216,11 @@ func (a *analysis) finish() {
 	r.Verdict, r.Trust = verdict(r), trust(r)
 }
 
-func isLate(c finding.Cause) bool { return c == finding.LateSender || c == finding.LateReceiver }
+// IsLate reports whether the cause is a post that came late.
+func IsLate(c finding.Cause) bool { return c == finding.LateSender || c == finding.LateReceiver }
 
 // isStall reports whether the cause is one of time lost after both ends were posted.
-func isStall(c finding.Cause) bool { return !isLate(c) && !c.Failure() }
+func isStall(c finding.Cause) bool { return !IsLate(c) && !c.Failure() }
 
 // first returns the first finding with a wanted cause, or nil.
 func first(findings []finding.Finding, wanted func(finding.Cause) bool) *finding.Finding {

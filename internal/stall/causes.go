@@ -21,7 +21,7 @@ func newCauses(findings []finding.Finding) Causes {
 // its time after both ends were posted, or nil.
 func (c Causes) OfStall(m *trace.Message) *finding.Finding {
 	transit := interval.Span{Start: m.Ready(), End: m.Recv.Done}
-	return c.best(transit, func(cause finding.Cause) bool { return !isLate(cause) }, m.Dst, m.Src)
+	return c.best(transit, func(cause finding.Cause) bool { return !IsLate(cause) }, m.Dst, m.Src)
 }
 
 // OfWait returns the late-sender or late-receiver finding that covers a message's

@@ -43,7 +43,7 @@ func TestOutliersInLogs(t *testing.T) {
 			s := logged(t, len(hosts), chatter(random, len(hosts), 20, 100*ms, slowIf(c.slow)), between(random, 0, 2*ms))
 			s.Hosts = hosts
 			r := analyze(t, s)
-			if got := strings.Join(outlierNames(r), "; "); got != c.want || !strings.Contains(r.Verdict, c.want) {
+			if got := strings.Join(outlierNames(r), "; "); got != c.want || !strings.Contains(strings.ToLower(r.Verdict), c.want) {
 				t.Errorf("seed %d: got %q, want %q; verdict: %s", seed, got, c.want, r.Verdict)
 			}
 		}
@@ -65,7 +65,7 @@ func TestASlowLinkShowsThroughANoisyReplay(t *testing.T) {
 		if planted {
 			want = "the link between hosts a and c (ranks 0 and 2)"
 		}
-		if got := fmt.Sprint(outlierNames(r)); got != "["+want+"]" || !strings.Contains(r.Verdict, want) {
+		if got := fmt.Sprint(outlierNames(r)); got != "["+want+"]" || !strings.Contains(strings.ToLower(r.Verdict), want) {
 			t.Errorf("seed %d: got %s, want %q; verdict: %s", seed, got, want, r.Verdict)
 		}
 	}

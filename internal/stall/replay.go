@@ -17,9 +17,11 @@ type Replay struct {
 	PollGap *Percentiles `json:"poll_gap,omitempty"`
 	// CoresPerThread is that of the most crowded process, or 0 if unknown.
 	CoresPerThread float64 `json:"cores_per_thread"`
-	Processes      int     `json:"processes"`
-	Folded         bool    `json:"folded"`
-	Cold           bool    `json:"cold"` // the first pass had no warm-up before it
+	// Threads is the most threads that called MPI in one process.
+	Threads   int  `json:"threads"`
+	Processes int  `json:"processes"`
+	Folded    bool `json:"folded"`
+	Cold      bool `json:"cold"` // the first pass had no warm-up before it
 	// Counters holds the largest value that each reached in any pass.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// Original is nil if the logged step has no completions to compare with.
@@ -39,6 +41,7 @@ func newReplayFigures(s *trace.Step, o Options, r *Report) *replayFigures {
 		Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
 	least := math.Inf(1)
 	for _, p := range setup.Processes {
+		f.Threads = max(f.Threads, p.Threads)
 		if p.Threads > 0 && p.Cores > 0 {
 			least = min(least, p.Cores/float64(p.Threads))
 			f.CoresPerThread = least

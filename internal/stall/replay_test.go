@@ -36,12 +36,12 @@ func TestAReplaysOwnLatenessIsNotTheApplications(t *testing.T) {
 	s, passes := replayed(2, "log", []trace.Message{message(0, 1, 50*ms, 0, 50*ms)})
 	passes[0].Details[0].Send.Due = 0
 	r := analyze(t, s)
-	if first(r.Findings, isLate) != nil || r.Replay.Lateness.Max != 50*ms {
+	if first(r.Findings, IsLate) != nil || r.Replay.Lateness.Max != 50*ms {
 		t.Errorf("findings %v, lateness %v", r.Findings, r.Replay.Lateness)
 	}
 
 	s, _ = replayed(2, "asap", []trace.Message{message(0, 1, 50*ms, 0, 50*ms)})
-	if r = analyze(t, s); first(r.Findings, isLate) != nil || r.Replay.Lateness != nil {
+	if r = analyze(t, s); first(r.Findings, IsLate) != nil || r.Replay.Lateness != nil {
 		t.Errorf("unpaced: findings %v, lateness %v", r.Findings, r.Replay.Lateness)
 	}
 }

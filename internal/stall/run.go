@@ -95,7 +95,7 @@ func (run *Run) causes() string {
 	for _, r := range run.Steps {
 		switch {
 		case len(r.Findings) == 0 || r.Failed():
-		case isLate(r.Findings[0].Cause):
+		case IsLate(r.Findings[0].Cause):
 			late++
 			f := r.Findings[0]
 			if lateness[f.Rank] += f.Time; lateness[f.Rank] > lateness[latest] {

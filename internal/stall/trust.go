@@ -72,7 +72,7 @@ func trustReplay(r *Report, say func(string, ...any)) {
 		say("Clocks agree to %s.", format(*r.ClockError))
 	}
 	if p.CoresPerThread >= 1 {
-		say("Each thread had a core.")
+		say("Each process called MPI from %s, with a core for each.", Count(int64(p.Threads), "thread"))
 	}
 	if p.Cold {
 		say("The first pass was cold, so it includes MPI's set-up.")

@@ -11,10 +11,10 @@ import (
 var happened = map[finding.Cause]string{
 	finding.LateSender:   "rank %d posted its sends late",
 	finding.LateReceiver: "rank %d posted its receives late",
-	finding.SlowCall:     "MPI calls on rank %d ran long",
+	finding.SlowCall:     "single calls on rank %d ran long",
 	finding.Starved:      "rank %d was kept off the CPU",
 	finding.PollDelay:    "nobody on rank %d was polling",
-	finding.MatchQueue:   "MPI searched long match queues on rank %d",
+	finding.MatchQueue:   "long match queues had to be searched on rank %d",
 	finding.Backlog:      "messages queued behind others on rank %d",
 	finding.FirstUse:     "rank %d's first messages to its peers were slow",
 	finding.Unexplained:  "messages of rank %d were slow after both ends were posted",
@@ -69,9 +69,9 @@ func failureVerdict(r *Report) []string {
 
 func outlierVerdict(r *Report) []string {
 	o := r.Outliers[0]
-	sentences := []string{fmt.Sprintf("Something is slow about %s: even its quickest messages take %s, against %s elsewhere.",
-		o.Name, r.Unit.Format(o.Floor), r.Unit.Format(o.Typical))}
-	if len(r.Findings) > 0 && isLate(r.Findings[0].Cause) {
+	sentences := []string{fmt.Sprintf("%s is slow: even its quickest messages take %s, against %s elsewhere.",
+		strings.ToUpper(o.Name[:1])+o.Name[1:], r.Unit.Format(o.Floor), r.Unit.Format(o.Typical))}
+	if len(r.Findings) > 0 && IsLate(r.Findings[0].Cause) {
 		sentences = append(sentences, "The largest loss is not MPI's, though: "+cost(r, &r.Findings[0])+".")
 	}
 	if r.Replay == nil {
@@ -91,7 +91,7 @@ func quietVerdict(r *Report) []string {
 }
 
 func logVerdict(r *Report) []string {
-	late, open := first(r.Findings, isLate), first(r.Findings, isStall)
+	late, open := first(r.Findings, IsLate), first(r.Findings, isStall)
 	switch {
 	case open == nil:
 		return []string{"This is not MPI: " + cost(r, late) + ".", late.Advice}
@@ -113,11 +113,14 @@ func logVerdict(r *Report) []string {
 // replayVerdict leads with the stalls even if late posts cost more: those came
 // with the log, and the stalls are what the replay was run to find.
 func replayVerdict(r *Report) []string {
-	late, f := first(r.Findings, isLate), first(r.Findings, isStall)
+	late, f := first(r.Findings, IsLate), first(r.Findings, isStall)
 	if f == nil {
 		lead := "This is not MPI, which kept up with the traffic."
 		if r.Stalls.Count > 0 {
 			lead = fmt.Sprintf("This is not MPI, although %s stalled briefly.", Count(r.Stalls.Count, "message"))
+		}
+		if goneAway(r) {
+			lead = "This is not MPI here: the log's stalls did not come back."
 		}
 		return []string{lead, "The waiting is in the log's own schedule: " + cost(r, late) + ".", late.Advice}
 	}
@@ -136,10 +139,19 @@ func replayVerdict(r *Report) []string {
 	sentences := []string{lead + cost(r, f) + "."}
 	switch {
 	case late != nil && late.Time > f.Time:
-		sentences = append(sentences, fmt.Sprintf("More was lost in the log's own schedule, where "+happened[late.Cause]+" (%s).",
-			late.Rank, r.Unit.Format(late.Time)))
+		more := "More was lost in the log's own schedule"
+		if goneAway(r) {
+			more = "The log's own stalls did not come back, and more was lost in its schedule"
+		}
+		sentences = append(sentences, fmt.Sprintf("%s, where "+happened[late.Cause]+" (%s).", more, late.Rank, r.Unit.Format(late.Time)))
 	case mpi != nil && mpi != f:
 		sentences = append(sentences, fmt.Sprintf("MPI's part is smaller: "+happened[mpi.Cause]+" (%s).", mpi.Rank, r.Unit.Format(mpi.Time)))
 	}
 	return append(sentences, f.Advice)
+}
+
+// goneAway reports whether the log had stalls that its replay did not reproduce.
+func goneAway(r *Report) bool {
+	o := r.Replay.Original
+	return o != nil && o.Stalls.Count > 0 && !o.Reproduced
 }

@@ -15,43 +15,52 @@ import (
 // findings gives each cause a headline with its ranks, and then, while the room
 // lasts, the evidence and advice for its worst rank that the verdict left out.
 func findings(r *stall.Report, room int) (out lines) {
-	groups := byCause(r.Findings)
-	if len(groups) == 0 || room < 1 {
-		return nil
+	groups := byCause(r)
+	groups = groups[:max(0, min(len(groups), (room+1)/2))]
+	details, spare := make([]string, len(groups)), room-len(groups)
+	// Half a sentence helps nobody, so each goes in whole or not at all.
+	add := func(i int, sentence string) {
+		longer := details[i] + " " + sentence
+		if more := len(detail(longer)) - len(detail(details[i])); more <= spare && !strings.Contains(r.Verdict, sentence) {
+			details[i], spare = longer, spare-more
+		}
 	}
-	shown := groups[:min(len(groups), max(1, (room+1)/2))]
-	spare := room - len(shown)
-	for i, group := range shown {
-		name := ""
-		if i == 0 {
-			name = "Findings"
+	for i, group := range groups {
+		if add(i, group[0].Evidence); !stall.IsLate(group[0].Cause) {
+			add(i, group[0].Advice)
 		}
-		out = append(out, wrap(label(name), headline(r, group), 1)...)
-		var detail []string
-		if f := group[0]; !strings.Contains(r.Verdict, f.Evidence) {
-			detail = append(detail, f.Evidence)
-		}
-		if f := group[0]; !strings.Contains(r.Verdict, f.Advice) {
-			detail = append(detail, f.Advice)
-		}
-		// Half a sentence helps nobody, so the advice and then the evidence give way whole.
-		for ; len(detail) > 0; detail = detail[:len(detail)-1] {
-			if text := wrap(label("")+"  ", strings.Join(detail, " "), height); len(text) <= spare {
-				out, spare = append(out, text...), spare-len(text)
-				break
-			}
-		}
+	}
+	if i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return stall.IsLate(g[0].Cause) }); i >= 0 && details[i] != "" {
+		add(i, groups[i][0].Advice) // Late senders and receivers get much the same advice.
+	}
+	name := "Findings"
+	for i, group := range groups {
+		out, name = slices.Concat(out, wrap(label(name), headline(r, group), 1), detail(details[i])), ""
 	}
 	return out
 }
 
-func byCause(findings []finding.Finding) (groups [][]finding.Finding) {
-	for _, f := range findings {
-		i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return g[0].Cause == f.Cause })
-		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
+func detail(text string) lines {
+	if text == "" {
+		return nil
+	}
+	return wrap(label("")+"  ", text, height)
+}
+
+// byCause groups the findings. A replay's late posts came with its log, so they
+// follow what the replay itself found.
+func byCause(r *stall.Report) (groups [][]finding.Finding) {
+	for _, last := range []bool{false, true} {
+		for _, f := range r.Findings {
+			if last != (r.Replay != nil && stall.IsLate(f.Cause)) {
+				continue
+			}
+			i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return g[0].Cause == f.Cause })
+			if i < 0 {
+				i, groups = len(groups), append(groups, nil)
+			}
+			groups[i] = append(groups[i], f)
 		}
-		groups[i] = append(groups[i], f)
 	}
 	return groups
 }
@@ -68,7 +77,7 @@ func headline(r *stall.Report, group []finding.Finding) string {
 		if f.Time > 0 {
 			part = r.Unit.Format(f.Time) + " on " + part
 		}
-		if len(r.Passes) > 1 {
+		if len(r.Passes) > 1 && !stall.IsLate(f.Cause) {
 			part += fmt.Sprintf(" (%d of %d passes)", f.Passes, len(r.Passes))
 		}
 		parts = append(parts, part)
@@ -76,7 +85,11 @@ func headline(r *stall.Report, group []finding.Finding) string {
 	if more := len(group) - named; more > 0 {
 		parts = append(parts, fmt.Sprintf("%d more", more))
 	}
-	return string(group[0].Cause) + ": " + strings.Join(parts, ", ")
+	name := string(group[0].Cause)
+	if r.Replay != nil && stall.IsLate(group[0].Cause) {
+		name += ", in the log's schedule"
+	}
+	return name + ": " + strings.Join(parts, ", ")
 }
 
 // examples bounds the worst stalls, and the ranks that wait.
@@ -124,8 +137,10 @@ func waiting(r *stall.Report) (out lines) {
 		if len(p.waiters) == 1 {
 			verb = "waits"
 		}
-		text := fmt.Sprintf("%s %s for rank %d: %s and %s, for up to %s", stall.RankList(p.waiters), verb, p.Peer,
-			stall.Count(p.Receives, "receive"), stall.Count(p.Sends, "send"), r.Unit.Format(p.Longest))
+		open := slices.DeleteFunc([]string{stall.Count(p.Receives, "receive"), stall.Count(p.Sends, "send")},
+			func(count string) bool { return count[0] == '0' })
+		text := fmt.Sprintf("%s %s for rank %d: %s, for up to %s", stall.RankList(p.waiters), verb, p.Peer,
+			strings.Join(open, " and "), r.Unit.Format(p.Longest))
 		out, name = append(out, wrap(label(name), text, 1)...), ""
 	}
 	return out

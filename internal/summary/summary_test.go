@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -84,7 +83,7 @@ func TestTheFullestReportFitsAndIsSafe(t *testing.T) {
 		var text strings.Builder
 		err := Write(&text, &trace.Step{}, r)
 		checkScreen(t, text.String(), err)
-		if !strings.Contains(text.String(), fmt.Sprint(r.Findings[0].Cause)) {
+		if !strings.Contains(text.String(), string(finding.SlowCall)) {
 			t.Errorf("the first finding is missing:\n%s", &text)
 		}
 
