@@ -41,8 +41,7 @@ func Grid(name string, s trace.Setup) Axis {
 	case name == ucx:
 		return variables("UCX_RNDV_THRESH=4096", "UCX_RNDV_THRESH=262144", "UCX_MM_FIFO_SIZE=1024")
 	case name == mpich && s.MPI.Family == mpich:
-		return variables("MPIR_CVAR_ASYNC_PROGRESS=1", "MPIR_CVAR_NOLOCAL=1",
-			"MPIR_CVAR_CH4_NUM_VCIS=4", "MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=256")
+		return variables("MPIR_CVAR_ASYNC_PROGRESS=1", "MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=256")
 	case name == openMPI && s.MPI.Family == openMPI:
 		return openMPIGrid(s)
 	}

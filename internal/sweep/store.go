@@ -55,16 +55,16 @@ func openStore(dir string, plan any, replay Replay) (*store, error) {
 }
 
 // make runs a replay, in place of any that was cut short.
-func (s *store) make(ctx context.Context, name string, args []string) (l compare.Launch, refused bool, err error) {
+func (s *store) make(ctx context.Context, name string, args []string) (l compare.Launch, refusal string, err error) {
 	dir := filepath.Join(s.dir, name)
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Dir(dir), 0o777)); err != nil {
-		return l, false, err
+		return l, "", err
 	}
-	l, refused, err = s.replay(ctx, args, dir)
+	l, refusal, err = s.replay(ctx, args, dir)
 	if ctx.Err() != nil {
-		return l, false, ctx.Err() // whatever the run did, it was not the set-up's fault
+		return l, "", ctx.Err() // whatever the run did, it was not the set-up's fault
 	}
-	return l, refused, err
+	return l, refusal, err
 }
 
 // load takes a record that was cut short for none.

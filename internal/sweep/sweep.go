@@ -121,12 +121,12 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (trace.Setup, error) {
 	s.progress(Progress{What: "Probing: " + library.String()})
 	name := filepath.Join(probesDir, library.folder())
-	l, refused, err := s.store.make(ctx, name, slices.Concat(s.Args, library.args(), []string{"--warmup=0", "--repeat=1"}))
+	l, refusal, err := s.store.make(ctx, name, slices.Concat(s.Args, library.args(), []string{"--warmup=0", "--repeat=1"}))
 	if err != nil {
 		return trace.Setup{}, err
 	}
-	if refused && baseline {
-		return trace.Setup{}, fmt.Errorf("the baseline cannot be replayed: %s", l.Failure)
+	if refusal != "" && baseline {
+		return trace.Setup{}, fmt.Errorf("the baseline cannot be replayed:\n%s", refusal)
 	}
 	first, ok := s.store.load(name)
 	if !ok || first.Setup.Launch == "" {

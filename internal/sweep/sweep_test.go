@@ -31,7 +31,7 @@ type fake struct {
 
 const hang, refuse = -1, -2
 
-func (f *fake) replay(_ context.Context, args []string, dir string) (compare.Launch, bool, error) {
+func (f *fake) replay(_ context.Context, args []string, dir string) (compare.Launch, string, error) {
 	run := strings.Join(append([]string{filepath.Base(filepath.Dir(filepath.Dir(dir)))}, args...), " ")
 	if !slices.Contains(args, "--warmup=0") {
 		f.runs = append(f.runs, run)
@@ -49,13 +49,13 @@ func (f *fake) replay(_ context.Context, args []string, dir string) (compare.Lau
 	ms := f.cost(run)
 	if ms < 0 {
 		l.Failure = "it went wrong"
-		return l, ms == refuse, nil
+		return l, map[float64]string{refuse: "no"}[ms], nil
 	}
 	if f.noise != nil {
 		ms *= math.Exp(0.1 * f.noise.NormFloat64())
 	}
 	l.Passes = slices.Repeat([]stall.PassSummary{{Span: trace.Time(ms * 1e6)}}, 3)
-	return l, false, nil
+	return l, "", nil
 }
 
 func (f *fake) sweep(ctx context.Context, p Plan, dir string) (*Report, error) {
