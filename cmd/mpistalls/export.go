@@ -29,6 +29,7 @@ func init() { register(newExportCommand) }
 type exporter struct {
 	*viewInput
 	*source.Source
+	paths   []string
 	number  int
 	program *programFlags
 }
@@ -76,8 +77,12 @@ func newExportCommand() *cobra.Command {
 		if flag := e.program.given(); flag != "" && *name != "c" {
 			return fmt.Errorf("--%s applies only to --format c; leave it out", flag)
 		}
+		e.paths = paths
 		if e.Source, err = e.open(paths); err != nil {
 			return err
+		}
+		if e.Logs != nil && e.cmd.Flags().Changed("pass") && e.pass != 1 || *name == "c" && e.cmd.Flags().Changed("pass") {
+			return errors.New("--pass picks one pass of a replay's own times; leave it out")
 		}
 		if e.number, err = e.pick(e.Steps()); err != nil {
 			return err
@@ -156,18 +161,11 @@ func (e *exporter) asLogged() (*mpiuse.Step, float64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	return passAsLog(s, r.Shown)
-}
-
-func passAsLog(s *trace.Step, i int) (step *mpiuse.Step, tickRate float64, err error) {
-	pass, err := s.Pass(i)
+	pass, err := s.Pass(r.Shown)
 	if err != nil {
 		return nil, 0, err
 	}
-	if s.Unit == trace.Nanoseconds {
-		tickRate = 1e9
-	}
-	return swiftout.FromPass(s, pass), tickRate, nil
+	return swiftout.FromPass(s, pass), 1e9, nil
 }
 
 func (e *exporter) writeLog(w io.Writer) error {

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/internal/csource"
+	"github.com/mpistalls/mpistalls/internal/replay"
+	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -22,10 +24,10 @@ type programFlags struct {
 
 func addProgramFlags(cmd *cobra.Command) *programFlags {
 	p := &programFlags{set: pflag.NewFlagSet("c", pflag.ContinueOnError)}
-	p.Timeout = 30 * time.Second
+	p.Timeout, p.SyncLimit = 30*time.Second, -1
 	p.set.StringVar(&p.Pace, "pace", "log", "c: post at the logged times (log) or at once (asap)")
 	p.set.Float64Var(&p.Speed, "speed", 1, "c: run the log's clock this many times as fast")
-	p.set.Int64Var(&p.SyncLimit, "sync-limit", 4096, "c: sends of up to `BYTES` use Issend, unless the run had its own limit")
+	p.set.Var((*byteCount)(&p.SyncLimit), "sync-limit", "c: sends up to this size use Issend (default: the run's own limit, else 4096)")
 	p.set.StringVar(&p.Poll, "poll", "test", "c: poll with test or testsome")
 	p.set.StringVar(&p.Threads, "threads", "auto", "c: auto, own or shared")
 	p.set.IntVar(&p.Warmup, "warmup", 1, "c: untimed passes")
@@ -48,7 +50,7 @@ func (p *programFlags) given() (name string) {
 // inherit takes the value of each flag that the user left out from settings.
 func (p *programFlags) inherit(settings map[string]string) (err error) {
 	p.set.VisitAll(func(f *pflag.Flag) {
-		if value, ok := settings[f.Name]; ok && !f.Changed && f.Value.Set(value) != nil {
+		if value := settings[f.Name]; value != "" && !f.Changed && f.Value.Set(value) != nil {
 			err = fmt.Errorf("the result's --%s %q is not understood; give --%[1]s", f.Name, value)
 		}
 	})
@@ -64,8 +66,11 @@ func (e *exporter) writeProgram(w io.Writer) error {
 		return err
 	}
 	o := e.program.Options
-	if o.Repeat < 1 || o.Speed <= 0 || o.SyncLimit < 0 {
-		return errors.New("give --repeat and --speed above 0, and --sync-limit 0 or more")
+	if o.Repeat < 1 || o.Speed <= 0 {
+		return errors.New("give --repeat and --speed above 0")
+	}
+	if o.SyncLimit < 0 {
+		o.SyncLimit = replay.DefaultSyncLimit
 	}
 	o.Cold, o.Threshold = o.Warmup == 0, e.threshold
 	return csource.Write(w, step, o)
@@ -85,10 +90,6 @@ func (e *exporter) programSource() (step *mpiuse.Step, settings map[string]strin
 	if err != nil {
 		return nil, nil, err
 	}
-	original, err := s.Replay.Original()
-	if err != nil {
-		return nil, nil, err
-	}
-	step, e.program.TickRate, err = passAsLog(original, 0)
+	step, e.program.TickRate, err = result.Logged(e.paths...)
 	return step, s.Replay.Setup.Flags, err
 }

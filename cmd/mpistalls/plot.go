@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -95,6 +96,9 @@ func (in *viewInput) choosePass(s *trace.Step, r *stall.Report) (*stall.Report, 
 // defaultOutput is inside a result's folder, but never inside a folder of logs.
 func defaultOutput(paths []string, s *trace.Step, name string) string {
 	if s.Replay != nil {
+		if info, err := os.Stat(paths[0]); err == nil && !info.IsDir() {
+			return filepath.Join(filepath.Dir(paths[0]), name) // the result was named by its manifest
+		}
 		return filepath.Join(paths[0], name)
 	}
 	return fmt.Sprintf("step%d-%s", s.Number, name)

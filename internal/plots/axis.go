@@ -11,8 +11,11 @@ import (
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
-// maxDecades bounds a logarithmic time axis. Shorter times share its lowest place.
-const maxDecades = 7
+// These bound a logarithmic time axis. Shorter times share its lowest place.
+const (
+	minDecades, maxDecades = 2, 8
+	leastDecade = 1 // reading a clock takes longer than 10 ns
+)
 
 // A logTime is a logarithmic axis of durations. Zero has a place of its own before
 // the decades, and Never one after them, whenever the data hold any.
@@ -20,6 +23,7 @@ type logTime struct {
 	unit        trace.Unit
 	least, most trace.Time // of the positive, finite times
 	zero, never bool
+	needed      trace.Time // if positive, the decades reach down to it
 }
 
 func (a *logTime) include(times ...trace.Time) {
@@ -37,6 +41,14 @@ func (a *logTime) include(times ...trace.Time) {
 	}
 }
 
+// need includes a time that must not share the lowest place.
+func (a *logTime) need(t trace.Time) {
+	a.include(t)
+	if t > 0 && (a.needed == 0 || t < a.needed) {
+		a.needed = t
+	}
+}
+
 // A timeScale places times on a logTime that has seen all of them.
 type timeScale struct {
 	logTime
@@ -48,8 +60,12 @@ type timeScale struct {
 // scale fixes the axis, with room for about the given number of labels.
 func (a logTime) scale(labels int) timeScale {
 	s := timeScale{logTime: a}
-	s.high = math.Floor(math.Log10(float64(max(1, a.most)))) + 1
-	s.low = max(math.Floor(math.Log10(float64(max(1, a.least)))), s.high-maxDecades)
+	s.high = max(math.Floor(math.Log10(float64(max(1, a.most))))+1, leastDecade+minDecades)
+	s.low = min(math.Floor(math.Log10(float64(max(1, a.least)))), s.high-minDecades)
+	s.low = max(s.low, s.high-maxDecades, leastDecade)
+	if a.needed > 0 {
+		s.low = min(s.low, math.Floor(math.Log10(float64(a.needed))))
+	}
 	s.floor = trace.Time(math.Pow(10, s.low))
 	s.gap = max(0.45, (s.high-s.low)/float64(labels)*1.05)
 	return s
@@ -73,7 +89,7 @@ func (s timeScale) axis(label string) axis {
 	name := func(t trace.Time) string {
 		return strings.TrimSpace(strings.TrimSuffix(s.unit.Format(t), "ticks"))
 	}
-	a.ticks = decadeTicks(s.low, s.high, int(math.Ceil(s.gap/1.25)), func(v float64) string { return name(trace.Time(v + 0.5)) })
+	a.ticks = decadeTicks(s.low, s.high, int(math.Ceil(s.gap)), func(v float64) string { return name(trace.Time(v + 0.5)) })
 	if clipped := s.most > 0 && s.least < s.floor; clipped || s.zero {
 		tick := plot.Tick{Value: s.at(0), Label: "0"}
 		if clipped {

@@ -29,9 +29,10 @@ type figure struct {
 
 // A key is an entry of the legend: a block of colour, or else a line.
 type key struct {
-	text string
-	fill color.Color
-	line draw.LineStyle
+	text   string
+	fill   color.Color
+	line   draw.LineStyle
+	breaks bool // starts a new line
 }
 
 func (f *figure) height() vg.Length {
@@ -72,7 +73,7 @@ func (f *figure) draw(c draw.Canvas) {
 func (f *figure) legendLines() (lines [][]key) {
 	used := figureWidth
 	for _, k := range f.legend {
-		if used += k.width(); used > figureWidth-margin {
+		if used += k.width(); k.breaks || used > figureWidth-margin {
 			lines, used = append(lines, nil), k.width()
 		}
 		lines[len(lines)-1] = append(lines[len(lines)-1], k)

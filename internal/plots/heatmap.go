@@ -17,7 +17,7 @@ const maxCells = 128
 func heatmapFigure(v *view.View) (*figure, error) {
 	g := groupRanks(v.Step.Ranks, maxCells)
 	worst := newHeat(g.count, g.count, func(t float64) string { return v.Step.Unit.Format(trace.Time(t + 0.5)) })
-	volume := newHeat(g.count, g.count, func(n float64) string { return humanize.SIWithDigits(n+0.01, 0, "B") })
+	volume := newHeat(g.count, g.count, func(n float64) string { return humanize.Bytes(uint64(n + 0.5)) })
 	open := map[int]bool{}
 	for _, m := range view.All(v.Pass) {
 		column, row := int(m.Dst)/g.size, int(m.Src)/g.size
@@ -29,7 +29,7 @@ func heatmapFigure(v *view.View) (*figure, error) {
 		}
 		*volume.at(column, row) = max(0, *volume.at(column, row)) + float64(m.Size)
 	}
-	f := &figure{title: "Stalls and traffic between ranks", panelsHeight: 205, footnote: "White: no messages."}
+	f := &figure{title: "Stalls and traffic between ranks", panelsHeight: 205, footnote: "White: no messages, or none delivered."}
 	if g.size > 1 {
 		f.footnote += fmt.Sprintf(" Each cell holds %d senders and %[1]d receivers.", g.size)
 	}

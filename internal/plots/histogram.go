@@ -90,7 +90,7 @@ var sideTitles = [...]string{view.Recv: "Receives", view.Send: "Sends"}
 // as Never. One that finished with no partner has no stall, and is counted in left.
 func stallsBy(v *view.View, groups int, group func(*trace.Message) int) (stalls [][2][]trace.Time, extent logTime, left int) {
 	stalls, extent = make([][2][]trace.Time, groups), logTime{unit: v.Step.Unit}
-	extent.include(v.Report.Threshold)
+	extent.need(v.Report.Threshold)
 	for i, m := range view.All(v.Pass) {
 		for _, side := range view.Sides {
 			end, _ := side.Of(m)

@@ -27,7 +27,11 @@ func originalFigure(v *view.View) (*figure, error) {
 	for i, pass := range []*trace.Pass{logged, v.Pass} {
 		first, last := view.Extent(pass)
 		longest = max(longest, last-first)
-		f.legend[i].text += ", span " + v.Step.Unit.Format(last-first)
+		ending := ", span "
+		if slices.ContainsFunc(pass.Messages, func(m trace.Message) bool { return !m.Delivered() }) {
+			ending = ", unfinished after "
+		}
+		f.legend[i].text += ending + v.Step.Unit.Format(last-first)
 		curves = append(curves, curve{newTail(transits(pass)), f.legend[i].line})
 		progress = append(progress, deliveries(pass, first))
 	}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
@@ -144,7 +145,7 @@ func overlaySpans(pools []*pool, unit trace.Unit) *figure {
 		longest = slices.Max(append(slices.Concat(p.spans...), longest))
 	}
 	y := laneAxis("", names)
-	panel := newPanel("", timeAxis("Span", unit, 0, longest+longest/20, 8), y, func(d pen) {
+	panel := newPanel("", timeAxis("Span", unit, 0, longest+longest/5, 8), y, func(d pen) {
 		for i, p := range pools {
 			middle := y.ticks[i].Value
 			for launch, spans := range p.spans {
@@ -155,12 +156,13 @@ func overlaySpans(pools []*pool, unit trace.Unit) *figure {
 			if all := slices.Sorted(slices.Values(slices.Concat(p.spans...))); len(all) > 0 {
 				median := float64(all[(len(all)-1)/2]+all[len(all)/2]) / 2
 				d.line(stroke(ink, 1), plotter.XYs{{X: median, Y: middle - 0.4}, {X: median, Y: middle + 0.4}})
+				d.write(lettering(8, ink, draw.XLeft, draw.YCenter), 1.04*float64(longest), middle, unit.Format(trace.Time(median)))
 			}
 		}
 	})
 	return &figure{
 		name: "compare-span", title: "The span of each pass",
-		footnote:     "Span: from the first post to the last completion. A dot for each finished pass, a row for each launch, and a bar at the median.",
+		footnote:     "Span: from the first post to the last completion. A dot for each finished pass, a row for each launch, and a bar and figure for the median.",
 		panelsHeight: 40 + vg.Length(max(26, 120/len(pools))*len(pools)), panels: [][]*plot.Plot{{panel}},
 	}
 }

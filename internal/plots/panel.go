@@ -28,6 +28,7 @@ func newPanel(title string, x, y axis, paint func(pen)) *plot.Plot {
 	p.Title.TextStyle = lettering(9, ink, draw.XCenter, draw.YTop)
 	x.apply(&p.X)
 	y.apply(&p.Y)
+	p.X.Tick.Label.YAlign -= 0.2 // clear of the ticks
 	p.Add(painter(func(d pen) {
 		for _, at := range x.gridLines() {
 			d.line(stroke(faint, 0.5), plotter.XYs{{X: at, Y: y.min}, {X: at, Y: y.max}})

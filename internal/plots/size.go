@@ -83,7 +83,7 @@ func (c *cloud) paint(d pen) {
 			density = 1
 		}
 		colour := [...]color.RGBA{classFine: blue, classStalled: vermilion, classNever: ink}[s.class]
-		d.dot(blend(white, colour, 0.45+0.55*density), 1.4, s.x, s.y)
+		d.dot(blend(white, colour, 0.55+0.45*density), 1.4, s.x, s.y)
 	}
 }
 
@@ -97,7 +97,8 @@ func sizeFigure(v *view.View) (*figure, error) {
 	least = min(least, most)
 	paths := idlePaths(v.Step)
 	for _, path := range paths {
-		extent.include(path.At(least), path.At(most))
+		extent.need(path.At(least))
+		extent.need(path.At(most))
 	}
 	scale := extent.scale(12)
 	dots := &cloud{x: sizeAxis(least, most), y: scale.axis("Transit"), cells: map[[3]int32]int{}}

@@ -106,7 +106,7 @@ func tailFigure(v *view.View) (*figure, error) {
 	}
 	f := &figure{
 		title: "The tail of transit", panelsHeight: 230,
-		footnote: "Transit: from when both ends were posted until the receive completed.",
+		footnote: "Transit: from when both ends were posted until the receive completed. Percentiles are of the delivered messages.",
 	}
 	if len(curves) > 0 {
 		f.legend = []key{

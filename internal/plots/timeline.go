@@ -21,6 +21,9 @@ import (
 // maxLanes is the most ranks that get a lane each. More become rows of a heat map.
 const maxLanes = 32
 
+// maxMarked is the most findings drawn over that heat map, which more would hide.
+const maxMarked = 10
+
 var (
 	sideColours = [...]color.RGBA{view.Recv: blue, view.Send: muted}
 	// causeColours go to the causes in the order of the findings.
@@ -31,7 +34,9 @@ var (
 type timeline struct {
 	*view.View
 	figure
-	x axis
+	x      axis
+	found  []finding.Finding
+	causes []finding.Cause // in the order of the findings
 	// band returns the bottom and top of the strip that holds a rank's marks.
 	band func(rank int) (bottom, top float64)
 }
@@ -39,6 +44,17 @@ type timeline struct {
 func timelineFigure(v *view.View) (*figure, error) {
 	t := &timeline{View: v, x: timeAxis("Time", v.Step.Unit, v.Start, v.End, 10)}
 	t.title = "Requests in flight on each rank"
+	for _, f := range v.Findings() {
+		if v.Step.Ranks > maxLanes && len(t.found) == maxMarked {
+			break
+		}
+		if f.Rank >= 0 && f.Rank < v.Step.Ranks && len(f.When) > 0 {
+			t.found = append(t.found, f)
+			if !slices.Contains(t.causes, f.Cause) {
+				t.causes = append(t.causes, f.Cause)
+			}
+		}
+	}
 	var panel *plot.Plot
 	if v.Step.Ranks <= maxLanes {
 		panel = t.lanes()
@@ -61,8 +77,11 @@ func (t *timeline) lanes() *plot.Plot {
 			peak[side] = max(peak[side], slices.Max(f.posted[side]))
 		}
 	}
-	height := min(105, max(19, 400/float64(g.count)))
-	strip, pad := min(5, height/6)/height, min(4, height/16)/height
+	// Heights are in points here. Each cause has a row of its own in a lane's strip.
+	height := min(95, max(15, 340/float64(g.count)))
+	strip := min(4, max(1.5, height/15)) * float64(len(t.causes))
+	height += strip
+	strip, pad := strip/height, min(3, height/20)/height
 	perRequest := (1 - strip - 3*pad) / max(1, peak[view.Recv]+peak[view.Send])
 	base := func(rank int) float64 { return float64(g.count-1-rank) + pad + peak[view.Send]*perRequest }
 	t.band = func(rank int) (float64, float64) {
@@ -124,6 +143,9 @@ func (t *timeline) rows() *plot.Plot {
 	if g.size > 1 {
 		t.footnote += fmt.Sprintf(" Each row adds up %d ranks.", g.size)
 	}
+	if len(t.found) == maxMarked {
+		t.footnote += fmt.Sprintf(" Only the %d largest findings are marked.", maxMarked)
+	}
 	panel := newPanel("", t.x, g.axis("Rank"), h.paint)
 	panel.Add(colourBar{h})
 	return panel
@@ -131,20 +153,19 @@ func (t *timeline) rows() *plot.Plot {
 
 // findings marks the stretches that each finding cost, on the rank that it names.
 func (t *timeline) findings() painter {
-	found := slices.DeleteFunc(t.Findings(), func(f finding.Finding) bool {
-		return f.Rank < 0 || f.Rank >= t.Step.Ranks || len(f.When) == 0
-	})
-	colours := map[finding.Cause]color.RGBA{}
-	for _, f := range found {
-		if _, ok := colours[f.Cause]; !ok {
-			colours[f.Cause] = causeColours[len(colours)%len(causeColours)]
-			t.legend = append(t.legend, key{text: string(f.Cause), fill: colours[f.Cause]})
-		}
+	colour := func(i int) color.RGBA { return causeColours[i%len(causeColours)] }
+	for i, cause := range t.causes {
+		t.legend = append(t.legend, key{text: string(cause), fill: colour(i), breaks: i == 0})
 	}
 	return func(d pen) {
-		for _, f := range slices.Backward(found) {
+		for _, f := range slices.Backward(t.found) {
+			row := slices.Index(t.causes, f.Cause)
 			bottom, top := t.band(f.Rank)
-			d.SetColor(colours[f.Cause])
+			if each := (top - bottom) / float64(len(t.causes)); t.Step.Ranks <= maxLanes {
+				top -= each * float64(row)
+				bottom = top - 0.8*each
+			}
+			d.SetColor(colour(row))
 			// Stretches closer than the eye can see become one mark.
 			for i := 0; i < len(f.When); {
 				from, to := t.place(d, f.When[i].Start), t.place(d, f.When[i].End)

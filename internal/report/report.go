@@ -60,7 +60,7 @@ func render(w io.Writer, v *view.View, d data, kept sample) error {
 		return err
 	}
 	return t.Execute(w, map[string]any{
-		"View": v, "Report": v.Report, "Unit": v.Step.Unit,
+		"View": v, "Report": v.Report, "Pass": v.Report.Shown + 1,
 		"Findings": findingRows(v), "Hidden": max(0, len(v.Report.Findings)-maxFindings),
 		"Trust": trust(v), "Setup": setup(v), "Sample": kept.describe(),
 		"Data":    template.JS(encoded),

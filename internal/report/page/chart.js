@@ -34,6 +34,8 @@ function logAxis(least, most, format, places = {}, base = 10) {
   };
 }
 
+const leastDrag = 4; // pixels
+
 class Chart {
   // A timed chart has time across, and its zoom is the page's window.
   constructor(id, title, { timed = false, height = 220 } = {}) {
@@ -60,14 +62,18 @@ class Chart {
       scales: { x: { time: false, range: () => this.range }, y: { range: () => spec.y.range } },
       series: [{}, { paths: () => null, points: { show: false } }],
       axes: [this.axis(spec.x, 28, u => u.width / (this.timed ? 110 : 72)), this.axis(spec.y, 68, u => u.height / 28)],
-      cursor: { y: false, points: { show: false }, drag: { x: true, y: false, setScale: false, dist: 4 }, bind: { dblclick: () => null } },
+      cursor: {
+        y: false, points: { show: false }, bind: { dblclick: () => null },
+        // By default uPlot swallows a click if the mouse moved by a single pixel.
+        drag: { x: true, y: false, setScale: false, dist: leastDrag, click() {} },
+      },
       hooks: { draw: [u => this.paint(u)], setSelect: [u => this.select(u)] },
     }, [this.range, spec.y.range], this.box);
     const over = this.plot.over;
     over.onmousemove = event => this.hover(event);
     over.onmouseleave = () => { this.readout.textContent = ""; };
     over.ondblclick = () => this.zoomTo(null);
-    over.onclick = event => { const m = this.nearest(event); if (m) tell(m); };
+    over.onclick = event => { const m = this.nearest(event); if (m && this.plot.select.width < leastDrag) tell(m); };
   }
 
   axis(axis, size, room) {
@@ -93,7 +99,7 @@ class Chart {
 
   select(u) {
     const { left, width } = u.select;
-    if (width > 3) setTimeout(() => this.zoomTo([u.posToVal(left, "x"), u.posToVal(left + width, "x")]));
+    if (width >= leastDrag) setTimeout(() => this.zoomTo([u.posToVal(left, "x"), u.posToVal(left + width, "x")]));
   }
 
   // zoomTo keeps the range within the data. null shows everything.

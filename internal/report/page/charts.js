@@ -76,12 +76,12 @@ function showFlight(list) {
   const y = linearAxis([0, strip(shown.length)[0]], count);
   charts.flight.show({
     x: timeAxis, y: { ...y, ticks: (low, _, room) => y.ticks(low, top, room) }, estimated: sampled,
-    legend: [["fine", "receives"], ["waiting", "receives whose send is not yet posted"], ["send", "sends (line)"],
+    legend: [["fine", "receives"], ["waiting", "receives whose send is not yet posted"], ["ink", "sends (line)"],
       ...shown.map(cause => [causeColour(cause), cause])],
     paint(pen) {
       pen.area("waiting", [[range[0], 0], ...outline(posted), [range[1], 0]]);
       pen.area("fine", [[range[0], 0], ...outline(ready), [range[1], 0]]);
-      pen.line("send", outline(sends), 1.25);
+      pen.line("ink", outline(sends), 1);
       for (const f of found) {
         const [low, high] = strip(shown.length - 1 - shown.indexOf(f.cause));
         pen.boxes(causeColour(f.cause), f.when.map(([start, end]) => [start, low, end, high]));

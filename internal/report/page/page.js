@@ -26,7 +26,7 @@ function showFigures(s) {
   const time = t => s.delivered > 0 ? duration(t) : "–";
   const tiles = [
     ["messages", "Messages", count(s.messages)], ["bytes", "Bytes", bytes(s.bytes)],
-    ["stalled", `Stalled over ${duration(data.threshold)}`, count(s.stalled)], ["worst", "Worst stall", time(s.worst)],
+    ["stalled", `Stalls > ${duration(data.threshold)}`, count(s.stalled)], ["worst", "Worst stall", time(s.worst)],
     ...["p50", "p90", "p99", "max"].map((name, i) => [name, `Transit ${name}`, time(s.transit[i])]),
     ...(everything.delivered < everything.messages ? [["undelivered", "Never delivered", count(s.messages - s.delivered)]] : []),
     ...(everything.lone > 0 ? [["lone", "With no partner", count(s.lone)]] : []),

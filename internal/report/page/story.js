@@ -77,7 +77,7 @@ function meanwhile(m, first, last) {
     .map(item => [item, time(item)]).filter(([, t]) => t > (last - first) / 50).sort((a, b) => b[1] - a[1]).slice(0, 3);
   return [
     ...most(data.findings, f => f.when.reduce((sum, [start, end]) => sum + overlap(start, end), 0))
-      .map(([f, t]) => `The finding ${f.cause} on rank ${f.rank} covers ${duration(t)} of this time.`),
+      .map(([f, t]) => `The finding ${f.cause} on rank ${f.rank} covers at least ${duration(t)} of this time.`),
     ...most(data.events.filter(e => eventWords[e.kind]), e => overlap(e.start, e.end))
       .map(([e]) => `On rank ${e.rank}, ${eventWords[e.kind]} ${duration(e.end - e.start)}` +
         (e.message === m.id ? " on this message" : "") + (e.queued > 0 ? `, of which ${duration(e.queued)} was spent waiting for a core.` : ".")),

@@ -1,0 +1,40 @@
+package outfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestRenew(t *testing.T) {
+	for _, c := range []struct {
+		name, before, signature string
+		fails                   error
+		after                   string
+	}{
+		{"an empty file", "", "", nil, "kind new"},
+		{"the same kind", "kind old", "kind", nil, "kind new"},
+		{"another kind", "# stic etic", "kind", nil, "# stic etic"},
+		{"no signature", "kind old", "", nil, "kind old"},
+		{"a failure halfway", "kind old", "kind", errors.New("broke"), "kind old"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
+			if err := errors.Join(os.WriteFile(file, []byte(c.before), 0o600), os.Symlink(file, link)); err != nil {
+				t.Fatal(err)
+			}
+			err := Renew(link, c.signature, func(w io.Writer) error {
+				_, err := io.WriteString(w, "kind new")
+				return errors.Join(err, c.fails)
+			})
+			after, _ := os.ReadFile(file)
+			entries, _ := os.ReadDir(dir)
+			if string(after) != c.after || (err == nil) != (c.after == "kind new") || len(entries) != 2 {
+				t.Errorf("the file holds %q, the folder %v, and the error is %v", after, entries, err)
+			}
+		})
+	}
+}
