@@ -82,8 +82,9 @@ func (t *timeline) lanes() *plot.Plot {
 	strip := min(4, max(1.5, height/15)) * float64(len(t.causes))
 	height += strip
 	strip, pad := strip/height, min(3, height/20)/height
-	perRequest := (1 - strip - 3*pad) / max(1, peak[view.Recv]+peak[view.Send])
-	base := func(rank int) float64 { return float64(g.count-1-rank) + pad + peak[view.Send]*perRequest }
+	// One burst would flatten all else on a linear scale, so heights are square roots.
+	perRoot := (1 - strip - 3*pad) / max(1, math.Sqrt(peak[view.Recv])+math.Sqrt(peak[view.Send]))
+	base := func(rank int) float64 { return float64(g.count-1-rank) + pad + math.Sqrt(peak[view.Send])*perRoot }
 	t.band = func(rank int) (float64, float64) {
 		top := float64(g.count-rank) - pad
 		return top - strip, top
@@ -93,7 +94,7 @@ func (t *timeline) lanes() *plot.Plot {
 		{text: "receives (up)", fill: sideColours[view.Recv]}, {text: "sender not yet posted", fill: pale(sideColours[view.Recv])},
 		{text: "sends (down)", fill: sideColours[view.Send]}, {text: "receiver not yet posted", fill: pale(sideColours[view.Send])},
 	}
-	t.footnote = fmt.Sprintf("All lanes share one linear scale, which reaches %s and %s. Each column is the mean over %s.",
+	t.footnote = fmt.Sprintf("All lanes share one square-root scale, which reaches %s and %s. Each column is the mean over %s.",
 		view.Count(int(math.Ceil(peak[view.Recv]-1e-6)), "receive"), view.Count(int(math.Ceil(peak[view.Send]-1e-6)), "send"),
 		t.Step.Unit.Format(max(1, (t.End-t.Start)/columns)))
 	y := laneAxis("Rank", names)
@@ -103,8 +104,11 @@ func (t *timeline) lanes() *plot.Plot {
 	return newPanel("", t.x, y, func(d pen) {
 		for rank, f := range all {
 			for side, direction := range [...]float64{view.Recv: 1, view.Send: -1} {
-				t.area(d, pale(sideColours[side]), f.posted[side], base(rank), direction*perRequest)
-				t.area(d, sideColours[side], f.ready[side], base(rank), direction*perRequest)
+				t.area(d, pale(sideColours[side]), f.posted[side], base(rank), direction*perRoot)
+				t.area(d, sideColours[side], f.ready[side], base(rank), direction*perRoot)
+			}
+			if slices.Contains(t.Step.Silent, rank) {
+				d.write(lettering(8, muted, draw.XCenter, draw.YBottom), (t.x.min+t.x.max)/2, base(rank)+pad, "left no record")
 			}
 			d.horizontal(stroke(ink, 0.25), base(rank))
 			d.horizontal(stroke(grey, 0.5), float64(g.count-rank))
@@ -114,11 +118,11 @@ func (t *timeline) lanes() *plot.Plot {
 
 func pale(c color.RGBA) color.RGBA { return blend(white, c, 0.3) }
 
-func (t *timeline) area(d pen, c color.Color, l level, base, perRequest float64) {
+func (t *timeline) area(d pen, c color.Color, l level, base, perRoot float64) {
 	x := func(column int) float64 { return t.x.min + (t.x.max-t.x.min)*float64(column)/columns }
 	xys, last := plotter.XYs{{X: t.x.min, Y: base}}, base
 	for column, n := range l {
-		if y := base + n*perRequest; math.Abs(y-last) > 1e-4 {
+		if y := base + math.Sqrt(max(0, n))*perRoot; math.Abs(y-last) > 1e-4 {
 			xys, last = append(xys, plotter.XY{X: x(column), Y: last}, plotter.XY{X: x(column), Y: y}), y
 		}
 	}

@@ -58,6 +58,7 @@ type summary struct {
 	Messages  int   `json:"messages"`
 	Bytes     int64 `json:"bytes"`
 	Lone      int   `json:"lone"`
+	Stranded  int   `json:"stranded"` // lone receives that never completed
 	Delivered int   `json:"delivered"`
 	Stalled   int   `json:"stalled"`
 	// Transit holds the percentiles.
@@ -90,7 +91,7 @@ func summarise(v *view.View) map[string]*summary {
 		}
 		for _, group := range g.of(m, &buffer) {
 			if i >= len(v.Pass.Messages) {
-				all[group].Lone++
+				all[group].addLone(m)
 			} else {
 				all[group].add(m.Size, stall, bin)
 			}
@@ -110,6 +111,13 @@ func summarise(v *view.View) map[string]*summary {
 		}
 	}
 	return named
+}
+
+func (s *summary) addLone(m *trace.Message) {
+	s.Lone++
+	if m.Recv.Posted != trace.Never && m.Recv.Done == trace.Never {
+		s.Stranded++
+	}
 }
 
 func (s *summary) add(size int64, stall trace.Time, bin int) {

@@ -25,7 +25,7 @@ const sizeAxis = logAxis(
   messages.reduce((least, m) => Math.min(least, m.size || least), Math.max(1, messages[0]?.size ?? 1)),
   messages.reduce((most, m) => Math.max(most, m.size), 1), bytes, { zero: messages.some(m => m.size === 0) }, 2);
 const margin = (data.end - data.start) / 200;
-const timeAxis = linearAxis([data.start - margin, data.end + margin], t => duration(t, 9));
+const timeAxis = linearAxis([data.start - margin, data.end + margin], t => t ? duration(t, 9) : "0");
 
 const dotLegend = [["fine", "not stalled"], ["stalled", "stalled"], ...(undelivered ? [["ink", "never delivered"]] : [])];
 
@@ -99,7 +99,7 @@ function showHistogram(s) {
     n, x: stallAxis.at(binEdge(bin - 0.5)), colour: bin > 0 ? "stalled" : "fine", text: `${duration(binEdge(bin - 1))} to ${duration(binEdge(+bin))}`,
   }));
   bars.push({ n: s.zero, x: stallAxis.at(0), colour: "fine", text: "No stall" });
-  bars.push({ n: s.messages - s.delivered, x: stallAxis.at(null), colour: "ink", text: "Never delivered" });
+  bars.push({ n: s.messages - s.delivered + s.stranded, x: stallAxis.at(null), colour: "ink", text: "Never delivered" });
   const drawn = bars.filter(bar => bar.n > 0.5), half = 0.45 * data.binWidth;
   const y = logAxis(1, Math.max(1, ...drawn.map(bar => bar.n)), count);
   y.range[0] = -0.3;

@@ -48,8 +48,9 @@ function figures(chosen) {
 }
 
 function summarise(chosen) {
-  const s = { messages: 0, bytes: 0, lone: 0, delivered: 0, stalled: 0, worst: 0, zero: 0, bins: {} };
+  const s = { messages: 0, bytes: 0, lone: 0, stranded: 0, delivered: 0, stalled: 0, worst: 0, zero: 0, bins: {} };
   for (const m of chosen) {
+    if (m.lone && m.recv.posted !== null && m.recv.done === null) s.stranded += m.weight;
     if (m.lone) { s.lone += m.weight; continue; }
     s.messages += m.weight;
     s.bytes += m.weight * m.size;

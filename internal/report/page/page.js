@@ -25,11 +25,11 @@ function render() {
 function showFigures(s) {
   const time = t => s.delivered > 0 ? duration(t) : "–";
   const tiles = [
-    ["messages", "Messages", count(s.messages)], ["bytes", "Bytes", bytes(s.bytes)],
+    ["messages", "Messages", count(s.messages)], ["bytes", "Bytes", scaled(s.bytes, 1000, ["B", "kB", "MB", "GB", "TB"], 3)],
     ["stalled", `Stalls > ${duration(data.threshold)}`, count(s.stalled)], ["worst", "Worst stall", time(s.worst)],
     ...["p50", "p90", "p99", "max"].map((name, i) => [name, `Transit ${name}`, time(s.transit[i])]),
-    ...(everything.delivered < everything.messages ? [["undelivered", "Never delivered", count(s.messages - s.delivered)]] : []),
-    ...(everything.lone > 0 ? [["lone", "With no partner", count(s.lone)]] : []),
+    ...(everything.delivered < everything.messages ? [["undelivered", "Undelivered", count(s.messages - s.delivered)]] : []),
+    ...(everything.lone > 0 ? [["lone", "No partner", count(s.lone)]] : []),
   ];
   byId("figures").replaceChildren(...tiles.map(([id, name, value]) => element("div", { className: "card" },
     element("dt", { className: "muted" }, name), element("dd", { id: `figure-${id}` }, (s.estimated ? "≈ " : "") + value))));
@@ -40,7 +40,7 @@ function showRows(list = chosen()) {
   const rows = ranked(field === "openFor" ? list.filter(m => m.openFor !== null) : list, field);
   const cell = text => element("td", {}, text);
   const stall = (t, end) => element("td", { className: t > data.threshold || (end.posted !== null && end.done === null) ? "bad" : "" },
-    end.posted !== null && end.done === null ? "unfinished" : duration(t));
+    end.posted !== null && end.done === null ? `open for ${duration(data.end - end.posted)}` : duration(t));
   const wait = t => cell(duration(t || null));
   byId("rows").tBodies[0].replaceChildren(...rows.slice(0, rowsShown).map(m => element("tr", { onclick: () => tell(m) },
     cell(element("button", { type: "button", className: "link", ariaLabel: `Story of the message from rank ${m.src} to rank ${m.dst}` }, `${m.src} → ${m.dst}`)),
