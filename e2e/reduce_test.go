@@ -152,6 +152,7 @@ func TestReduceFindsTwoMessagesInARealStep(t *testing.T) {
 	needLongReduction(t)
 	log := mpitest.Testdata("gravity-8")
 	a, b := readLoggedStep(t, log, 14).overlapping(t)
+	t.Logf("the fault needs %+v and %+v", *a, *b)
 	for _, c := range []struct {
 		name, while, budget string
 		percent, most       int

@@ -81,7 +81,12 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 func reduceProgress(w io.Writer) func(reduce.Progress) {
 	began := time.Now()
 	var last time.Time
+	var cause finding.Cause
 	return func(p reduce.Progress) {
+		if p.Cause != cause {
+			cause = p.Cause
+			fmt.Fprintf(w, "Keeping the cause %s; --cause picks another.\n", cause)
+		}
 		if p.News == "" && time.Since(last) < 10*time.Second {
 			return
 		}

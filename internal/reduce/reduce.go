@@ -69,7 +69,8 @@ func sizeOf(t traffic) Size {
 type Progress struct {
 	Trials int
 	Best   Size
-	News   string // what has just changed, if anything
+	Cause  finding.Cause // that is being kept, once that is settled
+	News   string        // what has just changed, if anything
 }
 
 // A Result says what a reduction came to.
@@ -190,8 +191,12 @@ func (r *reduction) recallOrReplay(ctx context.Context, t traffic) (outcome, err
 }
 
 func (r *reduction) tell(news string) {
+	p := Progress{Trials: r.Trials, Best: sizeOf(r.search.best()), News: news}
+	if r.search.settled {
+		p.Cause = r.search.target.cause
+	}
 	if r.Progress != nil {
-		r.Progress(Progress{r.Trials, cmp.Or(r.Small, sizeOf(r.search.best())), news})
+		r.Progress(p)
 	}
 }
 

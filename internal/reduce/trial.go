@@ -96,13 +96,14 @@ func losses(r *stall.Report, named []finding.Cause) map[finding.Cause]trace.Time
 	return lost
 }
 
-// covers asks for only a fifth, because where ranks share cores, a thread is
-// starved for much of any long call.
+// covers takes a finding on any rank, because one stuck rank can hold up the
+// traffic between others. It asks for only a fifth of the stall, because where
+// ranks share cores, a thread is starved for much of any long call.
 func covers(f finding.Finding, worst []stall.Stalled) (trace.Time, bool) {
 	if len(worst) == 0 || f.Cause == finding.LateSender || f.Cause == finding.LateReceiver {
 		return 0, false
 	}
 	w := worst[0]
 	covered := f.When.Overlap(w.Ready, w.Ready+w.Stall)
-	return covered, f.Pass == w.Pass && (f.Rank == w.From || f.Rank == w.To) && 5*covered >= w.Stall
+	return covered, f.Pass == w.Pass && 5*covered >= w.Stall
 }
