@@ -6,7 +6,7 @@ import (
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// Burst is the most posts in one turn, after which pollers that share the core get theirs.
+// Burst is the most posts that one call of Post makes.
 const Burst = 64
 
 // A Window caps the sends that the injectors of a process have in flight.

@@ -9,8 +9,12 @@ import (
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// unpolledAfter is how long a side may go untested before that is recorded.
-const unpolledAfter = 200_000
+const (
+	// injectorTurn is how long an injector that is behind keeps a shared thread.
+	injectorTurn = 150_000
+	// unpolledAfter is how long a side may go untested before that is recorded.
+	unpolledAfter = 250_000
+)
 
 // A pass is what the roles share while they run.
 type pass struct {
@@ -105,10 +109,18 @@ func (p *pass) end() error {
 
 // post makes the posts that are due and hands them to the pollers.
 func (t *thread) post(in *inject.Injector) bool {
-	limit := inject.Burst
 	if t.config.OwnThreads { // A poller is waiting for each one.
-		limit = 1
+		return t.postBurst(in, 1) > 0
 	}
+	until := t.now + injectorTurn
+	n := t.postBurst(in, inject.Burst)
+	for last := n; last == inject.Burst && t.now < until; {
+		last = t.postBurst(in, inject.Burst)
+	}
+	return n > 0
+}
+
+func (t *thread) postBurst(in *inject.Injector, limit int) int {
 	ids, err := in.Post(t.now, limit)
 	if err != nil {
 		t.fail(err)
@@ -125,7 +137,7 @@ func (t *thread) post(in *inject.Injector) bool {
 		rest = rest[run:]
 	}
 	t.slot.Progress += int64(len(ids))
-	return len(ids) > 0
+	return len(ids)
 }
 
 // sweep tests a slice of one side, and reports whether anything completed.

@@ -55,6 +55,9 @@ func NewArena(requests []transport.Request, reuse bool) (*Arena, error) {
 		flags |= unix.MAP_NORESERVE
 	}
 	memory, err := unix.Mmap(-1, 0, int(total), unix.PROT_READ|unix.PROT_WRITE, flags)
+	// Hosts differ in whether large arrays get huge pages unasked, and a single-copy
+	// transfer pays for each page. Asking makes results comparable.
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE)
 	if err == nil && reuse {
 		err = errors.Join(alias(memory[:sends]), alias(memory[sends:]))
 	}

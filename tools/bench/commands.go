@@ -52,7 +52,7 @@ type input struct {
 func commands() {
 	inputs := []*input{
 		{name: "Tiny (28 messages)", log: step{"sedov-2", 15}.args()},
-		{name: "Real (6,413)", log: step{"gravity-2", 0}.args()},
+		{name: "Real (4,904)", log: step{"rt-4", 2}.args()},
 		{name: "580,000 a rank", log: []string{synth("halo", "--messages", "580000", "--size", "lognormal:500:1", "--gap", "2us", "--seed", "77")}},
 		{name: "1,024 ranks", log: []string{like(step{"gravity-32", 3}, "--ranks", "1024", "--messages", "200")}, replayFlags: []string{"--fold", "--reuse-buffers"}},
 		{name: "1,000 steps", log: []string{synth("halo", "--ranks", "4", "--messages", "200", "--steps", "1000", "--seed", "77")}, manySteps: true},

@@ -42,7 +42,7 @@ func speed() {
 }
 
 func number(text, pattern string) float64 {
-	return must(strconv.ParseFloat(regexp.MustCompile(pattern + `|$`).FindStringSubmatch(text)[1], 64))
+	return must(strconv.ParseFloat(regexp.MustCompile(pattern + `|\z`).FindStringSubmatch(text)[1], 64))
 }
 
 // witnessed times the last of a program's passes from outside.

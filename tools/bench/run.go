@@ -73,7 +73,7 @@ type step struct {
 	number int
 }
 
-var twoRankSteps = []step{{"sedov-2", 16}, {"sedov-2", 24}, {"gravity-2", 0}, {"gravity-2", 6}, {"gravity-2", 14}}
+var twoRankSteps = []step{{"sedov-2", 16}, {"sedov-2", 24}, {"gravity-2", 2}, {"gravity-2", 6}, {"gravity-2", 14}}
 
 func (s step) String() string { return s.run + ", " + strconv.Itoa(s.number) }
 func (s step) args() []string {
