@@ -16,13 +16,15 @@ type floor struct {
 	// awaited counts the messages that spent most of their flight with both ends
 	// posted. Without them, a long flight shows only a late receiver.
 	awaited int64
+	// least is the shortest transit, which stands in for flight if too few were awaited.
+	least trace.Time
 	// The messages and their summed transit measure the noise.
 	messages int64
 	transit  float64
 }
 
 func (f floor) join(g floor) floor {
-	return floor{min(f.flight, g.flight), f.awaited + g.awaited, f.messages + g.messages, f.transit + g.transit}
+	return floor{min(f.flight, g.flight), f.awaited + g.awaited, min(f.least, g.least), f.messages + g.messages, f.transit + g.transit}
 }
 
 type floors map[path]floor
@@ -45,11 +47,12 @@ func (f floors) add(t *traffic) {
 				continue
 			}
 			if (*slot)[m.Src] == 0 {
-				list = append(list, entry{m.Src, floor{flight: trace.Never}})
+				list = append(list, entry{m.Src, floor{flight: trace.Never, least: trace.Never}})
 				(*slot)[m.Src] = int32(len(list))
 			}
 			e, flight := &list[(*slot)[m.Src]-1], m.Recv.Done-m.Send.Posted
-			e.flight = min(e.flight, max(0, flight-t.copyTime(m)))
+			copying := t.copyTime(m)
+			e.flight, e.least = min(e.flight, max(0, flight-copying)), min(e.least, max(0, m.Transit()-copying))
 			e.messages, e.transit = e.messages+1, e.transit+float64(m.Transit())
 			if 2*m.Transit() >= flight {
 				e.awaited++
@@ -79,7 +82,7 @@ func (t *traffic) copyTime(m *trace.Message) trace.Time {
 	}
 	empty := *m
 	empty.Size = 0
-	return t.step.Idle(m) - t.step.Idle(&empty)
+	return max(0, t.step.Idle(m)-t.step.Idle(&empty))
 }
 
 // A link joins two ranks, or two hosts, with a <= b.
@@ -102,15 +105,17 @@ func (f floors) links(s *trace.Step) (links []link) {
 	}
 	for p, there := range f {
 		back, both := f[path{p.to, p.from}]
-		if both && p.from > p.to || !both && s.Replay == nil || there.awaited+back.awaited < enough {
+		if both && p.from > p.to || !both && s.Replay == nil || there.messages+back.messages < enough {
 			continue
 		}
 		l := link{a: min(p.from, p.to), b: max(p.from, p.to), floor: there}
 		if both {
 			l.floor = there.join(back)
 		}
-		// A direction in which every receive was late says little about the link.
-		if there.awaited > 0 && back.awaited > 0 {
+		switch {
+		case l.awaited < enough:
+			l.flight = l.least
+		case there.awaited > 0 && back.awaited > 0: // or one direction says little about the link
 			l.flight = (there.flight + back.flight) / 2
 		}
 		links = append(links, l)

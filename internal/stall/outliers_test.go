@@ -70,3 +70,17 @@ func TestASlowLinkShowsThroughANoisyReplay(t *testing.T) {
 		}
 	}
 }
+
+func TestLateReceivesAreNoSlowLink(t *testing.T) {
+	messages := chatter(rand.New(rand.NewPCG(1, 6)), 4, 30, 100*ms, noDelay)
+	for i, m := range messages {
+		if m.Src+m.Dst == 1 {
+			messages[i] = message(int(m.Src), int(m.Dst), m.Send.Posted, m.Recv.Posted+20*ms, m.Recv.Done+20*ms)
+		}
+	}
+	s, _ := replayed(4, "log", messages)
+	s.Hosts = []string{"a", "b", "c", "d"}
+	if r := analyze(t, s); len(r.Outliers) > 0 {
+		t.Errorf("found %v", r.Outliers)
+	}
+}

@@ -71,7 +71,7 @@ func outlierVerdict(r *Report) []string {
 	o := r.Outliers[0]
 	sentences := []string{fmt.Sprintf("%s is slow: even its quickest messages take %s, against %s elsewhere.",
 		strings.ToUpper(o.Name[:1])+o.Name[1:], r.Unit.Format(o.Floor), r.Unit.Format(o.Typical))}
-	if len(r.Findings) > 0 && IsLate(r.Findings[0].Cause) {
+	if r.Replay == nil && len(r.Findings) > 0 && IsLate(r.Findings[0].Cause) {
 		sentences = append(sentences, "The largest loss is not MPI's, though: "+cost(r, &r.Findings[0])+".")
 	}
 	if r.Replay == nil {

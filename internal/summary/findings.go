@@ -87,7 +87,7 @@ func headline(r *stall.Report, group []finding.Finding) string {
 	}
 	name := string(group[0].Cause)
 	if r.Replay != nil && stall.IsLate(group[0].Cause) {
-		name += ", in the log's schedule"
+		name += " (as logged)"
 	}
 	return name + ": " + strings.Join(parts, ", ")
 }
