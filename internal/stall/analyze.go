@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/diagnose"
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -119,35 +118,6 @@ func (a *analysis) add(pass int, t *traffic) {
 	}
 }
 
-// An explanation is what one pass shows.
-type explanation struct {
-	findings []finding.Finding
-	chain    *Chain
-	waiting  []Waiting
-}
-
-func (a *analysis) lateness(t *traffic) ([]finding.Finding, *Chain) {
-	switch {
-	case a.replay == nil:
-		return t.lateness()
-	case a.replay.paced:
-		return t.asScheduled(a.replay.original.logged()).lateness()
-	}
-	return nil, nil
-}
-
-// complete adds the other findings to the late senders and receivers.
-func (e *explanation) complete(t *traffic, m *measures) {
-	if m.open > 0 {
-		e.waiting = t.waiting(m.end)
-	}
-	if t.step.Replay != nil {
-		e.findings = diagnose.Pass(t.step, t.Pass, t.threshold, e.findings)
-	} else {
-		e.findings = slices.Concat(t.failures(e.waiting, m.end), e.findings, t.unexplained(m))
-	}
-}
-
 // keepWorst keeps each cause and rank's worst pass.
 func (a *analysis) keepWorst(pass int, findings []finding.Finding) {
 	counted := map[culprit]bool{}
@@ -214,20 +184,4 @@ func (a *analysis) finish() {
 		r.Replay = a.replay.finish()
 	}
 	r.Verdict, r.Trust = verdict(r), trust(r)
-}
-
-// IsLate reports whether the cause is a post that came late.
-func IsLate(c finding.Cause) bool { return c == finding.LateSender || c == finding.LateReceiver }
-
-// isStall reports whether the cause is one of time lost after both ends were posted.
-func isStall(c finding.Cause) bool { return !IsLate(c) && !c.Failure() }
-
-// first returns the first finding with a wanted cause, or nil.
-func first(findings []finding.Finding, wanted func(finding.Cause) bool) *finding.Finding {
-	for i := range findings {
-		if wanted(findings[i].Cause) {
-			return &findings[i]
-		}
-	}
-	return nil
 }

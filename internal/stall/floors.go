@@ -18,13 +18,16 @@ type floor struct {
 	awaited int64
 	// least is the shortest transit, which stands in for flight if too few were awaited.
 	least trace.Time
+	// occasions counts flights that do not overlap, and so did not share one mishap.
+	occasions int64
 	// The messages and their summed transit measure the noise.
 	messages int64
 	transit  float64
 }
 
 func (f floor) join(g floor) floor {
-	return floor{min(f.flight, g.flight), f.awaited + g.awaited, min(f.least, g.least), f.messages + g.messages, f.transit + g.transit}
+	return floor{min(f.flight, g.flight), f.awaited + g.awaited, min(f.least, g.least),
+		f.occasions + g.occasions, f.messages + g.messages, f.transit + g.transit}
 }
 
 type floors map[path]floor
@@ -32,7 +35,8 @@ type floors map[path]floor
 // add takes in one pass.
 func (f floors) add(t *traffic) {
 	type entry struct {
-		from int32
+		from   int32
+		landed trace.Time // the end of the last occasion
 		floor
 	}
 	found := make([][]entry, t.step.Ranks)
@@ -47,13 +51,16 @@ func (f floors) add(t *traffic) {
 				continue
 			}
 			if (*slot)[m.Src] == 0 {
-				list = append(list, entry{m.Src, floor{flight: trace.Never, least: trace.Never}})
+				list = append(list, entry{m.Src, -trace.Never, floor{flight: trace.Never, least: trace.Never}})
 				(*slot)[m.Src] = int32(len(list))
 			}
 			e, flight := &list[(*slot)[m.Src]-1], m.Recv.Done-m.Send.Posted
 			copying := t.copyTime(m)
 			e.flight, e.least = min(e.flight, max(0, flight-copying)), min(e.least, max(0, m.Transit()-copying))
 			e.messages, e.transit = e.messages+1, e.transit+float64(m.Transit())
+			if m.Send.Posted >= e.landed {
+				e.occasions, e.landed = e.occasions+1, m.Recv.Done
+			}
 			if 2*m.Transit() >= flight {
 				e.awaited++
 			}

@@ -39,9 +39,10 @@ func (f floors) outliers(s *trace.Step, threshold trace.Time) []Outlier {
 	markSlow(remote, threshold)
 	// One burst that a busy rank notices late looks like a slow link, so as a rule
 	// only a glaring one counts. A replay polls throughout, and between its hosts
-	// a slow link is enough.
-	if s.Replay == nil {
-		onlyGlaring(remote)
+	// a link that was slow on several occasions is enough.
+	const several = 3
+	for i, l := range remote {
+		remote[i].slow = l.glaring || l.slow && s.Replay != nil && l.occasions >= several
 	}
 	byHost, remote := group(s, remote, hostOf(s), "host")
 	byRank, _ := group(s, onlyGlaring(append(local, remote...)), rankOf, "rank")

@@ -84,3 +84,19 @@ func TestLateReceivesAreNoSlowLink(t *testing.T) {
 		t.Errorf("found %v", r.Outliers)
 	}
 }
+
+func TestOneLateBurstOnANoisyMachineIsNoSlowLink(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 7))
+	messages := chatter(random, 4, 30, 100*ms, noDelay)
+	for i, m := range messages {
+		messages[i].Recv.Done += between(random, 0, 2*ms)
+		if m.Src+m.Dst == 1 {
+			messages[i] = message(int(m.Src), int(m.Dst), trace.Time(i), 0, 3*ms)
+		}
+	}
+	s, _ := replayed(4, "asap", messages)
+	s.Hosts = []string{"a", "b", "c", "d"}
+	if r := analyze(t, s); len(r.Outliers) > 0 {
+		t.Errorf("found %v", r.Outliers)
+	}
+}
