@@ -54,18 +54,20 @@ func (m Metric) Change(base, next Side, tests int, tolerance float64) Change {
 	if min(base.passes(), next.passes()) < MinPasses {
 		return c
 	}
-	alpha := (1 - Confidence) / float64(tests)
-	from, to := bounds(a, b, alpha)
-	if !interleaved(base, next) {
+	alpha, turns := (1-Confidence)/float64(tests), interleaved(base, next)
+	from, to := bounds(a, b, alpha, turns)
+	if !turns {
 		// Other work may have slowed either side, so each gets the benefit of the doubt.
-		least, _ := bounds(a, m.sample(next.Finished(), unstarved), alpha)
-		_, most := bounds(m.sample(base.Finished(), unstarved), b, alpha)
+		least, _ := bounds(a, m.sample(next.Finished(), unstarved), alpha, turns)
+		_, most := bounds(m.sample(base.Finished(), unstarved), b, alpha, turns)
 		from, to = min(from, least), max(to, most)
 	}
 	// The bound keeps a hopeless interval finite, for JSON.
 	c.Interval = &Interval{m.unscale(from), min(math.MaxFloat64, m.unscale(to))}
 	low, high := min(c.Base.Value, c.New.Value), max(c.Base.Value, c.New.Value)
 	switch {
+	case from <= 0 && c.Interval.High >= m.blindAt:
+		c.Outcome = TooFew
 	case from <= 0 && to >= 0:
 		c.Outcome = Same
 	case high-low <= max(m.least, tolerance*low):

@@ -19,9 +19,6 @@ import (
 // DefaultTolerance is the relative change that is too small to report.
 const DefaultTolerance = 0.05
 
-// blindAt is the slowdown that "no difference" must have ruled out.
-const blindAt = 2.0
-
 // Options say what counts as a difference.
 type Options struct {
 	Metrics   []Metric // nil means all
@@ -63,7 +60,7 @@ type Summary struct {
 
 // Compare sets each of the other sides against the base.
 func Compare(base Side, others []Side, o Options) *Report {
-	if o.Metrics == nil {
+	if len(o.Metrics) == 0 {
 		o.Metrics = Metrics
 	}
 	r := &Report{Format: 1, Confidence: Confidence, Tolerance: o.Tolerance}
@@ -76,11 +73,6 @@ func Compare(base Side, others []Side, o Options) *Report {
 			}
 		}
 		c.Outcome, c.Verdict = c.judge(base.Failure(), next.Failure())
-		if c.Outcome == TooFew {
-			for i := range c.Changes {
-				c.Changes[i].Outcome = TooFew
-			}
-		}
 		c.Regression = c.Outcome == Worse || c.Outcome == Mixed || c.Outcome == Failed
 		r.Comparisons = append(r.Comparisons, c)
 	}
@@ -106,17 +98,14 @@ func (c *Comparison) judge(baseFailure, newFailure string) (Outcome, string) {
 	case better != "":
 		return Better, fmt.Sprintf("Better: %s is ahead of %s in %s.", next, base, better)
 	}
-	verdict := fmt.Sprintf("No difference between %s and %s.", base, next)
-	i := slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.Metric == Metrics[0].Name })
-	if i < 0 {
-		return Same, verdict
+	// The span decides whether there was evidence enough, unless it is not tested.
+	lead := c.Changes[max(0, slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.Metric == Metrics[0].Name }))]
+	if lead.Outcome == TooFew {
+		return TooFew, fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Add launches, or use a quieter machine.",
+			next, base, lead.Metric, lead)
 	}
-	span := c.Changes[i].Interval
-	could := fmt.Sprintf("span could still be %s to %s times as long", ratio(span.Low), ratio(span.High))
-	if span.High >= blindAt {
-		return TooFew, fmt.Sprintf("Too few passes to tell %s from %s: its %s. Add launches, or use a quieter machine.", next, base, could)
-	}
-	return Same, fmt.Sprintf("%s The %s; more launches narrow that.", verdict, could)
+	return Same, fmt.Sprintf("No difference between %s and %s. The change in %s is %s; more launches, taken in turn, narrow that.",
+		base, next, lead.Metric, lead)
 }
 
 // list names the metrics that have an outcome.

@@ -30,8 +30,8 @@ func newMachine(between, within float64) machine {
 // side gives each metric noise of its own, the hardest case for testing them together.
 func (m machine) side(name string, launches, passes int, slowdown float64) Side {
 	s := Side{Name: name}
-	for range launches {
-		l := Launch{Setup: trace.Setup{Launch: fmt.Sprint(m.Uint64()), Traffic: "t", Messages: 1000}}
+	for i := range launches {
+		l := Launch{Setup: trace.Setup{Launch: fmt.Sprint(m.Uint64()), Traffic: "t", Messages: 1000, Started: time.Unix(int64(i), 0)}}
 		var shifts [6]float64
 		for i := range shifts {
 			shifts[i] = m.between * m.NormFloat64()
@@ -110,7 +110,7 @@ func TestVerdicts(t *testing.T) {
 		regression bool
 		says       string
 	}{
-		"same":             {good, m.side("b", 1, 10, 1), Same, false, "more launches narrow"},
+		"same":             {good, m.side("b", 1, 10, 1), Same, false, "more launches"},
 		"slower":           {good, m.side("b", 1, 10, 2), Worse, true, "span (2.0"},
 		"faster":           {good, m.side("b", 1, 10, 0.5), Better, false, "span (0.5"},
 		"mixed":            {good, mixed, Mixed, true, "better in transit.p50"},
@@ -132,7 +132,7 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func TestStarvation(t *testing.T) {
+func TestDisturbance(t *testing.T) {
 	m := newMachine(0.01, 0.01)
 	// side starts a launch every two minutes, and loses a share of each pass.
 	side := func(firstMinute, launches int, slowdown, lost float64) Side {
@@ -154,6 +154,8 @@ func TestStarvation(t *testing.T) {
 		"the base was disturbed":      {side(0, 1, 1, 0.8), side(1, 1, 2, 0), TooFew},
 		"slower and disturbed":        {side(0, 1, 1, 0), side(1, 1, 2, 0.8), Worse},
 		"a later batch was disturbed": {side(0, 4, 1, 0), side(60, 4, 1, 0.8), TooFew},
+		"a later batch drifted":       {side(0, 9, 1, 0), side(60, 9, 1.15, 0), Same},
+		"the same change, in turn":    {side(0, 9, 1, 0), side(1, 9, 1.15, 0), Worse},
 		"the set-up starves itself":   {side(0, 4, 1, 0), side(1, 4, 1, 0.8), Worse},
 	} {
 		if got := one(c.base, c.next); got.Outcome != c.want {

@@ -60,10 +60,15 @@ func median(values []float64) float64 {
 func (s sample) mean() float64 { return stat.Mean(s.medians, nil) }
 
 // terms returns the parts of the variance of the mean. The allowance stands in
-// for launches that were not made, so it fades as their number grows.
-func (s sample) terms(other sample) []term {
+// for launches that were not made, so it fades as their number grows. Half of it
+// stays unless the sides took turns, because a machine drifts between batches.
+func (s sample) terms(other sample, turns bool) []term {
 	n := float64(len(s.medians))
-	assumed := term{s.allowance * s.allowance / (n * n), math.Inf(1)}
+	allowance := s.allowance / n
+	if !turns {
+		allowance = max(allowance, s.allowance/2)
+	}
+	assumed := term{allowance * allowance, math.Inf(1)}
 	if n == 1 {
 		return []term{assumed, s.within}
 	}
@@ -76,9 +81,9 @@ func (s sample) terms(other sample) []term {
 
 // bounds is the interval for b's mean less a's, by Welch's method, which misses
 // with probability alpha.
-func bounds(a, b sample, alpha float64) (from, to float64) {
+func bounds(a, b sample, alpha float64, turns bool) (from, to float64) {
 	var variance, spread float64
-	for _, t := range slices.Concat(a.terms(b), b.terms(a)) {
+	for _, t := range slices.Concat(a.terms(b, turns), b.terms(a, turns)) {
 		if t.variance > 0 {
 			variance += t.variance
 			spread += t.variance * t.variance / t.freedom

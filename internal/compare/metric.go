@@ -15,11 +15,13 @@ import (
 type Metric struct {
 	// Name is the figure's key in the JSON of analyze.
 	Name string
-	of   func(*stall.PassSummary) float64
+	of   func(pass) float64
 	// allowance is the standard deviation between launches that is assumed where
 	// none can be measured: of the logarithm of a time, or of a count's share of
 	// the messages. docs/tuning.md sets it beside measured values.
 	allowance float64
+	// blindAt is the ratio that "no difference" must have ruled out.
+	blindAt float64
 	// least is the smallest difference worth a user's attention.
 	least float64
 	count bool
@@ -27,14 +29,16 @@ type Metric struct {
 	tail bool
 }
 
+type pass = *stall.PassSummary
+
 // Metrics lists every metric, the span first.
 var Metrics = []Metric{
-	{Name: "span", allowance: 0.10, of: func(p *stall.PassSummary) float64 { return float64(p.Span) }},
-	{Name: "transit.p50", allowance: 0.25, least: 1e3, of: func(p *stall.PassSummary) float64 { return float64(p.Transit.P50) }},
-	{Name: "transit.p90", allowance: 0.25, least: 1e3, of: func(p *stall.PassSummary) float64 { return float64(p.Transit.P90) }},
-	{Name: "transit.p99", tail: true, allowance: 0.25, least: 1e3, of: func(p *stall.PassSummary) float64 { return float64(p.Transit.P99) }},
-	{Name: "stalls.max", tail: true, allowance: 0.25, least: 1e6, of: func(p *stall.PassSummary) float64 { return float64(p.Stalls.Max) }},
-	{Name: "stalls.count", allowance: 0.15, count: true, of: func(p *stall.PassSummary) float64 { return float64(p.Stalls.Count) }},
+	{Name: "span", allowance: 0.10, blindAt: 2, of: func(p pass) float64 { return float64(p.Span) }},
+	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P50) }},
+	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P90) }},
+	{Name: "transit.p99", allowance: 0.25, blindAt: 5, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
+	{Name: "stalls.max", allowance: 0.25, blindAt: 5, least: 1e6, tail: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
+	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, of: func(p pass) float64 { return float64(p.Stalls.Count) }},
 }
 
 // MetricNames returns the names, for help and errors.

@@ -37,23 +37,23 @@ func watchStarvation(step *trace.Step) []trace.Time {
 // leastLeft keeps a pass that was starved throughout from counting as instant.
 const leastLeft = 0.02
 
-func (l *Launch) starved(pass int) (time, share float64) {
-	if pass >= len(l.Starved) {
+func (l *Launch) starved(i int) (time, share float64) {
+	if i >= len(l.Starved) {
 		return 0, 0
 	}
-	time = float64(l.Starved[pass])
-	return time, min(1-leastLeft, time/float64(max(1, l.Passes[pass].Span)))
+	time = float64(l.Starved[i])
+	return time, min(1-leastLeft, time/float64(max(1, l.Passes[i].Span)))
 }
 
 // A reading takes a metric's value from one pass of a launch.
-type reading func(m Metric, l *Launch, pass int) float64
+type reading func(m Metric, l *Launch, i int) float64
 
-func measured(m Metric, l *Launch, pass int) float64 { return m.of(&l.Passes[pass]) }
+func measured(m Metric, l *Launch, i int) float64 { return m.of(&l.Passes[i]) }
 
 // unstarved is about the least that the pass would have measured with its cores to itself.
-func unstarved(m Metric, l *Launch, pass int) float64 {
-	v := measured(m, l, pass)
-	time, share := l.starved(pass)
+func unstarved(m Metric, l *Launch, i int) float64 {
+	v := measured(m, l, i)
+	time, share := l.starved(i)
 	if m.tail {
 		return max(v-time, v*leastLeft)
 	}

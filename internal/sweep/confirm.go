@@ -41,6 +41,9 @@ func (s *sweeper) confirm(ctx context.Context, r *Report, trials []*trial) error
 		return nil
 	case screened == nil:
 		r.Verdict = "Nothing beat the baseline. Keep your set-up as it is."
+		if slices.ContainsFunc(r.Ranking, func(row Row) bool { return row.Change != nil && row.Change.Outcome == compare.TooFew }) {
+			r.Verdict = "Nothing beat the baseline, but some set-ups had too few passes to tell. Sweep with more --rounds, or on a quieter machine."
+		}
 		return nil
 	}
 	baseline, leader := newTrial(trials[0].settings), newTrial(screened.settings)
@@ -87,5 +90,5 @@ func gain(c *compare.Change) string {
 	if c.Kind != compare.Ratio {
 		return ""
 	}
-	return fmt.Sprintf(", which is %.2f times as fast (%.2f to %.2f)", 1/c.Value, 1/c.Interval.High, 1/c.Interval.Low)
+	return fmt.Sprintf(", which is %.3g times as fast (%.3g to %.3g)", 1/c.Value, 1/c.Interval.High, 1/c.Interval.Low)
 }

@@ -31,6 +31,11 @@ func (p *Plan) AddAxes(env, flags, launcherArgs []string) error {
 	flagAxes, flagErr := parseAxes(Flag, flags)
 	launcherAxes, launcherErr := parseLauncherAxis(launcherArgs)
 	p.Axes = slices.Concat(envAxes, flagAxes, launcherAxes)
+	for _, name := range p.Libraries {
+		if _, err := launch.Find(name); name == "" || err != nil && !isLibrary(name) {
+			return fmt.Errorf("--mpi: found no launcher %q; give openmpi or mpich if installed, or the path of an mpirun or a libmpi.so", name)
+		}
+	}
 	var installed []string
 	for _, l := range launch.Installed() {
 		installed = append(installed, l.Name)

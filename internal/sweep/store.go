@@ -21,6 +21,7 @@ const planFile = "sweep.json"
 // by starting again and finding them there.
 type store struct {
 	dir    string
+	made   bool // by this process
 	lock   *os.File
 	replay Replay
 }
@@ -31,6 +32,7 @@ func openStore(dir string, plan any, replay Replay) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
+	_, absent := os.Stat(dir)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("%w; give another folder with -o", err)
 	}
@@ -51,7 +53,7 @@ func openStore(dir string, plan any, replay Replay) (*store, error) {
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		return nil, errors.Join(fmt.Errorf("another sweep is running in %s; wait for it, or give a new folder with -o", dir), lock.Close())
 	}
-	return &store{dir: dir, lock: lock, replay: replay}, nil
+	return &store{dir: dir, made: absent != nil, lock: lock, replay: replay}, nil
 }
 
 // make runs a replay, in place of any that was cut short.
@@ -87,5 +89,9 @@ func (s *store) discard() error {
 	if _, err := os.Stat(filepath.Join(s.dir, runsDir)); !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return errors.Join(os.RemoveAll(filepath.Join(s.dir, probesDir)), os.Remove(filepath.Join(s.dir, planFile)))
+	err := errors.Join(os.RemoveAll(filepath.Join(s.dir, probesDir)), os.Remove(filepath.Join(s.dir, planFile)))
+	if s.made {
+		_ = os.Remove(s.dir) // it stays if anything else is in it
+	}
+	return err
 }
