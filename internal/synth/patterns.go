@@ -36,6 +36,7 @@ var Patterns = []Pattern{
 	{Name: "all-to-all", Summary: "rounds in which every rank sends to every other", round: allToAll, sizes: Fixed(6000)},
 	{Name: "incast", Summary: "rounds in which all other ranks send to rank 0 at once", round: incast, sizes: Fixed(6000)},
 	{Name: "flood", Summary: "every send is posted before any receive", round: flood, sizes: Fixed(256)},
+	{Name: "in-order", Summary: "all receives are posted, then the sends come in the same order", round: inOrder, sizes: Fixed(256)},
 	{Name: "reverse-order", Summary: "all receives are posted, then the sends come in the opposite order", round: reverseOrder, sizes: Fixed(256)},
 	{
 		Name: "eager-limit", Summary: "sizes around the usual eager limits, each sent before its receive", round: lateReceiver,
@@ -65,6 +66,12 @@ func pingPong(ranks, _ int) round {
 func flood(ranks, n int) round {
 	return round{lanes: n, peak: n, slots: 2*n - 1, edges: inPairs(ranks, n, func(i int) edge {
 		return edge{dst: 1, lane: i, sendAt: i, recvAt: n + i}
+	})}
+}
+
+func inOrder(ranks, n int) round {
+	return round{lanes: n, peak: n, slots: 2*n - 1, edges: inPairs(ranks, n, func(i int) edge {
+		return edge{dst: 1, lane: i, sendAt: n + i, recvAt: i}
 	})}
 }
 

@@ -117,7 +117,7 @@ func floods() {
 		"Traffic", "MPI", "Span", "First finding", "Inside MPI")
 	for _, c := range []struct{ name, pattern, messages string }{
 		{"70,000 sends before any receive", "flood", "70000"},
-		{"300,000 receives pending at once", "incast", "300000"},
+		{"300,000 receives pending at once", "in-order", "300000"},
 	} {
 		log := synth(c.pattern, "--messages", c.messages, "--size", "256", "--gap", "100ns")
 		for _, mpi := range []string{"openmpi", "mpich"} {
