@@ -37,6 +37,8 @@ type Config struct {
 	Workers      int
 	Compute      time.Duration
 	ComputeShare float64
+	// Process staggers the tasks, so that the ranks do not all compute at the same moments.
+	Process int
 
 	// OwnThreads gives each goroutine an OS thread; otherwise they take turns on one.
 	OwnThreads bool

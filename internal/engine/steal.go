@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/inject"
@@ -21,7 +22,7 @@ type worker struct {
 	taken  atomic.Int64 // compute tasks of its queue that some worker has run
 	victim int          // where it last stole
 
-	busyUntil, asleepUntil int64
+	firstTask, busyUntil, asleepUntil int64
 }
 
 func (p *pass) castWorkers(next func() *thread) {
@@ -29,6 +30,8 @@ func (p *pass) castWorkers(next func() *thread) {
 	for i, in := range p.injectors {
 		t := next()
 		all[i] = &worker{thread: t, in: t.adopt(in), number: i, all: all, victim: i}
+		_, phase := math.Modf(float64(p.config.Process*len(all)+i) * math.Phi)
+		all[i].firstTask = int64(phase * float64(p.config.Compute))
 		t.add(all[i])
 	}
 }
@@ -78,7 +81,7 @@ func (w *worker) visit(owner *worker, busy bool) (found, moved bool) {
 // Any worker may call it.
 func (w *worker) takeTask(now int64) bool {
 	c := &w.config
-	elapsed := now - w.start.Load()
+	elapsed := now - w.start.Load() - w.firstTask
 	if c.Compute == 0 || elapsed < 0 {
 		return false
 	}

@@ -142,7 +142,7 @@ func (p *process) introduce() error {
 	p.manifest.Setup, p.clocks, p.Dir = told.Setup, told.Clocks, told.Dir
 
 	own := told.Setup.Processes[p.net.Rank]
-	p.Engine.OwnThreads = own.Threads > 1
+	p.Engine.Process, p.Engine.OwnThreads = p.net.Rank, own.Threads > 1
 	p.Engine.Crowded = own.Cores < float64(own.Threads)
 	p.net.Crowded = own.Cores < 1
 	runtime.GOMAXPROCS(own.Threads + 2) // The watchdog must never take a poller's place.
