@@ -112,8 +112,8 @@ which_mpirun() {
 
 # need_browser installs Chromium. Ubuntu has it only as a snap, which a container cannot run.
 need_browser() {
-	if have chromium || have chromium-browser || have google-chrome; then
-		return
+	if [ -n "${MPISTALLS_BROWSER:-}" ] || have chromium || have chromium-browser || have google-chrome; then
+		:
 	elif ! grep -qis '^ID.*ubuntu' /etc/os-release; then
 		apt_install chromium
 	elif [ -S /run/snapd.socket ]; then
@@ -121,5 +121,10 @@ need_browser() {
 		PATH=$PATH:/snap/bin
 	else
 		say "Chromium is a snap here, and snapd is not running. The browser tests need chromium or google-chrome on PATH."
+	fi
+	# A snap has a /tmp of its own, so it would not see the tests' pages.
+	if [ -e /snap/bin/chromium ]; then
+		export TMPDIR=$HOME/snap/chromium/common/tmp
+		mkdir -p "$TMPDIR"
 	fi
 }

@@ -65,7 +65,7 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 		if !*quiet {
 			o.Progress = reduceProgress(cmd.ErrOrStderr())
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
 		r, err := reduce.Run(ctx, step, pairs, o)
 		if err != nil {
