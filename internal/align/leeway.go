@@ -12,27 +12,31 @@ const searchBudget = 1 << 17
 // against each other. That is the shortest path of remaining slack between them,
 // each way. A small job gets the exact figure. A large one gets an upper bound,
 // from the direct bounds and the paths through a few ranks.
-func leeway(ranks int, bounds []Bound, add []int64, tolerance int64) (worst int64) {
-	left := make([]Bound, 0, len(bounds))
-	for _, b := range bounds {
-		if b.From != b.To {
-			left = append(left, Bound{b.From, b.To, max(0, b.Slack+add[b.To]-add[b.From]+tolerance)})
+// It uses up the graphs.
+func leeway(forward, backward graph, add []int64, tolerance int64) (worst int64) {
+	ranks, edges := len(forward), 0
+	for r := range ranks {
+		edges += len(forward[r])
+		for i, e := range forward[r] {
+			forward[r][i].slack += add[e.to] - add[r] + tolerance
+		}
+		for i, e := range backward[r] {
+			backward[r][i].slack += add[r] - add[e.to] + tolerance
 		}
 	}
-	forward, backward := newGraphs(ranks, left)
-	there, back := directPaths(forward, backward)
+	there, back := directPaths(forward, backward, edges)
 	reached := make([]bool, ranks)
 	spent := 0
 	for hub := range forward {
 		if len(forward[hub]) == 0 || len(backward[hub]) == 0 || reached[hub] && spent > searchBudget {
 			continue
 		}
-		spent += len(left) + ranks
+		spent += edges + ranks
 		from, to := forward.distances(hub), backward.distances(hub)
 		i := 0
-		for r, edges := range forward {
+		for r, leaving := range forward {
 			reached[r] = reached[r] || from[r] != Unbounded || to[r] != Unbounded
-			for _, e := range edges {
+			for _, e := range leaving {
 				there[i] = min(there[i], join(to[r], from[e.to]))
 				back[i] = min(back[i], join(to[e.to], from[r]))
 				i++
@@ -47,7 +51,8 @@ func leeway(ranks int, bounds []Bound, add []int64, tolerance int64) (worst int6
 
 // directPaths gives, for each edge of forward in order, its slack and that of
 // the opposite edge.
-func directPaths(forward, backward graph) (there, back []int64) {
+func directPaths(forward, backward graph, count int) (there, back []int64) {
+	there, back = make([]int64, 0, count), make([]int64, 0, count)
 	opposite := slices.Repeat([]int64{Unbounded}, len(forward))
 	for r, edges := range forward {
 		for _, e := range backward[r] {

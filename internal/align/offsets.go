@@ -44,7 +44,7 @@ func solve(ranks int, b []Bound) (add []int64, uncertainty, tolerance int64) {
 			add[r] = most - v
 		}
 	}
-	uncertainty = leeway(ranks, b, add, tolerance)
+	uncertainty = leeway(forward, backward, add, tolerance)
 	if uncertainty != Unbounded {
 		uncertainty += tolerance
 	}
@@ -68,6 +68,14 @@ type edge struct {
 
 func newGraphs(ranks int, bounds []Bound) (forward, backward graph) {
 	forward, backward = make(graph, ranks), make(graph, ranks)
+	leaving, entering := make([]int, ranks), make([]int, ranks)
+	for _, b := range bounds {
+		leaving[b.From]++
+		entering[b.To]++
+	}
+	for r := range ranks {
+		forward[r], backward[r] = make([]edge, 0, leaving[r]), make([]edge, 0, entering[r])
+	}
 	for _, b := range bounds {
 		if b.From != b.To {
 			forward[b.From] = append(forward[b.From], edge{b.To, b.Slack})

@@ -10,11 +10,11 @@ import (
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
-// Bounds returns one bound for each ordered pair of ranks with a completed receive.
+// Bounds returns a bound for each ordered pair of ranks with a completed receive:
+// just one, if the pairs are in mpiuse.Match's order.
 func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
 	var bounds []Bound
-	index := map[[2]int32]int{}
-	// Pairs come in runs, so the last bound of each receiver spares most look-ups.
+	// That order is by sender, so only each receiver's last bound can still change.
 	last := make([]int, len(s.Requests))
 	for _, p := range pairs {
 		from, to := p.Send.Rank, p.Recv.Rank
@@ -24,13 +24,8 @@ func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
 		}
 		i := last[to]
 		if i >= len(bounds) || bounds[i].From != from || bounds[i].To != to {
-			var known bool
-			if i, known = index[[2]int32{from, to}]; !known {
-				i = len(bounds)
-				index[[2]int32{from, to}] = i
-				bounds = append(bounds, Bound{from, to, math.MaxInt64})
-			}
-			last[to] = i
+			i, last[to] = len(bounds), len(bounds)
+			bounds = append(bounds, Bound{from, to, math.MaxInt64})
 		}
 		bounds[i].Slack = min(bounds[i].Slack, int64(done-s.At(p.Send).Posted))
 	}

@@ -30,6 +30,9 @@ func (f floor) join(g floor) floor {
 		f.occasions + g.occasions, f.messages + g.messages, f.transit + g.transit}
 }
 
+// A link is judged only if it carried this many messages, in both directions together.
+const enoughInLog, enoughInReplay = 8, 3
+
 type floors map[path]floor
 
 // add takes in one pass.
@@ -39,22 +42,26 @@ func (f floors) add(t *traffic) {
 		landed trace.Time // the end of the last occasion
 		floor
 	}
+	type tally struct {
+		slot []int32 // by sender: 1 + its index in list
+		list []entry
+	}
 	found := make([][]entry, t.step.Ranks)
-	eachRank(t, func(rank int, slot *[]int32) {
-		if *slot == nil {
-			*slot = make([]int32, t.step.Ranks) // by sender: 1 + its index in list
+	eachRank(t, func(rank int, scratch *tally) {
+		if scratch.slot == nil {
+			scratch.slot = make([]int32, t.step.Ranks)
 		}
-		var list []entry
+		list := scratch.list[:0]
 		for _, i := range t.receives[rank] {
 			m := t.message(i)
 			if !m.Delivered() || m.Src == m.Dst {
 				continue
 			}
-			if (*slot)[m.Src] == 0 {
+			if scratch.slot[m.Src] == 0 {
 				list = append(list, entry{m.Src, -trace.Never, floor{flight: trace.Never, least: trace.Never}})
-				(*slot)[m.Src] = int32(len(list))
+				scratch.slot[m.Src] = int32(len(list))
 			}
-			e, flight := &list[(*slot)[m.Src]-1], m.Recv.Done-m.Send.Posted
+			e, flight := &list[scratch.slot[m.Src]-1], m.Recv.Done-m.Send.Posted
 			copying := t.copyTime(m)
 			e.flight, e.least = min(e.flight, max(0, flight-copying)), min(e.least, max(0, m.Transit()-copying))
 			e.messages, e.transit = e.messages+1, e.transit+float64(m.Transit())
@@ -66,9 +73,12 @@ func (f floors) add(t *traffic) {
 			}
 		}
 		for _, e := range list {
-			(*slot)[e.from] = 0
+			scratch.slot[e.from] = 0
+			if t.step.Replay != nil || e.messages >= enoughInLog/2 {
+				found[rank] = append(found[rank], e)
+			}
 		}
-		found[rank] = list
+		scratch.list = list
 	})
 	for to, list := range found {
 		for _, e := range list {
@@ -106,9 +116,9 @@ type link struct {
 // Their mean does not depend on the clocks' offset. Only a replay, whose clocks
 // are measured, can do with one direction.
 func (f floors) links(s *trace.Step) (links []link) {
-	enough := int64(8)
+	enough := int64(enoughInLog)
 	if s.Replay != nil {
-		enough = 3
+		enough = enoughInReplay
 	}
 	for p, there := range f {
 		back, both := f[path{p.to, p.from}]
