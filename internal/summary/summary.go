@@ -118,7 +118,7 @@ func chain(r *stall.Report) string {
 	if costliest == began {
 		return text + ", which also added most: " + r.Unit.Format(began.Added)
 	}
-	return text + fmt.Sprintf("; rank %d added most, %s (%s, %s)",
+	return text + fmt.Sprintf("; rank %d added most, %s (mostly %s, %s)",
 		costliest.Rank, r.Unit.Format(costliest.Added), costliest.Cause, costliest.Envelope)
 }
 
