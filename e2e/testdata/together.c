@@ -28,9 +28,10 @@ __attribute__((constructor)) static void configure(void) {
   armed = dice % 100 < percent;
 }
 
+/* CPU time, so that a busy machine cannot turn the spin into starvation. */
 static double seconds(void) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
   return t.tv_sec + t.tv_nsec / 1e9;
 }
 

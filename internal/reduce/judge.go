@@ -52,14 +52,17 @@ type judge struct {
 func (j *judge) best() traffic { return j.accepted[len(j.accepted)-1] }
 
 // measure finds how often the best log shows the stall, and sets the target.
-// It takes the cause from the runs too, unless that is settled.
+// It takes the cause from the runs too, unless that is settled. It never lowers
+// the floor, lest a few runs without the stall put noise in its place.
 func (j *judge) measure() (runs []outcome, err error) {
+	least := j.target.floor
 	choose := func(share float64) Tally {
 		cause := j.target.cause
 		if !j.settled {
 			cause = mainCause(runs, share)
 		}
 		j.target = aim(cause, runs, share)
+		j.target.floor = max(j.target.floor, least)
 		return j.target.tally(runs)
 	}
 	for !enough(choose(0), runs) {
@@ -71,7 +74,7 @@ func (j *judge) measure() (runs []outcome, err error) {
 	}
 	tally := choose(0.25)
 	if tally.Hits < 2 {
-		j.target.floor = 0
+		j.target.floor = least
 		tally = j.target.tally(runs)
 	}
 	if tally.Hits < 2 {

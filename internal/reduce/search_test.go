@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -161,5 +162,32 @@ func TestStallThatNeverShows(t *testing.T) {
 	_, trials, err := simulate(background(rand.New(rand.NewPCG(1, 4)), 100), func(traffic) outcome { return outcome{} })
 	if !errors.Is(err, errRare) || trials != 20 {
 		t.Errorf("got %v after %d trials", err, trials)
+	}
+}
+
+func TestSlowLogIsSpared(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 6))
+	full := background(r, 500)
+	for i := range full {
+		wait := mpiuse.Ticks(i/100) * 2e9
+		full[i].send, full[i].recv = full[i].send.moved(wait), full[i].recv.moved(wait)
+	}
+	slow, fast := 0, 0
+	s, _, err := simulate(full, func(t traffic) outcome {
+		o := outcome{Crossed: true, Took: 15 * time.Second, Lost: map[finding.Cause]trace.Time{finding.SlowCall: 2 * ms}}
+		if t.span() > 1e9 {
+			slow++
+		} else {
+			fast++
+		}
+		// The fault pauses just when the faster log is being measured.
+		if has(t, 20, 400) && (fast < 3 || fast > 4) {
+			o.Lost[finding.SlowCall] = 90 * ms
+		}
+		o.Crossed = len(t) > 100 || has(t, 20, 400)
+		return o
+	})
+	if err != nil || slow != 2 || len(s.best()) != 2 {
+		t.Errorf("%d messages after %d slow runs; error %v", len(s.best()), slow, err)
 	}
 }
