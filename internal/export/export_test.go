@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -109,6 +110,7 @@ func TestPerfetto(t *testing.T) {
 			if err := json.Unmarshal(out.Bytes(), &file); err != nil {
 				t.Fatal(err)
 			}
+			slices.SortStableFunc(file.TraceEvents, func(a, b traceEvent) int { return cmp.Compare(a.Ts, b.Ts) }) // as Perfetto does
 			checkTrace(t, viewtest.Pass(s, r.Shown), file.TraceEvents)
 		})
 	}

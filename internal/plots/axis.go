@@ -14,7 +14,7 @@ import (
 // These bound a logarithmic time axis. Shorter times share its lowest place.
 const (
 	minDecades, maxDecades = 2, 8
-	leastDecade = 1 // reading a clock takes longer than 10 ns
+	leastDecade            = 1 // reading a clock takes longer than 10 ns
 )
 
 // A logTime is a logarithmic axis of durations. Zero has a place of its own before
