@@ -55,6 +55,7 @@ type timeScale struct {
 	low, high float64    // decades
 	floor     trace.Time // times below it go to the lowest place
 	gap       float64    // from the decades to the places beside them
+	nth       int        // every nth decade has a label
 }
 
 // scale fixes the axis, with room for about the given number of labels.
@@ -67,7 +68,8 @@ func (a logTime) scale(labels int) timeScale {
 		s.low = min(s.low, math.Floor(math.Log10(float64(a.needed))))
 	}
 	s.floor = trace.Time(math.Pow(10, s.low))
-	s.gap = max(0.45, (s.high-s.low)/float64(labels)*1.05)
+	perLabel := (s.high - s.low) / float64(labels)
+	s.gap, s.nth = max(0.45, 1.35*perLabel), int(math.Ceil(1.1*perLabel))
 	return s
 }
 
@@ -89,7 +91,7 @@ func (s timeScale) axis(label string) axis {
 	name := func(t trace.Time) string {
 		return strings.TrimSpace(strings.TrimSuffix(s.unit.Format(t), "ticks"))
 	}
-	a.ticks = decadeTicks(s.low, s.high, int(math.Ceil(s.gap)), func(v float64) string { return name(trace.Time(v + 0.5)) })
+	a.ticks = decadeTicks(s.low, s.high, s.nth, func(v float64) string { return name(trace.Time(v + 0.5)) })
 	if clipped := s.most > 0 && s.least < s.floor; clipped || s.zero {
 		tick := plot.Tick{Value: s.at(0), Label: "0"}
 		if clipped {

@@ -54,7 +54,7 @@ class Chart {
   show(spec = this.spec) {
     this.spec = spec;
     this.range = (this.timed ? state.window : this.zoom) ?? spec.x.range;
-    this.heading.textContent = this.title + (spec.estimated ? " ≈" : "");
+    this.heading.textContent = this.title + (spec.estimated ? " ≈" : spec.dots && sampled ? " (the worst, and a sample)" : "");
     this.legend.replaceChildren(...legendItems(spec.legend));
     this.plot?.destroy();
     this.plot = new uPlot({
