@@ -45,7 +45,7 @@ func (f *figure) height() vg.Length {
 
 func (f *figure) draw(c draw.Canvas) {
 	c.SetColor(white)
-	c.Fill(c.Rectangle.Path())
+	c.Fill(c.Path())
 	c = draw.Crop(c, margin, -margin, margin, -margin)
 	c.FillText(lettering(11.5, ink, draw.XLeft, draw.YBottom), vg.Point{X: c.Min.X, Y: c.Max.Y - 10}, f.title)
 	c.FillText(lettering(8, muted, draw.XLeft, draw.YBottom), vg.Point{X: c.Min.X, Y: c.Max.Y - 22}, label(f.caption, 130))

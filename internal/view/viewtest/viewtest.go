@@ -50,7 +50,7 @@ func Replay(ranks, subtypes, messages int) *trace.Step {
 	}
 	s.Replay = &trace.Replay{
 		Original: func() (*trace.Step, error) { return logged, nil },
-		Setup:    trace.Setup{MPI: trace.Library{Version: "Some MPI 1.0"}, Command: []string{"mpistalls", "replay"}},
+		Setup:    trace.Setup{MPI: trace.Library{Family: "mpich", Version: "Some MPI 1.0"}, Command: []string{"mpistalls", "replay"}},
 		Idle: trace.Idle{
 			Local:  trace.Curve{{Size: 8, Time: 300}, {Size: 1 << 20, Time: 100_000}},
 			Remote: trace.Curve{{Size: 8, Time: 2000}, {Size: 1 << 20, Time: 400_000}},
