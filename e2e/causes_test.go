@@ -1,0 +1,226 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/finding"
+	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/mpiuse"
+)
+
+// A plant is one trial: a cause of known length, on a known rank.
+type plant struct {
+	*testing.T
+	*rand.Rand
+	mpi    mpitest.MPI
+	rank   int32
+	size   int64
+	length time.Duration
+}
+
+const plantGap, plantMessages = 100_000, 200
+
+func newPlant(t *testing.T, m mpitest.MPI, seed int) *plant {
+	r := rand.New(rand.NewPCG(uint64(seed), 1))
+	return &plant{T: t, Rand: r, mpi: m, rank: r.Int32N(2), size: []int64{8, 1000, 16000, 100_000}[seed%4],
+		length: time.Duration(20+r.IntN(60)) * time.Millisecond}
+}
+
+func (p *plant) run(log loggedStep, fault string, flags ...string) *stall.Report {
+	return job{mpi: p.mpi, ranks: 2, fault: fault}.replay(p.T, 0, append(flags, log.save(p.T), "--quiet")...)
+}
+
+// byLibrary plants one of some faults in the timed pass of steady traffic.
+func byLibrary(kinds ...string) func(*plant) *stall.Report {
+	return func(p *plant) *stall.Report {
+		fault := fmt.Sprintf("%s:%d:%d:%d", kinds[p.IntN(len(kinds))], p.rank, 2*plantMessages+10+p.IntN(plantMessages), p.length.Microseconds())
+		return p.run(exchange(plantMessages, plantGap, p.size), fault)
+	}
+}
+
+// byDelay holds back a rank's sends, or its receives, from some point of steady traffic on.
+func byDelay(sends bool) func(*plant) *stall.Report {
+	return func(p *plant) *stall.Report {
+		log, first := newLoggedStep(2, "xv"), p.IntN(plantMessages)
+		for i := range plantMessages {
+			at := mpiuse.Ticks(i * plantGap)
+			if i > first {
+				at += mpiuse.Ticks(p.length)
+			}
+			from, sent, received := p.rank, at, at
+			if i == first && sends {
+				sent += mpiuse.Ticks(p.length)
+			} else if i == first {
+				received += mpiuse.Ticks(p.length)
+			}
+			if !sends {
+				from = 1 - p.rank
+			}
+			log.add(from, mpiuse.Request{Posted: sent, Peer: 1 - from, Tag: int32(i), Size: p.size}, received)
+		}
+		return p.run(log, "")
+	}
+}
+
+// burst sends n messages to the rank at once. Its length is not planted but measured, as the span.
+func (p *plant) burst(n int, size int64, reversed bool) *stall.Report {
+	log := newLoggedStep(2, "xv")
+	for i := range n {
+		log.add(1-p.rank, mpiuse.Request{Posted: mpiuse.Ticks(i), Peer: p.rank, Tag: int32(i), Size: size},
+			mpiuse.Ticks(map[bool]int{false: i, true: n - i}[reversed]))
+	}
+	r := p.run(log, "", "--pace", "asap", "--warmup", "0")
+	p.length = time.Duration(r.Span)
+	return r
+}
+
+// connecting makes the rank's first send to each of two peers slow. One of them is itself.
+func (p *plant) connecting() *stall.Report {
+	log := exchange(plantMessages, plantGap, p.size)
+	log.add(p.rank, mpiuse.Request{Posted: 5 * plantGap, Peer: p.rank, Size: p.size}, 0)
+	return p.run(log, fmt.Sprintf("connect:%d:0:%d", p.rank, p.length.Microseconds()/2), "--warmup", "0")
+}
+
+// computing gives the rank alone one compute task, while messages keep coming.
+func (p *plant) computing() *stall.Report {
+	log, dir := newLoggedStep(2, "xv"), freshDir(p.T)
+	for i := range plantMessages {
+		log.add(1-p.rank, mpiuse.Request{Posted: mpiuse.Ticks(2 * p.length / plantMessages * time.Duration(i)), Peer: p.rank, Tag: int32(i), Size: p.size}, 0)
+	}
+	programs, path := [2][]string{}, log.save(p.T)
+	for rank := range programs {
+		programs[rank] = []string{mpitest.Binary(p.T), "replay", path, "-o", dir, "--quiet", "--model", "steal", "--workers", "1"}
+	}
+	programs[p.rank] = append(programs[p.rank], "--compute", p.length.String(), "--compute-share", "0.05")
+	if o := mpitest.Start(p.T, p.mpi.Launch(1, slices.Concat(programs[0], []string{":", "-np", "1"}, programs[1])...)...).Wait(); o.Exit != 0 {
+		p.Fatal(o)
+	}
+	return analysisOf(p.T, dir)
+}
+
+const quiet finding.Cause = "quiet"
+
+var plants = map[finding.Cause]func(*plant) *stall.Report{
+	finding.LateSender:   byDelay(true),
+	finding.LateReceiver: byDelay(false),
+	finding.SlowCall:     byLibrary("slow-send", "slow-recv", "slow-test", "asleep"),
+	finding.Starved:      byLibrary("hog"),
+	finding.Unexplained:  byLibrary("hide"),
+	finding.PollDelay:    (*plant).computing,
+	finding.FirstUse:     (*plant).connecting,
+	finding.MatchQueue:   func(p *plant) *stall.Report { return p.burst(8000+p.IntN(6000), min(p.size, 200), true) },
+	finding.Backlog:      func(p *plant) *stall.Report { return p.burst(150+p.IntN(200), 1<<20, false) },
+	quiet:                func(p *plant) *stall.Report { return p.run(exchange(plantMessages, plantGap, p.size), "") },
+}
+
+// judge returns the column of the confusion matrix, and whether the diagnosis was right in full.
+func (p *plant) judge(planted finding.Cause, r *stall.Report) (named finding.Cause, right bool) {
+	if planted == quiet {
+		if i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool { return f.Cause.BlamesMPI() }); i >= 0 {
+			return r.Findings[i].Cause, false
+		}
+		return quiet, true
+	}
+	if len(r.Findings) == 0 {
+		return quiet, false
+	}
+	f := r.Findings[0]
+	return f.Cause, f.Cause == planted && f.Rank == int(p.rank) && math.Abs(float64(f.Time)/float64(p.length)-1) <= 0.2
+}
+
+// Another program on the machine can spoil a trial, so the quick form needs one
+// right in four. With MPISTALLS_LONG, on an idle machine, it needs 95% of all.
+func TestPlantedCausesAreNamed(t *testing.T) {
+	seeds, trials, right := 4, 0, 0
+	if mpitest.Long() {
+		seeds = 12
+	}
+	matrix := map[finding.Cause]map[string]int{}
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		for i, cause := range slices.Sorted(maps.Keys(plants)) {
+			if matrix[cause] == nil {
+				matrix[cause] = map[string]int{}
+			}
+			before := right
+			for seed := 0; seed < seeds && (mpitest.Long() || right == before); seed++ {
+				p := newPlant(t, m, 101*i+len(m.Name)*seeds+seed)
+				r := plants[cause](p)
+				named, ok := p.judge(cause, r)
+				matrix[cause][string(named)]++
+				if trials++; ok {
+					matrix[cause]["right in full"]++
+					right++
+				} else {
+					t.Logf("planted %s of %v on rank %d, size %d; got %s", cause, p.length, p.rank, p.size, listFindings(r))
+				}
+			}
+			if right == before {
+				t.Errorf("%s was never named rightly", cause)
+			}
+		}
+	})
+	for _, cause := range slices.Sorted(maps.Keys(matrix)) {
+		t.Logf("%-13s %v", cause, matrix[cause])
+	}
+	if mpitest.Long() && 100*right < 95*trials {
+		t.Errorf("only %d of %d trials were right", right, trials)
+	}
+}
+
+func listFindings(r *stall.Report) string {
+	var all []string
+	for _, f := range r.Findings {
+		all = append(all, fmt.Sprintf("%s of %v on rank %d", f.Cause, time.Duration(f.Time), f.Rank))
+	}
+	return strings.Join(all, ", ")
+}
+
+func hasCause(r *stall.Report, cause finding.Cause) bool {
+	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause == cause })
+}
+
+func TestMessagesInOrderAreNoMatchQueue(t *testing.T) {
+	log := synthLog(t, "in-order", "--messages", "20000")
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		if r := (job{mpi: m, ranks: 2}).replay(t, 0, log, "--warmup", "0"); hasCause(r, finding.MatchQueue) {
+			t.Error(listFindings(r))
+		}
+	})
+}
+
+func TestComputingWorkerNoticesLate(t *testing.T) {
+	mpitest.Need(t, mpitest.OpenMPI.Launcher)
+	r := job{mpi: mpitest.OpenMPI, ranks: 2}.replay(t, 0, mpitest.Testdata("sedov-2"), "--step", "16", "--warmup", "0",
+		"--model", "steal", "--workers", "1", "--compute", "5ms")
+	if !hasCause(r, finding.PollDelay) {
+		t.Error(listFindings(r))
+	}
+}
+
+// The spans are bounded from below by the schedule, and from above only by half of a very long fault.
+func TestCausalPaceLeavesOutAnExportedStall(t *testing.T) {
+	const fault = 600 * time.Millisecond
+	mpitest.Need(t, mpitest.OpenMPI.Launcher)
+	plain, dir, exported := job{mpi: mpitest.OpenMPI, ranks: 2}, freshDir(t), freshDir(t)+".dat"
+	faulty := job{mpi: plain.mpi, ranks: 2, fault: "slow-send:1:100:" + strconv.Itoa(int(fault.Microseconds()))}
+	if o := faulty.start(t, dir, mpitest.Testdata("sedov-2"), "--step", "16", "--pace", "causal", "--speed", "20", "--warmup", "0").Wait(); o.Exit != 0 {
+		t.Fatal(o)
+	}
+	if o := mpitest.Run(t, "export", "--format", "mpiuse", dir, "-o", exported); o.Exit != 0 {
+		t.Fatal(o)
+	}
+	causal, logged := plain.replay(t, 0, exported, "--pace", "causal", "--warmup", "0"), plain.replay(t, 0, exported, "--warmup", "0")
+	t.Logf("with the fault %d, causal %d, logged %d", analysisOf(t, dir).Span, causal.Span, logged.Span)
+	if time.Duration(causal.Span) > fault/2 || time.Duration(logged.Span) < fault {
+		t.Errorf("causal pace took %v and log pace %v", time.Duration(causal.Span), time.Duration(logged.Span))
+	}
+}
