@@ -48,8 +48,12 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	err := root.ExecuteContext(context.Background())
 	if place, _ := launch.Current(); err != nil && place.Rank > 0 {
-		// Rank 0 has most likely met the same mistake, and will end the job with one message.
-		time.Sleep(3 * time.Second)
+		// Rank 0 has most likely met the same mistake, and ends the job with one message.
+		// If the job goes on, the mistake may be this host's, so its first rank tells.
+		time.Sleep(2 * time.Second)
+		if !launch.FirstOnHost() {
+			stderr = io.Discard
+		}
 	}
 	return explain(err, stderr)
 }

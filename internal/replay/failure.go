@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -76,6 +75,10 @@ func (d *watchdog) interrupted(s os.Signal) {
 // giveUp waits for the other processes to save their records too. Then one of
 // them reports, and ends the job.
 func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.Signal) {
+	var failure result.Failure
+	if d.with(func() { failure.Silent = d.deadNeighbours() }); state == journal.Hung && failure.Silent != nil {
+		state, reason = journal.Interrupted, fmt.Errorf("process %d has died", failure.Silent[0])
+	}
 	dir, err := d.mark(state, reason.Error())
 	close(d.marked)
 	d.net.Abandon()
@@ -86,9 +89,8 @@ func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.S
 	}()
 
 	const turn, longReport = 1500 * time.Millisecond, time.Minute
-	var failure result.Failure
 	if dir != "" && state == journal.Hung {
-		failure = d.awaitOthers(dir)
+		failure.Silent = d.awaitOthers(dir)
 	}
 	if d.place.Rank != 0 && state == journal.Hung { // Process 0 reports if it can.
 		time.Sleep(turn)
@@ -102,29 +104,4 @@ func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.S
 		time.Sleep(turn)
 	}
 	d.Exit()
-}
-
-// awaitOthers returns once every process has given up, or the slowest should have.
-func (d *watchdog) awaitOthers(dir string) (f result.Failure) {
-	firstSeen := map[int]int64{}
-	for deadline := time.Now().Add(d.Timeout/2 + time.Second); ; time.Sleep(20 * time.Millisecond) {
-		running := 0
-		f.Silent = nil
-		for process := range d.place.Size {
-			h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(process)))
-			if err == nil && h.State != journal.Running && h.State != journal.Finished {
-				continue
-			}
-			running++
-			if err == nil && firstSeen[process] == 0 {
-				firstSeen[process] = h.Seen
-			}
-			if err != nil || h.Seen == firstSeen[process] {
-				f.Silent = append(f.Silent, process)
-			}
-		}
-		if running == 0 || time.Now().After(deadline) {
-			return f
-		}
-	}
 }

@@ -104,7 +104,7 @@ func (p *process) makeFolder() error {
 	if err = p.syncClocks(); err != nil {
 		return err
 	}
-	p.net.Life = p.dog.keep(p.Dir, p.journal, p.entries)
+	p.net.Life = p.dog.keep(p.Dir, p.journal, p.entries, p.hosts())
 	return nil
 }
 

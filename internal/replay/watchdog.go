@@ -38,10 +38,13 @@ type watchdog struct {
 	journal *journal.Writer // nil until the folder exists
 	dir     string
 	entries []journal.Entry
-	pass    *journal.Pass
-	engine  *engine.Engine
-	world   *mpi.World
-	phase   phase
+	// neighbours are the other processes of this host, and alive the lock that they look at.
+	neighbours []int
+	alive      *os.File
+	pass       *journal.Pass
+	engine     *engine.Engine
+	world      *mpi.World
+	phase      phase
 }
 
 // A phase is timed in the watchdog's own ticks, so the time for which a whole
@@ -96,8 +99,14 @@ func (d *watchdog) drive(e *engine.Engine)  { d.with(func() { d.engine = e }) }
 func (d *watchdog) setPass(p *journal.Pass) { d.with(func() { d.pass = p }) }
 
 // keep moves the watchdog's notes into the journal, and returns the control thread's place there.
-func (d *watchdog) keep(dir string, w *journal.Writer, entries []journal.Entry) *journal.Thread {
+func (d *watchdog) keep(dir string, w *journal.Writer, entries []journal.Entry, hosts []string) *journal.Thread {
 	d.with(func() {
+		d.alive = lock(dir, d.place.Rank, unix.LOCK_EX)
+		for process, name := range hosts {
+			if d.alive != nil && process != d.place.Rank && name == hosts[d.place.Rank] {
+				d.neighbours = append(d.neighbours, process)
+			}
+		}
 		w.Phase = d.header.Phase
 		d.dir, d.journal, d.header, d.entries = dir, w, w.Header, entries
 	})

@@ -1,0 +1,66 @@
+//go:build linux && cgo
+
+package replay
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mpistalls/mpistalls/internal/journal"
+)
+
+// lock takes a journal's lock, or returns nil. Each process holds that of its
+// own for life, so the kernel tells a process that died from one that was stopped.
+func lock(dir string, process, how int) *os.File {
+	file, err := os.OpenFile(filepath.Join(dir, journal.Name(process)), os.O_RDWR, 0)
+	if err == nil && unix.Flock(int(file.Fd()), how|unix.LOCK_NB) == nil {
+		return file
+	}
+	_ = file.Close()
+	return nil
+}
+
+// deadNeighbours lists the processes of this host that died without a word.
+// Some cluster file systems keep a lock within one host, so other hosts are not asked about.
+func (d *watchdog) deadNeighbours() (dead []int) {
+	for _, process := range d.neighbours {
+		if file := lock(d.dir, process, unix.LOCK_SH); file != nil {
+			_ = file.Close()
+			if h, err := journal.ReadHeader(file.Name()); err == nil && h.State == journal.Running {
+				dead = append(dead, process)
+			}
+		}
+	}
+	return dead
+}
+
+// awaitOthers returns once every process has given up, or the slowest should
+// have. It lists those that showed no life meanwhile.
+func (d *watchdog) awaitOthers(dir string) (silent []int) {
+	running, firstSeen, moved := make([]int, d.place.Size), map[int]int64{}, map[int]bool{}
+	for process := range running {
+		running[process] = process
+	}
+	pause := 20*time.Millisecond + time.Duration(d.place.Size)*time.Millisecond // Every process reads every header.
+	for deadline := time.Now().Add(d.Timeout/2 + time.Second); ; time.Sleep(pause) {
+		running = slices.DeleteFunc(running, func(process int) bool {
+			h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(process)))
+			if err != nil {
+				return false
+			}
+			if seen, known := firstSeen[process]; !known {
+				firstSeen[process] = h.Seen
+			} else if seen != h.Seen {
+				moved[process] = true
+			}
+			return h.State != journal.Running && h.State != journal.Finished
+		})
+		if len(running) == 0 || time.Now().After(deadline) {
+			return slices.DeleteFunc(running, func(process int) bool { return moved[process] })
+		}
+	}
+}
