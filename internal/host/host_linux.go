@@ -75,15 +75,18 @@ func memoryPools(root string) []Pool {
 		if len(parts) != 3 || parts[1] != "" && parts[1] != "memory" {
 			continue
 		}
-		limitFile, used := "memory.max", "anon"
+		// The page cache gives way, so only private and shared memory count as taken.
+		limitFile, private, shared := "memory.max", "anon", "shmem"
 		if parts[1] == "memory" { // version 1
-			limitFile, used = "memory.limit_in_bytes", "total_rss"
+			limitFile, private, shared = "memory.limit_in_bytes", "total_rss", "total_shmem"
 		}
 		for group, last := parts[2], ""; group != last; group, last = filepath.Dir(group), group {
 			dir := filepath.Join(root, "sys/fs/cgroup", parts[1], group)
 			if limit, err := strconv.ParseInt(strings.TrimSpace(read(filepath.Join(dir, limitFile))), 10, 64); err == nil {
-				taken, _ := field(read(filepath.Join(dir, "memory.stat")), used)
-				pools = append(pools, Pool{"the limit of cgroup " + group, max(0, limit-taken)})
+				stat := read(filepath.Join(dir, "memory.stat"))
+				own, _ := field(stat, private)
+				common, _ := field(stat, shared)
+				pools = append(pools, Pool{"the limit of cgroup " + group, max(0, limit-own-common)})
 			}
 		}
 	}
