@@ -42,6 +42,7 @@ type Net struct {
 	// Rescue is called when a call fails, or with nil after Abandon. It does not return.
 	Rescue func(error)
 
+	family                  mpi.Family
 	comm                    mpi.Comm
 	beat, listen, abandoned atomic.Bool
 	heard                   atomic.Int64
@@ -51,7 +52,7 @@ type Net struct {
 func (n *Net) Connect(w *mpi.World) {
 	comm, err := w.Dup()
 	n.must(err)
-	n.Rank, n.Size, n.comm, n.Crowded = w.Rank, w.Size, comm, true
+	n.Rank, n.Size, n.family, n.comm, n.Crowded = w.Rank, w.Size, w.Family, comm, true
 }
 
 // Abandon ends the current or next wait with a call of Rescue. Any goroutine may call it.

@@ -3,6 +3,8 @@
 package control
 
 import (
+	"os"
+	"slices"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
@@ -59,8 +61,15 @@ func (n *Net) drain() {
 // Close leaves no beat unreceived. Nothing may call Listen from here on.
 func (n *Net) Close() {
 	n.listen.Store(false)
-	n.Barrier()
+	own, _ := os.Hostname()
+	remote := Broadcast(n, slices.ContainsFunc(Gather(n, own), func(name string) bool { return name != own }))
 	n.drain()
+	// MPICH 4.0 over UCX's TCP hangs in MPI_Finalize if one process gets there while
+	// another is still in an earlier call: the first has its goodbye answered, and
+	// then answers none. So all leave MPI alone until the last is out.
+	if remote && n.family == mpi.MPICH {
+		time.Sleep(250 * time.Millisecond)
+	}
 }
 
 // While runs work that needs no MPI on another goroutine, and counts the time as
