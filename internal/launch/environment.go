@@ -13,32 +13,47 @@ import (
 type Place struct {
 	Rank int
 	Size int // 0 if the launcher does not say
+	// Local is the rank among the processes of this host, or 0 if the launcher does not say.
+	Local int
 }
 
 // Current returns this process's place, if a launcher started it. A Slurm batch
 // script has a rank too, but no step, so it does not count.
 func Current() (Place, bool) {
-	for _, names := range [][2]string{
-		{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-		{"PMI_RANK", "PMI_SIZE"},
-		{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
-		{"PALS_RANKID", ""},
-		{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+	for _, names := range []struct{ rank, size, local string }{
+		{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+		{"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID SLURM_LOCALID"},
+		{"PMIX_RANK", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"},
+		{"PALS_RANKID", "", "PALS_LOCAL_RANKID"},
+		{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"},
 	} {
-		rank, err := strconv.Atoi(os.Getenv(names[0]))
-		size, _ := strconv.Atoi(os.Getenv(names[1]))
+		rank, found := number(names.rank)
+		size, _ := number(names.size)
+		local, _ := number(strings.Fields(names.local)...)
 		// A step of one task is a shell from srun --pty or salloc.
-		if err == nil && (names[0] != "SLURM_PROCID" || size > 1) {
-			return Place{rank, size}, true
+		if found && (names.rank != "SLURM_PROCID" || size > 1) {
+			return Place{rank, size, local}, true
 		}
 	}
 	return Place{}, false
 }
 
+// number reads the first of the variables that holds one.
+func number(names ...string) (int, bool) {
+	for _, name := range names {
+		if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+			return n, true
+		}
+	}
+	return 0, false
+}
+
+func isSet(name string) bool { return os.Getenv(name) != "" }
+
 var (
 	mpiVariable = regexp.MustCompile(`^(OMPI_MCA|MPIR_CVAR|MPICH|UCX|UCC|FI|I_MPI|MV2|MVP|PSM[23]?|HCOLL)_`)
 	// Launchers pass these to their ranks. They hold addresses and job keys, not settings.
-	internal = regexp.MustCompile(`^(OMPI_MCA_(orte|ess|pmix|initial_wdir|shmem_RUNTIME|num_procs|cpu_type)|` +
+	internal = regexp.MustCompile(`^(OMPI_MCA_(PREFIXES|orte|ess|opa_precondition|pmix|initial_wdir|shmem_RUNTIME|num_procs|cpu_type)|` +
 		`MPIR_CVAR_CH3_INTERFACE_HOSTNAME|I_MPI_(HYDRA|INFO|PIN_INFO|PIN_MAP|ROOT))`)
 	secret = regexp.MustCompile(`(?i)key|token|secret|pass(w|phrase|$|_|=)|auth|cred|cookie|licen[cs]e|uuid|://`)
 )

@@ -39,7 +39,9 @@ func (j Job) Run(ctx context.Context) (int, error) {
 		args = slices.Concat(args, []string{"env"}, j.Env)
 	}
 	cmd := command(ctx, j.Launcher.Path, slices.Concat(args, []string{self}, j.Args))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, j.Stderr
+	stderr := &bannerFilter{to: j.Stderr}
+	defer stderr.flush()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, stderr
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	return wait(cmd)
 }
@@ -47,6 +49,9 @@ func (j Job) Run(ctx context.Context) (int, error) {
 // defaults lets ranks outnumber cores, and binds each to a core of its own only
 // when that is all that it could have.
 func (j Job) defaults() (args []string) {
+	if isSrun(j.Launcher.Path) {
+		return []string{"--kill-on-bad-exit"}
+	}
 	given := func(word string) bool {
 		return slices.ContainsFunc(j.LauncherArgs, func(a string) bool { return strings.Contains(a, word) })
 	}
@@ -95,6 +100,9 @@ func wait(cmd *exec.Cmd) (int, error) {
 	err := cmd.Wait()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode(), nil
+	}
+	if errors.Is(err, exec.ErrWaitDelay) { // A daemon of the launcher outlived it, and kept its output open.
+		return 0, nil
 	}
 	return 0, err
 }
