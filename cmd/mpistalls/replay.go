@@ -89,6 +89,9 @@ func (r *replayer) run(paths []string) error {
 		o.Progress = r.cmd.ErrOrStderr()
 	}
 	outcome, err := replay.Run(*o)
+	if place, _ := launch.Current(); err != nil && place.Rank > 0 && place.Local > 0 {
+		return exitError{code: exitUsage} // MPI did not start, and the host's first rank says why.
+	}
 	if err != nil || !outcome.Leader { // The launcher passes on the leader's exit code.
 		return err
 	}

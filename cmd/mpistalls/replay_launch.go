@@ -135,9 +135,9 @@ func (r *replayer) processes(paths []string) (int, error) {
 func (r *replayer) landed(code int, err error) error {
 	dir := r.options.Dir
 	switch {
-	case !result.Is(dir) && (err != nil || code != exitUsage && code != exitFailed):
-		return errors.Join(err, fmt.Errorf("the launcher ended with status %d before anything was recorded; see its message above", code))
-	case !result.Is(dir):
+	case !result.Is(dir) && (err != nil || code != exitOK && code != exitUsage && code != exitFailed):
+		return errors.Join(err, fmt.Errorf("the launcher ended with status %d and left no result on this host; see its message above", code))
+	case !result.Is(dir): // Rank 0 has spoken, and may have the result on a host of its own.
 		return exitError{code: code}
 	case result.Reported(dir):
 		return exitError{code: exitFailed}

@@ -78,6 +78,10 @@ func (p *process) join() error {
 	if err != nil {
 		return err
 	}
+	name := fmt.Sprintf("%s (%s)", lib.Version, lib.Path)
+	if err := launch.CheckFamily(string(lib.Family), name); err != nil {
+		return err
+	}
 	level := mpi.Multiple
 	if p.Engine.Model == engine.Single {
 		level = mpi.Funneled
@@ -86,9 +90,8 @@ func (p *process) join() error {
 	if p.world, err = lib.Init(level); err != nil {
 		return err
 	}
-	if place, _ := launch.Current(); place.Size > 0 && place.Size != p.world.Size {
-		return fmt.Errorf("the launcher started %d processes, but %s (%s) sees %d, so it is not the launcher's library; "+
-			"name the right one with --mpi-lib, or give srun the --mpi option that it needs", place.Size, lib.Version, lib.Path, p.world.Size)
+	if err := launch.CheckSize(p.world.Size, name); err != nil {
+		return err
 	}
 	p.net.Connect(p.world)
 	p.dog.joined(p.world)
