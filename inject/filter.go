@@ -45,11 +45,15 @@ func (f Filter) subtypes(step *mpiuse.Step) ([]bool, error) {
 		keep[i], names[i] = len(f.Subtypes) == 0, s.Name
 	}
 	for _, want := range f.Subtypes {
-		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, want) })
-		if i < 0 {
+		found := false
+		for i, name := range names {
+			if strings.EqualFold(name, want) {
+				keep[i], found = true, true
+			}
+		}
+		if !found {
 			return nil, fmt.Errorf("step %d has no subtype %q; choose from %q", step.Number, want, names)
 		}
-		keep[i] = true
 	}
 	return keep, nil
 }

@@ -1,0 +1,197 @@
+package inject_test
+
+import (
+	"cmp"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	"github.com/mpistalls/mpistalls/inject"
+	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/poll"
+	"github.com/mpistalls/mpistalls/transport"
+)
+
+// A message is two requests of a log that ticks once a nanosecond.
+type message struct {
+	src, dst, tag          int32
+	subtype                uint16
+	size                   int64
+	sent, posted, received mpiuse.Ticks
+}
+
+func logOf(ranks int, messages ...message) *mpiuse.Step {
+	s := &mpiuse.Step{Requests: make([][]mpiuse.Request, ranks), Subtypes: []mpiuse.Subtype{{Name: "xv"}, {Name: "rho"}}}
+	for _, m := range messages {
+		s.Requests[m.src] = append(s.Requests[m.src],
+			mpiuse.Request{Posted: m.sent, Done: m.received, Size: m.size, Peer: m.dst, Tag: m.tag, Subtype: m.subtype, Send: true})
+		s.Requests[m.dst] = append(s.Requests[m.dst],
+			mpiuse.Request{Posted: m.posted, Done: m.received, Size: m.size, Peer: m.src, Tag: m.tag, Subtype: m.subtype})
+	}
+	for _, own := range s.Requests {
+		slices.SortStableFunc(own, func(a, b mpiuse.Request) int { return cmp.Compare(a.Posted, b.Posted) })
+	}
+	return s
+}
+
+// tangledLog draws every time on its own, so receives end before they or their
+// sends are posted, and waits form cycles. Each message has a size of its own.
+func tangledLog(t *rapid.T, ranks int) *mpiuse.Step {
+	rank, when := rapid.Int32Range(0, int32(ranks-1)), rapid.Map(rapid.IntRange(0, 12), func(n int) mpiuse.Ticks { return mpiuse.Ticks(n * 1000) })
+	step := logOf(ranks, rapid.SliceOfN(rapid.Custom(func(t *rapid.T) message {
+		return message{src: rank.Draw(t, "src"), dst: rank.Draw(t, "dst"),
+			tag: rapid.SampledFrom([]int32{0, 1, 2, 1 << 20, 1<<20 + 1}).Draw(t, "tag"), subtype: rapid.Uint16Max(1).Draw(t, "subtype"),
+			sent: when.Draw(t, "sent"), posted: when.Draw(t, "posted"),
+			received: rapid.OneOf(when, when, rapid.Just(mpiuse.Never)).Draw(t, "received")}
+	}), 8, 60).Draw(t, "messages")...)
+	for i, pair := range match(t, step) {
+		step.At(pair.Send).Size, step.At(pair.Recv).Size = int64(i+1), int64(i+1)
+	}
+	return step
+}
+
+func must(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func match(t rapid.TB, step *mpiuse.Step) []mpiuse.Pair {
+	pairs, _, err := mpiuse.Match(step)
+	must(t, err)
+	return pairs
+}
+
+// A job replays a step on a clock of its own, on which calls take no time unless
+// callCost says so. It is one goroutine, so it knows for sure when it is stuck.
+type job struct {
+	inject.Options
+	injectors, window int
+	callCost          int64
+
+	now       int64
+	processes []*process
+}
+
+const start = 1_000_000
+
+type process struct {
+	transport.Port
+	*inject.Plan
+	job       *job
+	view      *mpiuse.Step
+	injectors []*inject.Injector
+	window    *inject.Window
+	records   []transport.Record
+	queues    [2]*poll.Queue // of receives and of sends
+	order     []transport.ID
+	poster    []int // the injector of each request
+	peak      int   // of the sends in flight
+}
+
+func (p *process) Post(id transport.ID) (transport.Call, error) {
+	_, err := p.Port.Post(id)
+	p.order, p.job.now = append(p.order, id), p.job.now+p.job.callCost
+	return transport.Call{Enter: p.job.now - p.job.callCost, Return: p.job.now}, err
+}
+
+func (p *process) Testsome(ids []transport.ID, lengths []int64) (transport.Call, error) {
+	_, err := p.Port.Testsome(ids, lengths)
+	return transport.Call{Enter: p.job.now, Return: p.job.now}, err
+}
+
+// plan gives each process only the rows of its own messages, as a replay does.
+func (j *job) plan(t rapid.TB, step *mpiuse.Step) {
+	j.TickRate = cmp.Or(j.TickRate, 1e9)
+	owner := func(rank int32) int32 {
+		if j.Placement == nil {
+			return rank
+		}
+		return j.Placement[rank]
+	}
+	for j.Process = 0; int(j.Process) < len(step.Requests); j.Process++ {
+		view := *step
+		view.Requests = nil
+		for rank, own := range step.Requests {
+			view.Requests = append(view.Requests, slices.DeleteFunc(slices.Clone(own), func(r mpiuse.Request) bool {
+				return owner(int32(rank)) != j.Process && owner(r.Peer) != j.Process
+			}))
+		}
+		plan, err := inject.NewPlan(&view, match(t, &view), j.Options)
+		must(t, err)
+		j.processes = append(j.processes, &process{Plan: plan, job: j, view: &view})
+	}
+}
+
+func (j *job) run(t rapid.TB, step *mpiuse.Step) []*process {
+	j.plan(t, step)
+	var requests [][]transport.Request
+	open := 0
+	for _, p := range j.processes {
+		requests, open = append(requests, p.Requests), open+len(p.Requests)
+	}
+	network := transport.NewLoopback(requests...)
+	for i, p := range j.processes {
+		p.prepare(network.Port(i))
+	}
+	for j.now = start; open > 0; {
+		moved, due := 0, transport.Never
+		for _, p := range j.processes {
+			posted, completed := p.turn(t)
+			moved, open = moved+posted+completed, open-completed
+			for _, in := range p.injectors {
+				due = min(due, in.Due())
+			}
+		}
+		if moved == 0 && (due == transport.Never || due <= j.now) {
+			t.Fatalf("deadlock with %d requests open", open)
+		} else if moved == 0 {
+			j.now = due
+		}
+	}
+	return j.processes
+}
+
+func (p *process) prepare(port transport.Port) {
+	n := len(p.Requests)
+	p.Port, p.records, p.poster = port, make([]transport.Record, n), make([]int, n)
+	p.queues = [2]*poll.Queue{poll.NewQueue(n), poll.NewQueue(n)}
+	if p.job.window > 0 {
+		p.window = inject.NewWindow(p.job.window)
+	}
+	p.injectors = p.Injectors(max(1, p.job.injectors), p.window)
+	for _, in := range p.injectors {
+		in.Prepare(p, p.records)
+		in.Start(start)
+	}
+}
+
+func (p *process) turn(t rapid.TB) (posted, completed int) {
+	for i, in := range p.injectors {
+		ids, err := in.Post(p.job.now, inject.Burst)
+		must(t, err)
+		for _, id := range ids {
+			p.queues[min(p.Requests[id].Op, 1)].Put(id)
+			p.poster[id] = i
+		}
+		posted += len(ids)
+	}
+	p.peak = max(p.peak, p.queues[1].Len())
+	poller := poll.Poller{Port: p, Records: p.records, Mode: poll.Testsome}
+	for side, q := range p.queues {
+		n, err := poller.Sweep(q, transport.Never)
+		must(t, err)
+		p.window.Release(side * n)
+		completed += n
+	}
+	return posted, completed
+}
+
+// postTimes lists when the process made its posts, in their order, since the start.
+func (p *process) postTimes() (times []int64) {
+	for _, id := range p.order {
+		times = append(times, p.records[id].Enter-start)
+	}
+	return times
+}
