@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -86,6 +87,8 @@ func ReadManifest(dir string) (*Manifest, error) {
 // maxClock bounds every stored time, so that no sum of a few of them overflows.
 const maxClock = 1 << 60
 
+func wild(t int64) bool { return t < -maxClock || t > maxClock }
+
 func (m *Manifest) check() error {
 	processes := len(m.Setup.Processes)
 	switch {
@@ -97,8 +100,16 @@ func (m *Manifest) check() error {
 		return errors.New("it has no tick rate or no clock offsets")
 	}
 	for _, s := range m.Clocks {
-		if len(s.Offsets) != processes {
-			return errors.New("its clock offsets do not match its processes")
+		if len(s.Offsets) != processes || wild(s.At) ||
+			slices.ContainsFunc(s.Offsets, func(o clock.Offset) bool { return wild(o.Ahead) || wild(o.Error) || o.Error < 0 }) {
+			return errors.New("its clock offsets are impossible, or do not match its processes")
+		}
+	}
+	for _, curve := range []trace.Curve{m.Idle.Local, m.Idle.Remote} {
+		for i, p := range curve {
+			if p.Time < 0 || p.Time > maxClock || i > 0 && p.Size < curve[i-1].Size {
+				return errors.New("its idle times are impossible, or out of order")
+			}
 		}
 	}
 	_, err := m.placement()

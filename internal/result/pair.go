@@ -59,7 +59,7 @@ func (r *replay) plausible(process int, e journal.Entry) bool {
 	inRange := func(rank int32) bool { return rank >= 0 && int(rank) < r.Ranks }
 	ticks := func(t int64) bool { return t >= -int64(mpiuse.MaxTicks) && t <= int64(mpiuse.MaxTicks) }
 	return inRange(e.Rank) && inRange(e.Peer) && r.owners[e.Rank] == process && int(e.Subtype) < len(r.Subtypes) &&
-		e.Size >= 0 && e.Size <= mpiuse.MaxSize && ticks(e.Posted) && (ticks(e.Done) || e.Done == int64(mpiuse.Never))
+		e.Op <= transport.Issend && e.Size >= 0 && e.Size <= mpiuse.MaxSize && ticks(e.Posted) && (ticks(e.Done) || e.Done == int64(mpiuse.Never))
 }
 
 // restore adds a request to the logged step, and stands in for its partner if that left no journal.

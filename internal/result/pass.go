@@ -97,7 +97,7 @@ func (r *replay) addRecords(p *trace.Pass, own *journal.Pass, process int, at fu
 func (r *replay) addEvents(p *trace.Pass, own *journal.Pass, process int, at func(int64) trace.Time) {
 	for _, e := range own.Room {
 		kind, known := eventKinds[e.Kind]
-		if !known || e.Start == 0 || e.End < e.Start { // The process died while writing it.
+		if !known || e.Start <= 0 || e.End < e.Start { // The process died while writing it.
 			continue
 		}
 		length := e.End - e.Start
