@@ -71,15 +71,17 @@ func byDelay(sends bool) func(*plant) *stall.Report {
 	}
 }
 
-// burst sends n messages to the rank at once. Its length is not planted but measured, as the span.
+// burst sends n messages to the rank at once, when their receives have been
+// posted. Its length cannot be planted: it is the part of the span from then on.
 func (p *plant) burst(n int, size int64, reversed bool) *stall.Report {
+	const start = 40 * time.Millisecond
 	log := newLoggedStep(2, "xv")
 	for i := range n {
-		log.add(1-p.rank, mpiuse.Request{Posted: mpiuse.Ticks(i), Peer: p.rank, Tag: int32(i), Size: size},
+		log.add(1-p.rank, mpiuse.Request{Posted: mpiuse.Ticks(start) + mpiuse.Ticks(i), Peer: p.rank, Tag: int32(i), Size: size},
 			mpiuse.Ticks(map[bool]int{false: i, true: n - i}[reversed]))
 	}
-	r := p.run(log, "", "--pace", "asap", "--warmup", "0")
-	p.length = time.Duration(r.Span)
+	r := p.run(log, "", "--warmup", "0")
+	p.length = time.Duration(r.Span) - start
 	return r
 }
 

@@ -120,7 +120,12 @@ func (d *diagnosis) cutOwn(i int32) {
 	r := &d.ranks[i]
 	d.charge(finding.FirstUse, i, r.connecting, r.connecting)
 	d.charge(finding.SlowCall, i, r.slow, r.slow)
-	d.charge(finding.Starved, i, r.behind, r.starved)
+	_, rest := r.behind.Split(r.connecting)
+	_, rest = rest.Split(r.slow)
+	if rest = atLeast(d.charge(finding.Starved, i, rest, r.starved), d.threshold); len(rest) > 0 {
+		// An Irecv that searches the unexpected queue delays the next posts, not its own message.
+		d.charge(finding.MatchQueue, i, rest, d.searching(i))
+	}
 }
 
 func (d *diagnosis) cut(l *link) {

@@ -78,8 +78,9 @@ func (d *diagnosis) searching(rank int32) interval.Set {
 			continue
 		}
 		s.entries, s.messages, s.deepest = s.entries+depth, s.messages+1, max(s.deepest, depth)
-		if m.Transit() > d.threshold {
-			stalled.Add(m.Ready(), m.Recv.Done)
+		// It could have arrived once it was sent and its receive was due.
+		if from := max(m.Send.Posted, min(m.Recv.Posted, d.Details[i].Recv.Due)); m.Recv.Done-from > d.threshold {
+			stalled.Add(from, m.Recv.Done)
 			predicted += float64(cost) * min(max(1, float64(depth)/calibratedDepth), workFactor)
 		}
 	}

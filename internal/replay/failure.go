@@ -48,8 +48,10 @@ func (d *watchdog) mark(state journal.State, reason string) (dir string, err err
 		if d.engine != nil {
 			d.engine.Stop()
 		}
-		d.header.Seen, d.header.State = mpi.Now(), state
-		journal.SetText(d.header.Error[:], reason)
+		if d.header.State != journal.Finished || state != journal.Interrupted { // Whole records stay whole.
+			d.header.Seen, d.header.State = mpi.Now(), state
+			journal.SetText(d.header.Error[:], reason)
+		}
 		if dir = d.dir; d.journal != nil {
 			err = d.journal.Sync()
 		}
