@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/mpistalls/mpistalls/internal/compare"
 	"github.com/mpistalls/mpistalls/internal/mpitest"
@@ -66,8 +69,8 @@ func TestCompareErrorRates(t *testing.T) {
 			}
 			return l
 		}
-		// Neighbours are compared, so 41 launches make 40 comparisons. A delay of
-		// 2 µs in every post about doubles this step.
+		// Neighbours are compared, so 41 launches make 40 comparisons. The fault counts
+		// in whole microseconds, so what it leaves over or short of 2x is scaled away.
 		plain, slowed := []compare.Launch{read("")}, []compare.Launch{}
 		for range 20 {
 			plain = append(plain, read(""), read(""))
@@ -75,12 +78,19 @@ func TestCompareErrorRates(t *testing.T) {
 		}
 
 		same := outcomes(plain[:40], plain[1:], 1)
-		planted := outcomes(everyOther(plain[2:]), slowed, 1)
 		slowdown := compare.Metrics[0].Change(compare.Side{Launches: plain}, compare.Side{Launches: slowed}, 1, 0)
-		t.Logf("against itself: %v; against a planted slowdown of %v: %v", same, slowdown, planted)
-		if alarms := 40 - same[compare.Same] - same[compare.TooFew]; alarms > 2 || planted[compare.Worse] < 20 {
+		before := everyOther(plain[2:])
+		planted := outcomes(before, stretch(slowed, 2/slowdown.Value), 1)
+		t.Logf("against itself: %v; against the planted %v: %v, and at 2x: %v", same, slowdown, outcomes(before, slowed, 1), planted)
+		if alarms := 40 - same[compare.Same] - same[compare.TooFew]; alarms > 2 || planted[compare.Worse] < 20 || slowdown.Value < 1.5 {
 			t.Fail()
 		}
+		var spans []float64
+		for _, l := range plain {
+			e, _ := compare.Metrics[0].Estimate(compare.Side{Launches: []compare.Launch{l}})
+			spans = append(spans, math.Log(e.Value))
+		}
+		t.Logf("the span varies by %.1f%% between launches", 100*stat.StdDev(spans, nil))
 		for _, launches := range []int{1, 3, 5, 10} {
 			t.Logf("with %d launches a side, the least slowdown always caught is %s", launches, leastCaught(plain, launches))
 		}
@@ -105,18 +115,23 @@ func outcomes(a, b []compare.Launch, n int) map[compare.Outcome]int {
 	return count
 }
 
-// leastCaught stretches the spans of every other launch, in finer steps than a fault can.
+// stretch multiplies the spans of launches, in finer steps than a fault can.
+func stretch(launches []compare.Launch, factor float64) []compare.Launch {
+	launches = slices.Clone(launches)
+	for i := range launches {
+		passes := slices.Clone(launches[i].Passes)
+		for j := range passes {
+			passes[j].Span = trace.Time(factor * float64(passes[j].Span))
+		}
+		launches[i].Passes = passes
+	}
+	return launches
+}
+
 func leastCaught(plain []compare.Launch, n int) string {
 	for factor := 1.05; factor < 3; factor += 0.05 {
-		stretched := everyOther(plain[1:])
-		for i := range stretched {
-			passes := slices.Clone(stretched[i].Passes)
-			for j := range passes {
-				passes[j].Span = trace.Time(factor * float64(passes[j].Span))
-			}
-			stretched[i].Passes = passes
-		}
-		if count := outcomes(everyOther(plain), stretched, n); len(count) == 1 && count[compare.Worse] > 0 {
+		count := outcomes(everyOther(plain), stretch(everyOther(plain[1:]), factor), n)
+		if len(count) == 1 && count[compare.Worse] > 0 {
 			return fmt.Sprintf("%.2fx", factor)
 		}
 	}

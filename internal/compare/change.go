@@ -40,10 +40,10 @@ type Change struct {
 	metric Metric
 }
 
-// Change compares two sides, each of which must have a finished launch. tests is
-// the number of changes whose intervals are to hold together, and tolerance the
-// relative change that is too small to matter.
-func (m Metric) Change(base, next Side, tests int, tolerance float64) Change {
+// Change compares two sides, each of which must have a finished launch. share is
+// this test's part of the chance of a false alarm, and tolerance the relative change
+// that is too small to matter.
+func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 	a, b := m.sample(base.Finished(), measured), m.sample(next.Finished(), measured)
 	shift := b.mean() - a.mean()
 	c := Change{Metric: m.Name, Base: m.estimate(a), New: m.estimate(b), Kind: Ratio,
@@ -54,7 +54,7 @@ func (m Metric) Change(base, next Side, tests int, tolerance float64) Change {
 	if min(base.passes(), next.passes()) < MinPasses {
 		return c
 	}
-	alpha, turns := (1-Confidence)/float64(tests), interleaved(base, next)
+	alpha, turns := (1-Confidence)*share, interleaved(base, next)
 	from, to := bounds(a, b, alpha, turns)
 	if !turns {
 		// Other work may have slowed either side, so each gets the benefit of the doubt.

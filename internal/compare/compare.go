@@ -69,7 +69,7 @@ func Compare(base Side, others []Side, o Options) *Report {
 			Differences: Differences(base, next), Warnings: warnings(base, next)}
 		if c.Base.Passes > 0 && c.New.Passes > 0 {
 			for _, m := range o.Metrics {
-				c.Changes = append(c.Changes, m.Change(base, next, len(others)*len(o.Metrics), o.Tolerance))
+				c.Changes = append(c.Changes, m.Change(base, next, m.share(o.Metrics)/float64(len(others)), o.Tolerance))
 			}
 		}
 		c.Outcome, c.Verdict = c.judge(base.Failure(), next.Failure())
@@ -99,7 +99,7 @@ func (c *Comparison) judge(baseFailure, newFailure string) (Outcome, string) {
 		return Better, fmt.Sprintf("Better: %s is ahead of %s in %s.", next, base, better)
 	}
 	// The span decides whether there was evidence enough, unless it is not tested.
-	lead := c.Changes[max(0, slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.Metric == Metrics[0].Name }))]
+	lead := c.Changes[max(0, slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.metric.isSpan() }))]
 	if lead.Outcome == TooFew {
 		return TooFew, fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Add launches, or use a quieter machine.",
 			next, base, lead.Metric, lead)

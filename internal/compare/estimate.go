@@ -35,6 +35,8 @@ func (m Metric) sample(launches []Launch, read reading) sample {
 	s := sample{allowance: m.allowance}
 	if m.count {
 		s.allowance *= float64(max(1, launches[0].Setup.Messages))
+	} else if crowded(launches[0].Setup) {
+		s.allowance = max(s.allowance, crowdedAllowance)
 	}
 	for _, l := range launches {
 		values := make([]float64, len(l.Passes))

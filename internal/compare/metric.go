@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -36,10 +37,29 @@ var Metrics = []Metric{
 	{Name: "span", allowance: 0.10, blindAt: 2, of: func(p pass) float64 { return float64(p.Span) }},
 	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P50) }},
 	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P90) }},
-	{Name: "transit.p99", allowance: 0.25, blindAt: 5, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
-	{Name: "stalls.max", allowance: 0.25, blindAt: 5, least: 1e6, tail: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
+	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
+	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
 	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, of: func(p pass) float64 { return float64(p.Stalls.Count) }},
 }
+
+// crowdedAllowance is the least for a job with more threads than cores, whose
+// speed depends on which of them the system happens to put together.
+const crowdedAllowance = 0.18
+
+// share is m's part of the chance of a false alarm among the tested metrics. The
+// span matters most, so it gets as much as all the others together.
+func (m Metric) share(tested []Metric) float64 {
+	switch n := float64(len(tested)); {
+	case n == 1 || !slices.ContainsFunc(tested, Metric.isSpan):
+		return 1 / n
+	case m.isSpan():
+		return 0.5
+	default:
+		return 0.5 / (n - 1)
+	}
+}
+
+func (m Metric) isSpan() bool { return m.Name == Metrics[0].Name }
 
 // MetricNames returns the names, for help and errors.
 func MetricNames() string {

@@ -15,7 +15,7 @@ import (
 // stays zero for a job with more threads than cores, which starves itself.
 func watchStarvation(step *trace.Step) []trace.Time {
 	starved := make([]trace.Time, step.Passes)
-	if slices.ContainsFunc(step.Replay.Setup.Processes, func(p trace.Process) bool { return p.Cores < float64(p.Threads) }) {
+	if crowded(step.Replay.Setup) {
 		return starved
 	}
 	load := step.Pass
@@ -32,6 +32,10 @@ func watchStarvation(step *trace.Step) []trace.Time {
 		return p, nil
 	}
 	return starved
+}
+
+func crowded(s trace.Setup) bool {
+	return slices.ContainsFunc(s.Processes, func(p trace.Process) bool { return p.Cores < float64(p.Threads) })
 }
 
 // leastLeft keeps a pass that was starved throughout from counting as instant.

@@ -55,7 +55,7 @@ func (s *sweeper) rank(trials []*trial) *Report {
 	failed := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return t.Failure() == "" })
 	order := s.ordered(trials)
 	for _, t := range slices.Concat(order, failed) {
-		r.Ranking = append(r.Ranking, s.row(runsDir, t, baseline, len(trials)-1))
+		r.Ranking = append(r.Ranking, s.row(runsDir, t, baseline, 1/float64(len(trials)-1)))
 	}
 	if len(order) > 0 {
 		first := order[0].Launches[0].Setup
@@ -67,7 +67,7 @@ func (s *sweeper) rank(trials []*trial) *Report {
 	return r
 }
 
-func (s *sweeper) row(part string, t, baseline *trial, tests int) Row {
+func (s *sweeper) row(part string, t, baseline *trial, share float64) Row {
 	row := Row{Name: t.Name, Settings: append(Settings{}, t.settings...), Baseline: t == baseline, Failure: t.Failure(),
 		MPI: t.Launches[0].Setup.MPI.Version, Dir: filepath.Join(s.store.dir, part, t.settings.folder()), Launches: len(t.Launches)}
 	if row.Failure != "" {
@@ -76,7 +76,7 @@ func (s *sweeper) row(part string, t, baseline *trial, tests int) Row {
 	e, _ := s.metric.Estimate(t.Side)
 	row.Estimate = &e
 	if t != baseline && baseline.Failure() == "" {
-		c := s.metric.Change(baseline.Side, t.Side, tests, compare.DefaultTolerance)
+		c := s.metric.Change(baseline.Side, t.Side, share, compare.DefaultTolerance)
 		row.Change = &c
 	}
 	return row
