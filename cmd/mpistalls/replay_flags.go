@@ -23,7 +23,7 @@ var modelFlags = map[engine.Model][]string{
 }
 
 // shapingFlags go into every result, so that compare can say what differed.
-var shapingFlags = []string{"pace", "speed", "subtype", "from", "to", "poll", "model", "window", "warmup", "reuse-buffers", "mpi-t"}
+var shapingFlags = []string{"pace", "speed", "subtype", "from", "to", "poll", "model", "window", "warmup", "timeout", "reuse-buffers", "mpi-t"}
 
 // addReplayFlags adds the flags that shape a replay.
 func addReplayFlags(cmd *cobra.Command) *replay.Options {

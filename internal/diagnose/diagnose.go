@@ -142,8 +142,6 @@ func (d *diagnosis) cut(l *link) {
 	onSender(finding.SlowCall, src.slow)
 	rest = d.charge(finding.Starved, l.dst, rest, dst.starved)
 	onSender(finding.Starved, src.starved)
-	rest = d.charge(finding.PollDelay, l.dst, rest, dst.recvsUnpolled)
-	onSender(finding.PollDelay, src.sendsUnpolled)
 
 	// What is left of a stall counts only if it would be one by itself. The rest
 	// is the catching up after a cause that has been charged already.
@@ -152,6 +150,8 @@ func (d *diagnosis) cut(l *link) {
 		return
 	}
 	rest = d.charge(finding.MatchQueue, l.dst, rest, d.searching(l.dst))
+	rest = d.charge(finding.PollDelay, l.dst, rest, dst.recvsUnpolled)
+	onSender(finding.PollDelay, src.sendsUnpolled)
 	rest = d.charge(finding.PollDelay, l.dst, rest, d.untested(l, true))
 	busier, other := l.dst, l.src
 	if src.stalledCost > dst.stalledCost {

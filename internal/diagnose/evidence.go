@@ -122,35 +122,38 @@ func (d *diagnosis) backlogEvidence(rank int32, when interval.Set) string {
 // advice holds what to try for each cause: with any MPI, and then by family.
 var advice = map[finding.Cause]map[string]string{
 	finding.SlowCall: {
-		"":        "If it recurs, 'mpistalls reduce --while slow-call' makes a reproducer for MPI's maintainers",
+		"any":     "If it recurs, 'mpistalls reduce --while slow-call' makes a reproducer for MPI's maintainers",
 		"openmpi": "; first try OMPI_MCA_btl_vader_single_copy_mechanism=none (smsc=^cma in version 5), or another PML",
 		"mpich":   "; first try another UCX_RNDV_THRESH, or another provider",
 	},
 	finding.Starved: {
-		"":        "Give each thread a core, and keep other processes off it",
+		"any":     "Give each thread a core, and keep other processes off it",
 		"openmpi": ": --map-by slot:PE=3, or OMPI_MCA_mpi_yield_when_idle=1 if ranks must share",
 		"mpich":   ": -bind-to core:3",
 	},
 	finding.PollDelay: {
-		"":      "Poll more often: try --poll testsome, shorter tasks, or more pollers",
+		"any":   "Poll more often: try --poll testsome, shorter tasks, or more pollers",
 		"mpich": "; MPIR_CVAR_ASYNC_PROGRESS=1 keeps data moving meanwhile",
 	},
 	finding.MatchQueue: {
-		"":        "Post receives in the order of the sends, or spread the tags over more communicators",
+		"any":     "Post receives in the order of the sends, or spread the tags over more communicators",
 		"openmpi": "; OMPI_MCA_pml=ucx matches by hash",
 	},
 	finding.Backlog: {
-		"":        "Try another --sync-limit (SWIFT's mpi_message_limit) or a --window; 'mpistalls sweep' tries them",
-		"openmpi": ", and the btl eager limits",
-		"mpich":   ", and UCX_RNDV_THRESH",
+		"any":     "Let 'mpistalls sweep' try other values of --sync-limit (SWIFT's mpi_message_limit), --window",
+		"openmpi": " and the btl eager limits",
+		"mpich":   " and UCX_RNDV_THRESH",
 	},
 	finding.FirstUse: {
-		"":        "It is the cost of connecting, which a warm-up pass hides",
+		"any":     "It is the cost of connecting, which a warm-up pass hides",
 		"openmpi": "; OMPI_MCA_mpi_preconnect_all=1 moves it into MPI_Init",
 	},
-	finding.Unexplained: {"": "Look at the network between the hosts, and see with --repeat whether it recurs"},
+	finding.Unexplained: {"any": "Look at the network between the hosts, and see with --repeat whether it recurs"},
 }
 
 func (d *diagnosis) advice(c finding.Cause) string {
-	return advice[c][""] + advice[c][d.step.Replay.Setup.MPI.Family] + "."
+	if c == finding.Backlog && d.step.Replay.Setup.Flags["pace"] == "asap" {
+		return "Posting everything at once always makes a backlog; compare its length between set-ups, or replay at the log's pace."
+	}
+	return advice[c]["any"] + advice[c][d.step.Replay.Setup.MPI.Family] + "."
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
@@ -55,6 +56,7 @@ func (d *diagnosis) loadOf(rank int32) *load {
 	}
 	l, n := &load{}, len(r.ends)
 	l.posted, l.ready, l.done, l.unseen = make(series, 0, n), make(series, 0, n), make(series, 0, n), make(series, 0, n)
+	l.steps = make([]step, 0, 2*n)
 	add := func(i int32, e trace.End, calls *trace.Calls) {
 		m := &d.Messages[i]
 		ready, cost := min(m.Ready(), e.Done), d.step.Idle(m)+d.searchTime(i)
@@ -76,10 +78,12 @@ func (d *diagnosis) loadOf(rank int32) *load {
 			}
 		}
 	}
+	var sorting sync.WaitGroup
 	for _, s := range []series{l.posted, l.ready, l.done, l.unseen} {
-		s.accumulate()
+		sorting.Go(s.accumulate)
 	}
 	slices.SortFunc(l.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+	sorting.Wait()
 	r.load = l
 	return l
 }

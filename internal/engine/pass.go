@@ -112,10 +112,11 @@ func (t *thread) post(in *inject.Injector) bool {
 	if t.config.OwnThreads { // A poller is waiting for each one.
 		return t.postBurst(in, 1) > 0
 	}
+	const burst = 16
 	until := t.now + injectorTurn
-	n := t.postBurst(in, inject.Burst)
-	for last := n; last == inject.Burst && t.now < until; {
-		last = t.postBurst(in, inject.Burst)
+	n := t.postBurst(in, burst)
+	for last := n; last == burst && t.now < until; {
+		last = t.postBurst(in, burst)
 	}
 	return n > 0
 }

@@ -103,7 +103,7 @@ func worstStalls(r *stall.Report) (out lines) {
 			length = "over " + length
 		}
 		if len(r.Passes) > 1 {
-			when += fmt.Sprintf(" in pass %d", s.Pass)
+			when += fmt.Sprintf(" in pass %d", s.Pass+1)
 		}
 		text := fmt.Sprintf("%s: %s, %s, ready %s", length, s.Envelope, humanize.Bytes(uint64(s.Size)), when)
 		if r.Replay != nil {
