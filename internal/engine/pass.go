@@ -144,6 +144,9 @@ func (t *thread) postBurst(in *inject.Injector, limit int) int {
 // sweep tests a slice of one side, and reports whether anything completed.
 func (t *thread) sweep(s int) bool {
 	side := &t.sides[s]
+	if side.queue.Len() == 0 { // Another poller came first.
+		return false
+	}
 	if since := side.polled.Load(); t.now-since > unpolledAfter {
 		t.note(journal.Event{Kind: journal.SendsUnpolled + journal.EventKind(s), Start: since, End: t.now})
 	}

@@ -81,6 +81,7 @@ func (t *thread) serve(ready func()) {
 	ready()
 	for t.start.Load() == 0 && !t.stopped.Load() {
 		host.Yield()
+		t.port.Now() // Go cannot preempt a bare yield, so without a call the runtime could not stop the world.
 	}
 	t.openLedger()
 	for !t.drained() && !t.stopped.Load() {
