@@ -106,6 +106,25 @@ func TestSilentProcessVanished(t *testing.T) {
 	same(t, "states", states(open(t, dir)), []trace.State{trace.Hung, trace.Vanished})
 }
 
+func TestClockOffsetsApply(t *testing.T) {
+	dir := stored(t, "finished")
+	done := func() trace.Time { // of a receive on process 1
+		p, err := open(t, dir).Pass(0)
+		must(t, err)
+		return p.Messages[0].Recv.Done
+	}
+	raw := done()
+	m, err := result.ReadManifest(dir)
+	must(t, err)
+	for _, c := range []struct{ first, last, least, most int64 }{{5000, 5000, 5000, 5000}, {5000, 9000, 5001, 8999}} {
+		m.Clocks[0].Offsets[1].Ahead, m.Clocks[1].Offsets[1].Ahead = c.first, c.last
+		must(t, m.Save(dir, 0))
+		if earlier := int64(raw - done()); earlier < c.least || earlier > c.most {
+			t.Errorf("with a clock %d and then %d ahead, the receive is %d earlier", c.first, c.last, earlier)
+		}
+	}
+}
+
 func TestClaim(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "result")
 	must(t, result.Claim(dir, "first"))

@@ -17,6 +17,13 @@ func (r *replay) pair() error {
 		r.logged.Subtypes = append(r.logged.Subtypes, mpiuse.Subtype{Name: name, Number: i})
 	}
 	ids := make([][]transport.ID, r.Ranks) // parallel to logged.Requests, for ranks with a journal
+	counts, err := r.countRequests()
+	if err != nil {
+		return err
+	}
+	for rank, n := range counts {
+		r.logged.Requests[rank], ids[rank] = make([]mpiuse.Request, 0, n), make([]transport.ID, 0, n)
+	}
 	r.ends = make([][]end, len(r.journals))
 	for process, f := range r.journals {
 		if f == nil {
@@ -24,9 +31,6 @@ func (r *replay) pair() error {
 		}
 		r.ends[process] = make([]end, len(f.Entries))
 		for id, e := range f.Entries {
-			if !r.plausible(process, e) {
-				return fmt.Errorf("request %d of process %d is impossible", id, process)
-			}
 			r.restore(e)
 			ids[e.Rank] = append(ids[e.Rank], transport.ID(id))
 		}
@@ -53,6 +57,23 @@ func (r *replay) pair() error {
 		}
 	}
 	return nil
+}
+
+// countRequests checks every entry, and returns how many each rank has.
+func (r *replay) countRequests() ([]int, error) {
+	counts := make([]int, r.Ranks)
+	for process, f := range r.journals {
+		if f == nil {
+			continue
+		}
+		for id, e := range f.Entries {
+			if !r.plausible(process, e) {
+				return nil, fmt.Errorf("request %d of process %d is impossible", id, process)
+			}
+			counts[e.Rank]++
+		}
+	}
+	return counts, nil
 }
 
 func (r *replay) plausible(process int, e journal.Entry) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/clock"
 	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
@@ -24,11 +25,19 @@ func (r *replay) timer(stored, process int) func(int64) trace.Time {
 			break
 		}
 	}
+	// Within a host the offset never changes, which spares millions of searches.
+	ahead := r.Clocks[0].Offsets[process].Ahead
+	drifts := slices.ContainsFunc(r.Clocks, func(s clock.Sync) bool { return s.Offsets[process].Ahead != ahead })
 	return func(t int64) trace.Time {
-		if t == 0 {
+		switch {
+		case t == 0:
 			return trace.Never
+		case drifts:
+			t = r.Clocks.Common(process, t)
+		default:
+			t -= ahead
 		}
-		return trace.Time(min(max(r.Clocks.Common(process, t)-start, -maxClock), maxClock))
+		return trace.Time(min(max(t-start, -maxClock), maxClock))
 	}
 }
 
