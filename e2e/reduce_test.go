@@ -51,7 +51,7 @@ func newLoggedStep(ranks int, subtypes ...string) loggedStep {
 func (s loggedStep) add(from int32, send mpiuse.Request, received mpiuse.Ticks) {
 	send.Done = max(send.Posted, received) + 1000
 	recv := send
-	recv.Peer, recv.Posted, send.Send = from, received, true
+	recv.Peer, recv.Posted, recv.Send, send.Send = from, received, false, true
 	s.Requests[from] = append(s.Requests[from], send)
 	s.Requests[send.Peer] = append(s.Requests[send.Peer], recv)
 }
@@ -186,12 +186,15 @@ func TestReduceFindsReverseOrderInARealStep(t *testing.T) {
 		send.Tag, send.Posted = firstTag+i, at+mpiuse.Ticks(3*n+i)*2000
 		s.add(cover.Send.Rank, send, at+mpiuse.Ticks(n-i)*2000)
 	}
-	dir := reduceLog(t, s.save(t), "--while", "match-queue", "--budget", "5m", "--launcher", "openmpi")
-	small := readLoggedStep(t, filepath.Join(dir, "small.dat"), 16)
-	slices.SortFunc(small.pairs, func(a, b mpiuse.Pair) int { return cmp.Compare(a.Send.Index, b.Send.Index) })
-	reversed := slices.IsSortedFunc(small.pairs, func(a, b mpiuse.Pair) int { return cmp.Compare(b.Recv.Index, a.Recv.Index) })
-	foreign := slices.ContainsFunc(small.pairs, func(p mpiuse.Pair) bool { return small.At(p.Send).Tag < firstTag })
-	if len(small.Requests) != 2 || !reversed || foreign {
-		t.Errorf("got %d messages on %d ranks; reversed: %v; real messages among them: %v", len(small.pairs), len(small.Requests), reversed, foreign)
-	}
+	log := s.save(t)
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		dir := reduceLog(t, log, "--while", "match-queue", "--budget", "5m", "--launcher", m.Name)
+		small := readLoggedStep(t, filepath.Join(dir, "small.dat"), 16)
+		slices.SortFunc(small.pairs, func(a, b mpiuse.Pair) int { return cmp.Compare(a.Send.Index, b.Send.Index) })
+		reversed := slices.IsSortedFunc(small.pairs, func(a, b mpiuse.Pair) int { return cmp.Compare(b.Recv.Index, a.Recv.Index) })
+		foreign := slices.ContainsFunc(small.pairs, func(p mpiuse.Pair) bool { return small.At(p.Send).Tag < firstTag })
+		if len(small.Requests) != 2 || !reversed || foreign {
+			t.Errorf("got %d messages on %d ranks; reversed: %v; real messages among them: %v", len(small.pairs), len(small.Requests), reversed, foreign)
+		}
+	})
 }
