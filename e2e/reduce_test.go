@@ -156,7 +156,7 @@ func TestReduceFindsTwoMessagesInARealStep(t *testing.T) {
 	for _, c := range []struct {
 		name, while, budget string
 		percent, most       int
-	}{{"always", "stalls.max>100ms", "5m", 100, 10}, {"half", "slow-call", "9m", 50, 50}} {
+	}{{"always", "stalls.max>100ms", "5m", 100, 10}, {"half", "slow-call>60ms", "9m", 50, 50}} {
 		t.Run(c.name, func(t *testing.T) {
 			fault := togetherFault(t, mpitest.OpenMPI, fmt.Sprintf("%d:%d,%d:%d,%d,150", a.Tag, a.Size, b.Tag, b.Size, c.percent))
 			dir := reduceLog(t, log, "--step", "14", "--while", c.while, "--budget", c.budget,

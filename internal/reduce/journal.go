@@ -54,11 +54,11 @@ func openJournal(out, work, job string) (*journal, error) {
 		return nil, fmt.Errorf("%s holds a reduction of another log or with other options; repeat those to resume it, or choose a new folder with -o", out)
 	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if owner != job || len(files) == 0 { // Nothing came of the last attempt.
+	if owner != job || err != nil { // Removing the folder asks for a fresh start.
 		flags |= os.O_TRUNC
 		clear(j.unread)
 	}
-	if err = os.MkdirAll(work, 0o777); err == nil {
+	if err = errors.Join(os.MkdirAll(out, 0o777), os.MkdirAll(work, 0o777)); err == nil {
 		j.file, err = os.OpenFile(path, flags, 0o666)
 	}
 	if err != nil {

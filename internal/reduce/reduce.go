@@ -123,6 +123,9 @@ func run(ctx context.Context, s *mpiuse.Step, pairs []mpiuse.Pair, o Options, re
 	ctx, cancel := context.WithDeadlineCause(ctx, r.deadline, ErrBudget)
 	defer cancel()
 	if err := r.shrink(ctx, full); err != nil {
+		if !errors.Is(err, ErrBudget) && ctx.Err() == nil {
+			_ = os.Remove(o.Dir) // only if it is empty, and then the next attempt starts afresh
+		}
 		return nil, err
 	}
 	return &r.Result, r.finish(ctx)
@@ -143,7 +146,7 @@ func (r *reduction) shrink(ctx context.Context, full traffic) error {
 	r.FullRate = s.target.tally(s.baseline)
 	switch stopped := errors.Is(err, ErrBudget) || err != nil && ctx.Err() != nil; {
 	case stopped && r.FullRate.Hits == 0:
-		return fmt.Errorf("%w before the stall had shown, in %s of the full log; try again with a longer --budget", err, stall.Count(int64(r.FullRate.Runs), "run"))
+		return fmt.Errorf("%w before the stall had shown, in %s of the full log; run the same command to go on, perhaps with a longer --budget", err, stall.Count(int64(r.FullRate.Runs), "run"))
 	case stopped:
 		r.Stopped = err
 	case errors.Is(err, errRare) && r.FullRate.Hits == 0:

@@ -99,6 +99,30 @@ func TestResumeRepeatsNoTrial(t *testing.T) {
 	}
 }
 
+func TestResumeBeforeTheStallHasShown(t *testing.T) {
+	o := Options{Dir: t.TempDir()}
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	launches := 0
+	_, err := reduceFake(ctx, t, o, "hang", func(ctx context.Context, log *mpiuse.Step, dir string) (replayed, error) {
+		if launches++; launches > 5 {
+			interrupt()
+			return replayed{}, ctx.Err()
+		}
+		return fakeReplay(ctx, log, dir)
+	})
+	if launches = 0; !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	_, err = reduceFake(t.Context(), t, o, "hang", func(ctx context.Context, log *mpiuse.Step, dir string) (replayed, error) {
+		launches++
+		return fakeReplay(ctx, log, dir)
+	})
+	if launches != 15 || !strings.Contains(err.Error(), "none of 20 runs") {
+		t.Errorf("%v, after %d more launches", err, launches)
+	}
+}
+
 func TestBudgetEndsATrialAndLeavesTheBestLog(t *testing.T) {
 	o := Options{Dir: t.TempDir() + "/bug", Budget: 500 * time.Millisecond}
 	launches := 0
