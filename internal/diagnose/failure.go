@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -23,12 +24,9 @@ func (d *diagnosis) failures() []finding.Finding {
 		}
 		return processes
 	}
-	endings := d.step.Replay.Processes
 	switch failed, dead, missing := in(trace.Failed), in(trace.Vanished, trace.Interrupted), in(trace.Missing); {
 	case len(failed) > 0:
-		e := endings[failed[0]]
-		return append(found, d.failure(finding.Incomplete, d.rankOf(failed[0]), "Mend what the error names, and replay again.",
-			"In %s, %s.", e.Phase, e.Error))
+		return append(found, d.failedCall(failed, dead))
 	case len(in(trace.Hung)) > 0:
 		return append(found, d.hang(in(trace.Vanished), missing))
 	case len(missing) > 0:
@@ -85,6 +83,25 @@ func (d *diagnosis) corruptions() (found []finding.Finding) {
 	return found
 }
 
+const deathAdvice = "Look for the out-of-memory killer or a crash in that host's logs."
+
+// failedCall explains the first error. Over a network, the death of a rank
+// shows as an error in the calls of its peers.
+func (d *diagnosis) failedCall(failed, dead []int) finding.Finding {
+	endings := d.step.Replay.Processes
+	first := slices.MinFunc(failed, func(a, b int) int { return cmp.Compare(endings[a].Seen, endings[b].Seen) })
+	e := endings[first]
+	for _, process := range dead {
+		for _, rank := range d.step.Replay.Setup.Processes[process].Ranks {
+			if seen := endings[process].Seen; seen < e.Seen && strings.Contains(e.Error, fmt.Sprintf(" with peer %d (", rank)) {
+				return d.failure(finding.Incomplete, rank, deathAdvice,
+					"The records of rank %d stop at %s, so it was most likely killed. After that, in %s, %s.", rank, show(seen), e.Phase, e.Error)
+			}
+		}
+	}
+	return d.failure(finding.Incomplete, d.rankOf(first), "Mend what the error names, and replay again.", "In %s, %s.", e.Phase, e.Error)
+}
+
 // death names the process that fell silent first: a launcher ends the others only after it.
 func (d *diagnosis) death(dead []int) finding.Finding {
 	// A survivor may have been off its core for a time slice when the launcher killed it.
@@ -103,7 +120,7 @@ func (d *diagnosis) death(dead []int) finding.Finding {
 		return d.failure(finding.Incomplete, rank, "Replay again, with more time if the batch system ended it.",
 			"The job was ended by %s in %s; rank %d got it first.", e.Error, e.Phase, rank)
 	}
-	return d.failure(finding.Incomplete, rank, "Look for the out-of-memory killer or a crash in that host's logs.",
+	return d.failure(finding.Incomplete, rank, deathAdvice,
 		"Rank %d was the first whose records stop without a word, at %s in %s: it was killed, or is still running.", rank, show(e.Seen), e.Phase)
 }
 

@@ -94,6 +94,9 @@ func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.S
 	if dir != "" && state == journal.Hung {
 		failure.Silent = d.awaitOthers(dir)
 	}
+	if dir != "" && state == journal.Failed { // A peer that shows no life after the error is taken for its cause.
+		time.Sleep(300 * time.Millisecond)
+	}
 	if d.place.Rank != 0 && state == journal.Hung { // Process 0 reports if it can.
 		time.Sleep(turn)
 	}
