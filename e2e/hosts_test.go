@@ -123,6 +123,9 @@ func TestFourHostsWithClocksApart(t *testing.T) {
 		r, dir := cluster{mpi: m, ahead: clocksApart}.succeed(t)
 		wantClocks(t, dir, 100*time.Second, 5000*time.Second, 0, 77*time.Second)
 		wantText(t, strings.Join(slices.Concat(r.Trust, r.Notes), " "), "Clocks agree to", "ppm")
+		if run, err := result.ReadManifest(dir); err != nil || len(run.Idle.Links) != 6 {
+			t.Errorf("want the idle time of 6 links: %v, %+v", err, run)
+		}
 		if !mpitest.Long() {
 			return
 		}

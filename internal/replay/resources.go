@@ -158,6 +158,7 @@ func (p *process) calibrate() error {
 // finish makes the records safe and brings them together. MPI_Finalize comes
 // after it, since that may hang too.
 func (p *process) finish() {
+	p.manifest.Idle.Links = p.net.MeasureLinks(p.hosts())
 	p.must(p.syncClocks())
 	p.dog.setPass(nil)
 	err := p.journal.Trim()

@@ -109,6 +109,7 @@ type link struct {
 	// A slow link's floor lies far above the typical one of its peers. It is
 	// glaring if it lies far above their mean transit too.
 	slow, glaring bool
+	idle          bool // flight was measured without other traffic
 	typical       trace.Time
 }
 

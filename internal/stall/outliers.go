@@ -23,6 +23,7 @@ type Outlier struct {
 
 func (f floors) outliers(s *trace.Step, threshold trace.Time) []Outlier {
 	links := f.links(s)
+	preferIdle(s, links)
 	slices.SortFunc(links, func(x, y link) int {
 		return cmp.Or(cmp.Compare(x.flight, y.flight), cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b))
 	})
@@ -42,13 +43,30 @@ func (f floors) outliers(s *trace.Step, threshold trace.Time) []Outlier {
 	// a link that was slow on several occasions is enough.
 	const several = 3
 	for i, l := range remote {
-		remote[i].slow = l.glaring || l.slow && s.Replay != nil && l.occasions >= several
+		remote[i].slow = l.glaring || l.slow && s.Replay != nil && (l.idle || l.occasions >= several)
 	}
 	byHost, remote := group(s, remote, hostOf(s), "host")
 	byRank, _ := group(s, onlyGlaring(append(local, remote...)), rankOf, "rank")
 	found := append([]Outlier{}, append(byHost, byRank...)...)
 	slices.SortStableFunc(found, func(x, y Outlier) int { return cmp.Compare(y.Floor, x.Floor) })
 	return found
+}
+
+// preferIdle gives a link between hosts the time that the replay measured on it
+// while idle. In the log's traffic, a few bursts may all have met a busy rank.
+func preferIdle(s *trace.Step, links []link) {
+	if s.Replay == nil || s.Hosts == nil {
+		return
+	}
+	idle := map[[2]string]trace.Time{}
+	for _, l := range s.Replay.Idle.Links {
+		idle[[2]string{l.A, l.B}], idle[[2]string{l.B, l.A}] = l.Time, l.Time
+	}
+	for i, l := range links {
+		if t, ok := idle[[2]string{s.Hosts[l.a], s.Hosts[l.b]}]; ok {
+			links[i].flight, links[i].idle = t, true
+		}
+	}
 }
 
 // markSlow marks the links, which are in order of floor, that lie beyond the

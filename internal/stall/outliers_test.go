@@ -100,3 +100,12 @@ func TestOneLateBurstOnANoisyMachineIsNoSlowLink(t *testing.T) {
 		t.Errorf("found %v", r.Outliers)
 	}
 }
+
+func TestIdleLinksOutweighTheTraffic(t *testing.T) {
+	s, _ := replayed(3, "log", chatter(rand.New(rand.NewPCG(1, 8)), 3, 30, 100*ms, slowIf(func(a, b int) bool { return a+b == 1 })))
+	s.Hosts = []string{"a", "b", "c"}
+	s.Replay.Idle.Links = []trace.Link{{A: "a", B: "b", Time: ms / 50}, {A: "a", B: "c", Time: ms / 40}, {A: "c", B: "b", Time: 5 * ms}}
+	if got := fmt.Sprint(outlierNames(analyze(t, s))); got != "[the link between hosts b and c (ranks 1 and 2)]" {
+		t.Error(got)
+	}
+}

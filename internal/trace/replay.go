@@ -94,6 +94,15 @@ type Idle struct {
 	Remote Curve `json:"remote"` // between hosts
 	// Search is the cost of passing one entry of the match queue, in nanoseconds.
 	Search float64 `json:"search"`
+	// Links holds each pair of hosts, if the replay ran to its end on few enough of them.
+	Links []Link `json:"links,omitempty"`
+}
+
+// A Link is the one-way time of the quickest small message between two hosts.
+type Link struct {
+	A    string `json:"a"`
+	B    string `json:"b"`
+	Time Time   `json:"time"`
 }
 
 // Path returns the curve for a local or a remote message, or the other one if
