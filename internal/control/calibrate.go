@@ -91,16 +91,14 @@ func (n *Net) measurePath(peer int, sizes []int64, buffer []byte) (path trace.Id
 			return typical(func() { n.must(n.comm.Sendrecv(buffer[:size], in[:size], peer, tagPing)) })
 		}
 	}
-	oneWay(smallest) // A first message may set up a connection.
-	for _, size := range sizes {
-		path.Local = append(path.Local, trace.Point{Size: size, Time: oneWay(size)})
-	}
+	path.Local = curve(sizes, oneWay)
 	if peer == n.Rank {
 		return path
 	}
 	// Each ping now has to pass the held receives before it is found unexpected.
 	n.send(peer, tagPing, buffer[:orderHold])
-	path.Search = max(0, float64(2*(oneWay(smallest)-path.Local[0].Time))/heldReceives)
+	behind := curve(sizes[:1], oneWay)
+	path.Search = max(0, float64(2*(behind[0].Time-path.Local[0].Time))/heldReceives)
 	n.send(peer, tagPing, buffer[:orderRelease])
 	for range heldReceives {
 		n.send(peer, tagHeld, nil)
@@ -109,9 +107,31 @@ func (n *Net) measurePath(peer int, sizes []int64, buffer []byte) (path trace.Id
 	return path
 }
 
+// curve measures each size in several rounds and keeps the best. An idle time
+// that is too high would hide stalls, so no point may exceed that of a larger
+// size, or lie further above the last than a change of protocol can take it.
+func curve(sizes []int64, oneWay func(size int64) trace.Time) trace.Curve {
+	const rounds, steepest = 3, 20
+	c := make(trace.Curve, len(sizes))
+	for round := range rounds {
+		for i, size := range sizes {
+			if t := oneWay(size); round == 0 || t < c[i].Time {
+				c[i] = trace.Point{Size: size, Time: t}
+			}
+		}
+	}
+	for i := len(c) - 2; i >= 0; i-- {
+		c[i].Time = min(c[i].Time, c[i+1].Time)
+	}
+	for i := 1; i < len(c); i++ {
+		c[i].Time = min(c[i].Time, steepest*c[i-1].Time)
+	}
+	return c
+}
+
 // typical is the lower quartile of the times that f takes, which a busy machine barely moves.
 func typical(f func()) trace.Time {
-	const fewest, most, budget = 3, 41, 2_000_000
+	const fewest, most, budget = 3, 21, 1_000_000
 	times := make([]int64, 0, most)
 	for began := mpi.Now(); len(times) < fewest || len(times) < most && mpi.Now()-began < budget; {
 		before := mpi.Now()
