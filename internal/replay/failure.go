@@ -85,9 +85,11 @@ func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.S
 	close(d.marked)
 	d.net.Abandon()
 	go func() { // The launcher is ending the job, and the journal already says why.
-		for <-signals == unix.SIGUSR1 {
+		for s := range signals {
+			if s != unix.SIGUSR1 {
+				d.Exit()
+			}
 		}
-		d.Exit()
 	}()
 
 	const turn, longReport = 1500 * time.Millisecond, time.Minute

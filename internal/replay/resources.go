@@ -81,7 +81,7 @@ func (p *process) makeCommunicators() error {
 
 func (p *process) journalPath(process int) string { return filepath.Join(p.Dir, journal.Name(process)) }
 
-// makeFolder creates the journals and the manifest. If it cannot, it leaves nothing behind.
+// makeFolder creates the journals and the manifest. If it cannot, it leaves no file behind.
 func (p *process) makeFolder() error {
 	launch := p.manifest.Setup.Launch
 	err := result.Claim(p.Dir, launch)

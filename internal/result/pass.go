@@ -104,7 +104,8 @@ func (r *replay) addRecords(p *trace.Pass, own *journal.Pass, process int, at fu
 }
 
 func (r *replay) addEvents(p *trace.Pass, own *journal.Pass, process int, at func(int64) trace.Time) {
-	for _, e := range own.Room {
+	ranks := r.Setup.Processes[process].Ranks
+	for _, e := range longest(own.Room, len(ranks)) {
 		kind, known := eventKinds[e.Kind]
 		if !known || e.Start <= 0 || e.End < e.Start { // The process died while writing it.
 			continue
@@ -116,11 +117,21 @@ func (r *replay) addEvents(p *trace.Pass, own *journal.Pass, process int, at fun
 		if ends := r.ends[process]; e.Request >= 0 && int(e.Request) < len(ends) {
 			event.Message = ends[e.Request].message
 		}
-		for _, rank := range r.Setup.Processes[process].Ranks {
+		for _, rank := range ranks {
 			event.Rank = int32(rank)
 			p.Events = append(p.Events, event)
 		}
 	}
+}
+
+// longest thins the events of a process with many folded ranks, each of which gets a copy of them.
+func longest(events []journal.Event, ranks int) []journal.Event {
+	const mostCopies = 1 << 19
+	if ranks <= 1 || len(events)*ranks <= mostCopies {
+		return events
+	}
+	slices.SortFunc(events, func(a, b journal.Event) int { return cmp.Compare(b.End-b.Start, a.End-a.Start) })
+	return events[:mostCopies/ranks]
 }
 
 func addCounters(into map[string]int64, own [16]int64) {
