@@ -41,7 +41,7 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 	f.StringVarP(&o.Dir, "output", "o", "results/reduced", "the `FOLDER` for the report; the state for resuming goes in FOLDER.work")
 	f.Var((*positiveDuration)(&o.Budget), "budget", "stop after this long")
 	f.IntVar(&o.Runs, "runs", 10, "fresh runs that measure how often the small log stalls")
-	addChoice(cmd, &o.Cause, "cause", "the cause to keep (default: what the full log shows)", append(slices.Clone(finding.Causes), reduce.AnyCause)...)
+	addChoice(cmd, &o.Cause, "cause", "the `CAUSE` to keep, such as slow-call, or any (default: what the full log shows)", append(slices.Clone(finding.Causes), reduce.AnyCause)...)
 	f.BoolVar(&o.KeepNames, "keep-names", false, "leave host names and paths in the report")
 	quiet := f.BoolP("quiet", "q", false, "print no progress")
 	trials := addTrialFlags(cmd)

@@ -123,8 +123,9 @@ func run(ctx context.Context, s *mpiuse.Step, pairs []mpiuse.Pair, o Options, re
 	ctx, cancel := context.WithDeadlineCause(ctx, r.deadline, ErrBudget)
 	defer cancel()
 	if err := r.shrink(ctx, full); err != nil {
-		if !errors.Is(err, ErrBudget) && ctx.Err() == nil {
-			_ = os.Remove(o.Dir) // only if it is empty, and then the next attempt starts afresh
+		// With no log to show and nothing to resume, leave nothing behind. Remove spares what is not empty.
+		if !errors.Is(err, ErrBudget) && ctx.Err() == nil && os.Remove(o.Dir) == nil {
+			_ = errors.Join(os.Remove(r.journal.file.Name()), os.Remove(r.work))
 		}
 		return nil, err
 	}

@@ -143,8 +143,11 @@ func TestNothingIsWrittenWithoutAStallOrOverOtherFiles(t *testing.T) {
 	if _, err := reduceFake(t.Context(), t, Options{Dir: dir}, "hang", fakeReplay); err == nil || !strings.Contains(err.Error(), "never reproduced") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := os.Stat(dir); err == nil {
-		t.Error("there is a report")
+	if left, _ := os.ReadDir(filepath.Dir(dir)); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+	if err := os.WriteFile(dir, nil, 0o666); err != nil {
+		t.Fatal(err)
 	}
 	if _, err := reduceFake(t.Context(), t, Options{Dir: filepath.Dir(dir)}, "slow-call", fakeReplay); err == nil || !strings.Contains(err.Error(), "not empty") {
 		t.Errorf("got %v", err)
