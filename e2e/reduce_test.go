@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -62,7 +63,7 @@ func (s loggedStep) save(t *testing.T) string {
 		slices.SortStableFunc(requests, func(a, b mpiuse.Request) int { return cmp.Compare(a.Posted, b.Posted) })
 	}
 	path := filepath.Join(t.TempDir(), "log.dat")
-	if err := mpiuse.WriteFile(path, func(w io.Writer) error { return mpiuse.Write(w, s.Step, s.tickRate) }); err != nil {
+	if err := outfile.Write(path, func(w io.Writer) error { return mpiuse.Write(w, s.Step, s.tickRate) }); err != nil {
 		t.Fatal(err)
 	}
 	return path

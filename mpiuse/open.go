@@ -6,7 +6,8 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // Options say what the logs themselves cannot.
@@ -66,25 +67,19 @@ func (l *Logs) add(surveys []*survey) error {
 		}
 	}
 	if len(empty) == len(surveys) {
-		return fmt.Errorf("no mpiuse rows in %s; expected the columns: %s", some(empty), header)
+		return fmt.Errorf("no mpiuse rows in %s; expected the columns: %s", words.Some(empty, fewNames), header)
 	}
 	if len(empty) > 0 {
-		l.note("No rows in %s.", some(empty))
+		l.note("No rows in %s.", words.Some(empty, fewNames))
 	}
 	return nil
 }
 
+// fewNames is how many files of a long list a message names.
+const fewNames = 3
+
 func (l *Logs) note(format string, args ...any) {
 	l.Notes = append(l.Notes, fmt.Sprintf(format, args...))
-}
-
-// some lists the first few names.
-func some(names []string) string {
-	const few = 3
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }
 
 // Steps returns in order the steps that have ordinary files or hang dumps.
@@ -132,11 +127,7 @@ func (l *Logs) partsOf(step int) ([]*part, error) {
 	case l.dumps[step] != nil:
 		return l.dumps[step], nil
 	}
-	var have []string
-	for _, s := range l.Steps() {
-		have = append(have, fmt.Sprint(s))
-	}
-	return nil, fmt.Errorf("the logs have no step %d; choose from %s", step, some(have))
+	return nil, fmt.Errorf("the logs have no step %d; choose from %s", step, words.Ranges(l.Steps()))
 }
 
 func read(parts []*part) (*Step, error) {

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // After a restart SWIFT numbers its files from 1 again, so a file's step less
@@ -43,10 +45,10 @@ func (l *Logs) sortOutRestarts() {
 		l.ordinary[step] = fresh
 	}
 	if redone != nil {
-		l.note("Stale files were left out, because a restart ran their steps again: %s.", some(redone))
+		l.note("Stale files were left out, because a restart ran their steps again: %s.", words.Some(redone, fewNames))
 	}
 	if orphaned != nil {
-		l.note("Stale files from before a restart: %s. It overwrote other ranks' files of the same steps, so some requests there have no partner.", some(orphaned))
+		l.note("Stale files from before a restart: %s. It overwrote other ranks' files of the same steps, so some requests there have no partner.", words.Some(orphaned, fewNames))
 	}
 }
 

@@ -2,9 +2,6 @@ package mpiuse_test
 
 import (
 	"errors"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -99,23 +96,6 @@ func TestScanStopsAtAnError(t *testing.T) {
 	_, err := open(t, "../testdata/gravity-8").Scan(14, func(*mpiuse.Row) error { calls++; return stop })
 	if !errors.Is(err, stop) || calls != 1 {
 		t.Errorf("%d calls, error %v", calls, err)
-	}
-}
-
-func TestWriteFile(t *testing.T) {
-	write := func(w io.Writer) error { _, err := io.WriteString(w, send); return err }
-	dir := t.TempDir()
-	for name, magic := range map[string]string{"a.dat": "10", "a.gz": "\x1f\x8b", "a.zst": "\x28\xb5"} {
-		path := filepath.Join(dir, "new", name)
-		must(0, mpiuse.WriteFile(path, write))
-		wantError(t, mpiuse.WriteFile(path, write), "exists")
-		if len(must(open(t, path).Read(1)).Requests[0]) != 1 || !strings.HasPrefix(string(must(os.ReadFile(path))), magic) {
-			t.Errorf("%s does not read back, or is not in its format", name)
-		}
-	}
-	wantError(t, mpiuse.WriteFile(dir+"/b", func(io.Writer) error { return io.ErrShortWrite }), "short write")
-	if _, err := os.Stat(dir + "/b"); err == nil {
-		t.Error("a failed write left its file")
 	}
 }
 

@@ -1,23 +1,15 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/summary"
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
-
-func init() { register(newAnalyzeCommand) }
 
 type analyzer struct {
 	in     *input
@@ -72,7 +64,7 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 	run := stall.NewRun(src.Notes())
 	run.Steps, run.Verdict = []*stall.Report{r}, r.Verdict
 	if a.asJSON {
-		err = writeRunJSON(cmd.OutOrStdout(), run)
+		err = writeJSON(cmd.OutOrStdout(), run)
 	} else {
 		err = summary.Write(cmd.OutOrStdout(), s, r)
 	}
@@ -89,51 +81,33 @@ func (a *analyzer) one(src *source.Source, step int) (s *trace.Step, r *stall.Re
 	return s, r, nil
 }
 
+// manySteps make a run long enough to show progress from its start.
+const manySteps = 100
+
 // many ranks steps. One that cannot be read does not hide the others, but the
 // command still fails.
 func (a *analyzer) many(cmd *cobra.Command, src *source.Source, steps []int) (err error) {
 	run := stall.NewRun(src.Notes())
-	progress := stepProgress(cmd.ErrOrStderr(), len(steps))
-	for i, step := range steps {
+	progress := newProgress(cmd.ErrOrStderr(), "analysing steps", len(steps))
+	if len(steps) >= manySteps {
+		progress.showAtOnce()
+	}
+	for _, step := range steps {
 		if _, r, err := a.one(src, step); err != nil {
 			run.Unreadable = append(run.Unreadable, stall.Unreadable{Step: step, Error: err.Error()})
 		} else {
 			run.Add(r)
 		}
 		reclaim()
-		progress(i + 1)
+		progress.advance()
 	}
 	run.Rank()
 	switch {
 	case len(run.Steps) == 0:
 	case a.asJSON:
-		err = writeRunJSON(cmd.OutOrStdout(), run)
+		err = writeJSON(cmd.OutOrStdout(), run)
 	default:
 		err = summary.WriteRun(cmd.OutOrStdout(), run)
 	}
 	return errors.Join(err, a.gates.finish())
-}
-
-func writeRunJSON(w io.Writer, run *stall.Run) error {
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	e.SetEscapeHTML(false)
-	return e.Encode(run)
-}
-
-// stepProgress returns what to call after each step. A terminal gets a line that
-// is rewritten and then cleared. A file gets a line for each tenth of a long job.
-func stepProgress(w io.Writer, total int) func(done int) {
-	file, _ := w.(*os.File)
-	terminal, start := file != nil && term.IsTerminal(int(file.Fd())), time.Now()
-	return func(done int) {
-		switch tenth := 10*done/total > 10*(done-1)/total; {
-		case terminal && done == total:
-			fmt.Fprint(w, "\r\x1b[K")
-		case terminal:
-			fmt.Fprintf(w, "\ranalysed %d of %d steps", done, total)
-		case tenth && (total >= 100 || time.Since(start) > time.Second):
-			fmt.Fprintf(w, "analysed %d of %d steps\n", done, total)
-		}
-	}
 }

@@ -67,7 +67,7 @@ func TestAnalyzeRanksStepsPastABadOne(t *testing.T) {
 	if exit != exitUsage || len(r.Steps) != 99 || r.Steps[0].Step != 49 || r.Steps[0].Lost != 51e6 || r.Unreadable[0].Step != 3 {
 		t.Errorf("exit %d, %d steps, first %+v, unreadable %v", exit, len(r.Steps), r.Steps[0], r.Unreadable)
 	}
-	if !strings.Contains(errs, "50 of 100 steps") {
+	if !strings.Contains(errs, "analysing steps: 100%") {
 		t.Errorf("no progress in %q", errs)
 	}
 }
@@ -107,11 +107,5 @@ func TestJUnitReplacesOnlyItsOwnFile(t *testing.T) {
 	exit, _, _ := analyzeWith("", path, "--junit", path)
 	if text, _ := os.ReadFile(path); exit != exitUsage || string(text) != log {
 		t.Errorf("exit %d, and the input now holds %s", exit, text)
-	}
-}
-
-func TestStepRanges(t *testing.T) {
-	if got := stepRanges([]int{0, 4, 5, 6, 14}); got != "0, 4-6, 14" {
-		t.Errorf("got %s", got)
 	}
 }

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +11,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/plots"
 	"github.com/mpistalls/mpistalls/internal/result"
 )
-
-func init() { register(newCompareCommand) }
 
 type compareFlags struct {
 	tableFlags
@@ -47,10 +44,10 @@ there are too few passes to tell.`,
 	f.in = (&input{cmd: cmd}).addThresholdFlag()
 	flags := cmd.Flags()
 	flags.BoolVar(&f.gate, "fail-on-regression", false, "exit 1 if a B is worse than A, or failed")
-	flags.StringSliceVar(&f.metrics, "metric", nil, "test only these `metrics`: "+compare.MetricNames())
+	addChoices(cmd, &f.metrics, "metric", "test only these `metrics`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames())
 	flags.Float64Var(&f.tolerance, "tolerance", 100*compare.DefaultTolerance, "changes up to this `percent` are negligible")
 	flags.StringVar(&f.plots, "plots", "", "draw the sides together into this `folder`")
-	flags.StringSliceVar(&f.formats, "plot-format", []string{"png"}, "`formats` of the plots: png, svg, pdf")
+	addChoices(cmd, &f.formats, "plot-format", "`formats` of the plots: "+plotFormats, plots.Formats)
 	return cmd
 }
 
@@ -124,29 +121,4 @@ func regressionExit(report *compare.Report) error {
 		}
 	}
 	return undecided
-}
-
-// tableFlags choose the form of the reports of compare and sweep.
-type tableFlags struct{ json, markdown bool }
-
-func (f *tableFlags) addFormats(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&f.markdown, "markdown", false, "print Markdown")
-	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
-}
-
-type tableReport interface {
-	Write(io.Writer, compare.Style) error
-}
-
-func (f *tableFlags) print(cmd *cobra.Command, report tableReport) error {
-	switch {
-	case f.json:
-		e := json.NewEncoder(cmd.OutOrStdout())
-		e.SetIndent("", "  ")
-		return e.Encode(report)
-	case f.markdown:
-		return report.Write(cmd.OutOrStdout(), compare.Markdown)
-	}
-	return report.Write(cmd.OutOrStdout(), compare.Text)
 }

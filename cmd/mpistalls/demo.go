@@ -12,8 +12,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
-func init() { register(newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [-o DIR]",

@@ -1,29 +1,22 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/export"
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/swiftout"
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
-
-func init() { register(newExportCommand) }
 
 // An exporter writes one step of a source.
 type exporter struct {
@@ -65,58 +58,34 @@ func newExportCommand() *cobra.Command {
 	}
 	e := &exporter{viewInput: addViewFlags(cmd), program: addProgramFlags(cmd)}
 	names := slices.Sorted(maps.Keys(exportFormats))
-	name := cmd.Flags().String("format", "", "the format `F`: "+strings.Join(names, ", "))
+	var name string
+	addChoice(cmd, &name, "format", "the format `F`: "+strings.Join(names, ", "), names...)
 	file := cmd.Flags().StringP("output", "o", "-", "the `FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
-	completeFrom(cmd, "format", names)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		*name = strings.ToLower(*name)
-		format, ok := exportFormats[*name]
+		format, ok := exportFormats[name]
 		if !ok {
 			return fmt.Errorf("give --format one of: %s", strings.Join(names, ", "))
 		}
-		if flag := e.program.given(); flag != "" && *name != "c" {
+		if flag := e.program.given(); flag != "" && name != "c" {
 			return fmt.Errorf("--%s applies only to --format c; leave it out", flag)
 		}
 		e.paths = paths
 		if e.Source, err = e.open(paths); err != nil {
 			return err
 		}
-		if e.Logs != nil && e.cmd.Flags().Changed("pass") && e.pass != 1 || *name == "c" && e.cmd.Flags().Changed("pass") {
+		if e.Logs != nil && e.cmd.Flags().Changed("pass") && e.pass != 1 || name == "c" && e.cmd.Flags().Changed("pass") {
 			return errors.New("--pass picks one pass of a replay's own times; leave it out")
 		}
 		if e.number, err = e.pick(e.Steps()); err != nil {
 			return err
 		}
-		if *file == "-" {
-			return outfile.Stream(cmd.OutOrStdout(), func(w io.Writer) error { return format.write(e, w) })
-		}
-		// An interrupt fails the next write, so that no half file stays. A second one kills.
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		context.AfterFunc(ctx, stop)
-		return outfile.Renew(*file, format.signature, func(w io.Writer) error { return format.write(e, interruptible{ctx, w}) })
+		return writeOutput(cmd, *file, format.signature, func(w io.Writer) error { return format.write(e, w) })
 	}
 	return cmd
 }
 
-type interruptible struct {
-	ctx context.Context
-	io.Writer
-}
-
-func (w interruptible) Write(p []byte) (int, error) {
-	if w.ctx.Err() != nil {
-		return 0, errors.New("interrupted; nothing was written")
-	}
-	return w.Writer.Write(p)
-}
-
 func (e *exporter) analysed() (*trace.Step, *stall.Report, error) {
-	s, err := e.Load(e.number)
-	if err != nil {
-		return nil, nil, err
-	}
-	r, err := stall.Analyze(s, e.stallOptions())
+	s, r, err := e.analyzeStep(e.Source, e.number)
 	if err == nil {
 		r, err = e.choosePass(s, r)
 	}

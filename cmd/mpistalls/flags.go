@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -26,7 +27,12 @@ func addChoice[T ~string](cmd *cobra.Command, value *T, name, usage string, allo
 		c.allowed = append(c.allowed, string(a))
 	}
 	cmd.Flags().Var(c, name, usage)
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.allowed, cobra.ShellCompDirectiveNoFileComp))
+	completeFrom(cmd, name, c.allowed)
+}
+
+func completeFrom(cmd *cobra.Command, flag string, allowed []string) {
+	// This fails only if the flag does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (c choice[T]) String() string { return string(*c.value) }
@@ -37,6 +43,46 @@ func (c choice[T]) Set(s string) error {
 		return fmt.Errorf("choose one of %s", strings.Join(c.allowed, ", "))
 	}
 	*c.value = T(s)
+	return nil
+}
+
+// A choices is a flag that takes any of a few words, with commas between or by repeating it.
+type choices struct {
+	values  *[]string
+	allowed []string
+}
+
+// addChoices adds such a flag, with shell completion. values stays empty unless it is given.
+func addChoices(cmd *cobra.Command, values *[]string, name, usage string, allowed []string) {
+	cmd.Flags().Var(choices{values, allowed}, name, usage)
+	completeFrom(cmd, name, allowed)
+}
+
+func (c choices) String() string { return strings.Join(*c.values, ",") }
+func (c choices) Type() string   { return "strings" }
+
+func (c choices) Set(list string) error {
+	for s := range strings.SplitSeq(list, ",") {
+		if err := (choice[string]{&s, c.allowed}).Set(strings.TrimSpace(s)); err != nil {
+			return err
+		}
+		*c.values = append(*c.values, s)
+	}
+	return nil
+}
+
+// A positiveDuration is a flag that takes a time above 0.
+type positiveDuration time.Duration
+
+func (d *positiveDuration) String() string { return time.Duration(*d).String() }
+func (d *positiveDuration) Type() string   { return "duration" }
+
+func (d *positiveDuration) Set(s string) error {
+	v, err := time.ParseDuration(s)
+	if err != nil || v <= 0 || v > 24*time.Hour {
+		return errors.New("give a time with its unit, above 0 and up to 24h, such as 500us or 2ms")
+	}
+	*d = positiveDuration(v)
 	return nil
 }
 

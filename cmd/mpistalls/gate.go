@@ -123,20 +123,9 @@ func (j *junitFlag) String() string { return string(*j) }
 
 // Set accepts a new file, an empty one, or one that an earlier run wrote.
 func (j *junitFlag) Set(path string) error {
-	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Size() > 0 && !isOurJUnit(path)) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() || !outfile.Replaceable(path, gate.JUnitPrefix) {
 		return errors.New("it exists and is not a JUnit file from mpistalls; give another name")
 	}
 	*j = junitFlag(path)
 	return nil
-}
-
-func isOurJUnit(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close() //nolint:errcheck // only read
-	start := make([]byte, len(gate.JUnitPrefix))
-	_, err = io.ReadFull(f, start)
-	return err == nil && string(start) == gate.JUnitPrefix
 }

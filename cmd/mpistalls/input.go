@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +13,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -43,20 +42,6 @@ func (in *input) addThresholdFlag() *input {
 	in.threshold = stall.DefaultThreshold
 	in.cmd.Flags().Var((*positiveDuration)(&in.threshold), "threshold", "a message that loses more than this counts as stalled")
 	return in
-}
-
-type positiveDuration time.Duration
-
-func (d *positiveDuration) String() string { return time.Duration(*d).String() }
-func (d *positiveDuration) Type() string   { return "duration" }
-
-func (d *positiveDuration) Set(s string) error {
-	v, err := time.ParseDuration(s)
-	if err != nil || v <= 0 || v > 24*time.Hour {
-		return errors.New("give a time with its unit, above 0 and up to 24h, such as 500us or 2ms")
-	}
-	*d = positiveDuration(v)
-	return nil
 }
 
 // needPaths is the Args of a command that reads logs or results.
@@ -98,7 +83,7 @@ func (in *input) open(paths []string) (*source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return source.Open(paths, source.Options{Options: o})
+	return source.Open(paths, o)
 }
 
 // openStep opens logs or a result and picks the one step to work on.
@@ -164,31 +149,10 @@ func (in *input) pick(steps []int) (int, error) {
 	case in.stepGiven() && slices.Contains(steps, in.step):
 		return in.step, nil
 	case in.stepGiven():
-		return 0, fmt.Errorf("there is no step %d; give --step one of: %s", in.step, stepRanges(steps))
+		return 0, fmt.Errorf("there is no step %d; give --step one of: %s", in.step, words.Ranges(steps))
 	case len(steps) > 1:
 		return 0, fmt.Errorf("the logs hold %d steps (%s); pick one with --step, or see them ranked with 'mpistalls analyze'",
-			len(steps), stepRanges(steps))
+			len(steps), words.Ranges(steps))
 	}
 	return steps[0], nil
-}
-
-// stepRanges writes ordered steps as "0, 4-8, 14".
-func stepRanges(steps []int) string {
-	const most = 12
-	var ranges []string
-	for len(steps) > 0 {
-		n := 1
-		for n < len(steps) && steps[n] == steps[0]+n {
-			n++
-		}
-		text := strconv.Itoa(steps[0])
-		if n > 1 {
-			text += "-" + strconv.Itoa(steps[n-1])
-		}
-		ranges, steps = append(ranges, text), steps[n:]
-	}
-	if len(ranges) > most {
-		ranges = slices.Replace(ranges, most-1, len(ranges)-1, "...")
-	}
-	return strings.Join(ranges, ", ")
 }

@@ -46,6 +46,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 	err := root.ExecuteContext(context.Background())
 	if place, _ := launch.Current(); err != nil && place.Rank > 0 {
 		// Rank 0 has most likely met the same mistake, and ends the job with one message.

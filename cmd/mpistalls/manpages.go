@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra/doc"
 )
 
-// Only scripts/release builds this command, so that users' binaries do not
-// carry a Markdown converter.
-func init() { register(newManpagesCommand) }
+// releaseCommands are built only by scripts/release, so that users' binaries do
+// not carry a Markdown converter.
+func releaseCommands() []*cobra.Command { return []*cobra.Command{newManpagesCommand()} }
 
 func newManpagesCommand() *cobra.Command {
 	return &cobra.Command{

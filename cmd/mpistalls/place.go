@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,10 +12,9 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/place"
+	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
-
-func init() { register(newPlaceCommand) }
 
 type placeFlags struct {
 	nodes, perNode, cores int
@@ -63,7 +61,7 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	for _, note := range logs.Notes {
-		cmd.PrintErrln(note)
+		cmd.PrintErrln(words.Printable(note))
 	}
 	problem, err := place.ReadTraffic(logs, f.steps)
 	if err != nil {
@@ -78,7 +76,7 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(plan)
+		return writeJSON(cmd.OutOrStdout(), plan)
 	}
 	return errors.Join(plan.WriteText(cmd.OutOrStdout()), plan.WriteUsage(cmd.OutOrStdout(), f.rankfile, f.hostfile))
 }

@@ -16,10 +16,8 @@ import (
 	"github.com/mpistalls/mpistalls/internal/gate"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/reduce"
-	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
-
-func init() { register(newReduceCommand) }
 
 func newReduceCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -99,7 +97,7 @@ func reduceProgress(w io.Writer) func(reduce.Progress) {
 }
 
 func tellReduced(w io.Writer, r *reduce.Result, dir string) error {
-	fmt.Fprintf(w, "Reduced %s to %s in %s", r.Full, r.Small, stall.Count(int64(r.Trials), "trial"))
+	fmt.Fprintf(w, "Reduced %s to %s in %s", r.Full, r.Small, words.Count(r.Trials, "trial"))
 	if r.Resumed > 0 {
 		fmt.Fprintf(w, " (%d from the last attempt)", r.Resumed)
 	}
@@ -107,7 +105,7 @@ func tellReduced(w io.Writer, r *reduce.Result, dir string) error {
 		fmt.Fprintf(w, ", with the cause %s", r.Cause)
 	}
 	if r.SmallRate.Runs > 0 {
-		fmt.Fprintf(w, ".\nThe small log reproduces it in %d of %s", r.SmallRate.Hits, stall.Count(int64(r.SmallRate.Runs), "fresh run"))
+		fmt.Fprintf(w, ".\nThe small log reproduces it in %d of %s", r.SmallRate.Hits, words.Count(r.SmallRate.Runs, "fresh run"))
 	}
 	fmt.Fprintf(w, ".\nThe report is in %s; start with its %s.\n", dir, reduce.SummaryFile)
 	switch {

@@ -18,8 +18,6 @@ import (
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
-func init() { register(newReplayCommand) }
-
 // A replayer is the part that replay and demo share.
 type replayer struct {
 	cmd      *cobra.Command

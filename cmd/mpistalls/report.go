@@ -2,19 +2,11 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/outfile"
-	"github.com/mpistalls/mpistalls/internal/plots"
 	"github.com/mpistalls/mpistalls/internal/report"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/trace"
 )
-
-func init() { register(newReportCommand) }
 
 func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -48,19 +40,4 @@ message's story. The page stays under 5 MB.`,
 		return nil
 	}
 	return cmd
-}
-
-func writePage(file string, s *trace.Step, r *stall.Report) error {
-	return outfile.Renew(file, report.Signature, func(w io.Writer) error { return report.Write(w, s, r) })
-}
-
-// writeViews leaves every plot in dir/plots and the page in dir/report.html, and
-// returns the files, the page last.
-func writeViews(dir string, s *trace.Step, r *stall.Report) ([]string, error) {
-	files, err := plots.Write(filepath.Join(dir, "plots"), nil, nil, s, r)
-	if err != nil {
-		return nil, err
-	}
-	page := filepath.Join(dir, "report.html")
-	return append(files, page), writePage(page, s, r)
 }

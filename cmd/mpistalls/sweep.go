@@ -20,8 +20,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/sweep"
 )
 
-func init() { register(newSweepCommand) }
-
 type sweepFlags struct {
 	tableFlags
 	plan                     sweep.Plan
@@ -62,12 +60,16 @@ go to every replay. Run it outside mpirun; run it again with the same -o to resu
 	flags.StringArrayVar(&f.env, "env", nil, "try an environment variable: `NAME=A,B`")
 	flags.StringArrayVar(&f.flags, "flag", nil, "try a flag of replay: `NAME=A,B`")
 	flags.StringArrayVar(&f.launcherArgs, "launcher-args", nil, "try these `arguments` of the launcher; repeat for others")
-	flags.StringSliceVar(&f.plan.Grids, "grid", nil, "try built-in `grids`: "+strings.Join(sweep.Grids, ", "))
-	flags.StringVar(&f.plan.Metric, "metric", "span", "rank by this `metric`: "+compare.MetricNames())
+	addChoices(cmd, &f.plan.Grids, "grid", "try built-in `grids`: "+strings.Join(sweep.Grids, ", "), sweep.Grids)
+	f.plan.Metric = compare.Metrics[0].Name
+	addChoice(cmd, &f.plan.Metric, "metric", "rank by this `metric`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames()...)
 	flags.IntVar(&f.plan.Rounds, "rounds", 3, "launches of each set-up")
 	flags.IntVar(&f.plan.Confirm, "confirm", 6, "fresh launches of the leader, and of the baseline")
 	flags.Var((*positiveDuration)(&f.limit), "limit", "a launch that takes longer than this has failed")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
+			return cmd.Root().FlagErrorFunc()(cmd, err)
+		}
 		return fmt.Errorf("%w; vary a flag of replay with --flag NAME=A,B, or fix it after --; see 'mpistalls sweep --help'", err)
 	})
 	return cmd

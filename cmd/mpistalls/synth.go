@@ -8,14 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/synth"
 )
-
-func init() { register(newSynthCommand) }
 
 type synthFlags struct {
 	synth.Options
@@ -73,20 +69,11 @@ func (f *synthFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	advance := newProgress(cmd.ErrOrStderr(), "writing", log.Ranks()*f.steps).advance
 	if f.output == "-" {
-		return log.Write(cmd.OutOrStdout(), f.steps, nil)
+		advance = nil // the log may be going to the same terminal
 	}
-	// The bar shows only once the work has proved long.
-	bar := progressbar.NewOptions(log.Ranks()*f.steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()),
-		progressbar.OptionThrottle(time.Second), progressbar.OptionSetDescription("writing"), progressbar.OptionClearOnFinish())
-	started, written := time.Now(), 0
-	return outfile.Renew(f.output, "", func(w io.Writer) error {
-		return log.Write(w, f.steps, func() {
-			if written++; time.Since(started) > 3*time.Second {
-				_ = bar.Set(written) // a lost bar is no reason to stop
-			}
-		})
-	})
+	return writeOutput(cmd, f.output, "", func(w io.Writer) error { return log.Write(w, f.steps, advance) })
 }
 
 // refuseFlags fails if a flag was given that would have no effect.

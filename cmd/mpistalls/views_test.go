@@ -71,8 +71,8 @@ func TestViewsRefuse(t *testing.T) {
 		"may be your data": {
 			"report log.dat -o log.dat", "export --format csv log.dat -o ./log.dat", "export --format mpiuse log.dat -o log.dat",
 		},
-		"choose from":        {"plot log.dat --kind pie", "plot log.dat --format gif"},
-		"give --format":      {"export log.dat", "export --format xml log.dat"},
+		"choose one of":      {"plot log.dat --kind pie", "plot log.dat --format gif", "export --format xml log.dat"},
+		"give --format":      {"export log.dat"},
 		"needs a result":     {"plot log.dat --kind original"},
 		"--pass":             {"plot log.dat --pass 2", "report log.dat --pass 0", "export --format match log.dat --pass 2"},
 		"only to --format c": {"export --format csv log.dat --pace asap"},

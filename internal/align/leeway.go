@@ -35,7 +35,7 @@ func leeway(forward, backward graph, add []int64, tolerance int64) (worst int64)
 		from, to := forward.distances(hub), backward.distances(hub)
 		i := 0
 		for r, leaving := range forward {
-			reached[r] = reached[r] || from[r] != Unbounded || to[r] != Unbounded
+			reached[r] = reached[r] || from[r] != unbounded || to[r] != unbounded
 			for _, e := range leaving {
 				there[i] = min(there[i], join(to[r], from[e.to]))
 				back[i] = min(back[i], join(to[e.to], from[r]))
@@ -53,7 +53,7 @@ func leeway(forward, backward graph, add []int64, tolerance int64) (worst int64)
 // the opposite edge.
 func directPaths(forward, backward graph, count int) (there, back []int64) {
 	there, back = make([]int64, 0, count), make([]int64, 0, count)
-	opposite := slices.Repeat([]int64{Unbounded}, len(forward))
+	opposite := slices.Repeat([]int64{unbounded}, len(forward))
 	for r, edges := range forward {
 		for _, e := range backward[r] {
 			opposite[e.to] = min(opposite[e.to], e.slack)
@@ -62,22 +62,22 @@ func directPaths(forward, backward graph, count int) (there, back []int64) {
 			there, back = append(there, e.slack), append(back, opposite[e.to])
 		}
 		for _, e := range backward[r] {
-			opposite[e.to] = Unbounded
+			opposite[e.to] = unbounded
 		}
 	}
 	return there, back
 }
 
 func join(a, b int64) int64 {
-	if a > Unbounded-b {
-		return Unbounded
+	if a > unbounded-b {
+		return unbounded
 	}
 	return a + b
 }
 
 // distances is Dijkstra's search. No slack may be negative.
 func (g graph) distances(from int) []int64 {
-	distance := slices.Repeat([]int64{Unbounded}, len(g))
+	distance := slices.Repeat([]int64{unbounded}, len(g))
 	distance[from] = 0
 	for open := (&frontier{{to: int32(from)}}); open.Len() > 0; {
 		at := heap.Pop(open).(edge)

@@ -2,10 +2,12 @@
 // no receive completes before its send is posted.
 package align
 
-import "math"
+import (
+	"math"
+)
 
-// Unbounded is the uncertainty when some rank's clock is not held from both sides.
-const Unbounded = math.MaxInt64
+// unbounded is the uncertainty when some rank's clock is not held from both sides.
+const unbounded = math.MaxInt64
 
 // A Bound is the least time, on the ranks' raw clocks, from the post of a send
 // on From to the completion of its receive on To.
@@ -19,7 +21,7 @@ type Bound struct {
 // No offset is negative.
 //
 // The uncertainty bounds the error of a time difference between two ranks that
-// exchanged a message, and may be Unbounded. If no offsets satisfy every bound,
+// exchanged a message, and may be unbounded. If no offsets satisfy every bound,
 // the worst violation is made as small as it can be and added to the uncertainty.
 func Offsets(ranks int, b []Bound) (add []int64, uncertainty int64) {
 	add, uncertainty, _ = solve(ranks, b)
@@ -45,7 +47,7 @@ func solve(ranks int, b []Bound) (add []int64, uncertainty, tolerance int64) {
 		}
 	}
 	uncertainty = leeway(forward, backward, add, tolerance)
-	if uncertainty != Unbounded {
+	if uncertainty != unbounded {
 		uncertainty += tolerance
 	}
 	return add, uncertainty, tolerance

@@ -18,7 +18,7 @@ func TestOffsets(t *testing.T) {
 	}{
 		{"causal clocks stay", 2, []Bound{{0, 1, 10}, {1, 0, 30}}, []int64{0, 0}, 30},
 		{"just far enough", 2, []Bound{{0, 1, -100}, {1, 0, 130}}, []int64{0, 100}, 30},
-		{"one way", 2, []Bound{{0, 1, -5}}, []int64{0, 5}, Unbounded},
+		{"one way", 2, []Bound{{0, 1, -5}}, []int64{0, 5}, unbounded},
 		{"a ring holds one-way links", 3, []Bound{{0, 1, 1}, {1, 2, 2}, {2, 0, 4}}, []int64{0, 0, 0}, 6},
 		{"one fast clock moves alone", 4, []Bound{{0, 1, -50}, {0, 2, -50}, {1, 0, 60}, {2, 0, 60}}, []int64{0, 50, 50, 50}, 10},
 		{"a contradiction is shared", 2, []Bound{{0, 1, -100}, {1, 0, 20}}, []int64{0, 60}, 40},

@@ -51,7 +51,7 @@ func Trace(s *mpiuse.Step, tickRate float64) (*trace.Step, error) {
 	if s.Dump || s.Number == 0 {
 		c.startAtFirstPost()
 	}
-	if uncertainty != Unbounded {
+	if uncertainty != unbounded {
 		t.ClockError = c.duration(uncertainty)
 	}
 	if tolerance > 0 {

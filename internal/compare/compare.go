@@ -14,6 +14,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // DefaultTolerance is the relative change that is too small to report.
@@ -66,7 +67,7 @@ func Compare(base Side, others []Side, o Options) *Report {
 	r := &Report{Format: 1, Confidence: Confidence, Tolerance: o.Tolerance}
 	for _, next := range others {
 		c := Comparison{Base: summarise(base), New: summarise(next), Changes: []Change{},
-			Differences: Differences(base, next), Warnings: warnings(base, next)}
+			Differences: differences(base, next), Warnings: warnings(base, next)}
 		if c.Base.Passes > 0 && c.New.Passes > 0 {
 			for _, m := range o.Metrics {
 				c.Changes = append(c.Changes, m.Change(base, next, m.share(o.Metrics)/float64(len(others)), o.Tolerance))
@@ -85,7 +86,7 @@ func (c *Comparison) judge(baseFailure, newFailure string) (Outcome, string) {
 	switch {
 	case newFailure != "":
 		return Failed, fmt.Sprintf("Failed: %s did not finish in %d of %s: %s. Run 'mpistalls analyze' on it.",
-			next, c.New.Failed, english.Plural(c.New.Launches, "launch", "launches"), newFailure)
+			next, c.New.Failed, words.Count(c.New.Launches, "launch"), newFailure)
 	case c.Base.Passes == 0:
 		return Better, fmt.Sprintf("Better: %s finished, and %s did not: %s. Their times cannot be compared.", next, base, baseFailure)
 	case min(c.Base.Passes, c.New.Passes) < MinPasses:

@@ -199,7 +199,7 @@ func TestNamesStayText(t *testing.T) {
 	b := m.side("<b>|\x1b[2J", 1, 5, 3)
 	b.Launches[0].Findings = []finding.Finding{{Cause: finding.SlowCall, Time: 7e6}}
 	r := Compare(m.side("a", 1, 5, 1), []Side{b}, Options{})
-	for style, name := range map[Style]string{Text: "<b>|\uFFFD[2J", Markdown: "\\<b\\>\\|\uFFFD\\[2J"} {
+	for style, name := range map[Style]string{Text: "<b>|?[2J", Markdown: "\\<b\\>\\|?\\[2J"} {
 		var out bytes.Buffer
 		if err := r.Write(&out, style); err != nil {
 			t.Fatal(err)

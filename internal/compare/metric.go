@@ -62,12 +62,11 @@ func (m Metric) share(tested []Metric) float64 {
 func (m Metric) isSpan() bool { return m.Name == Metrics[0].Name }
 
 // MetricNames returns the names, for help and errors.
-func MetricNames() string {
-	var names []string
+func MetricNames() (names []string) {
 	for _, m := range Metrics {
 		names = append(names, m.Name)
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 // FindMetric looks a metric up by name.
@@ -77,7 +76,7 @@ func FindMetric(name string) (Metric, error) {
 			return m, nil
 		}
 	}
-	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, MetricNames())
+	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, strings.Join(MetricNames(), ", "))
 }
 
 // Format writes a value of the metric for people.

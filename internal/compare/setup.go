@@ -73,9 +73,9 @@ func (s Side) facts() (merged map[string]string, varied []string) {
 	return merged, varied
 }
 
-// Differences lists what differs between the set-ups of two sides, with the
+// differences lists what differs between the set-ups of two sides, with the
 // variables last.
-func Differences(base, next Side) []Difference {
+func differences(base, next Side) []Difference {
 	a, _ := base.facts()
 	b, _ := next.facts()
 	names := maps.Clone(a)

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // A Style lays out sentences and tables. Whatever it is given stays plain text.
@@ -22,12 +23,7 @@ const (
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$]")
 
 func (s Style) escape(text string) string {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+	text = words.Printable(text)
 	if s == Markdown {
 		return markup.ReplaceAllString(text, `\$0`)
 	}

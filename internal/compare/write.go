@@ -2,13 +2,13 @@ package compare
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // Write prints the report.
@@ -44,7 +44,7 @@ func (r *Report) method() string {
 
 func (c *Comparison) metricRows() [][]string {
 	size := func(s Summary) string {
-		return fmt.Sprintf("%d, %s", s.Launches, english.Plural(s.Passes, "pass", "passes"))
+		return fmt.Sprintf("%d, %s", s.Launches, words.Count(s.Passes, "pass"))
 	}
 	rows := [][]string{{"", c.Base.Name, c.New.Name, "change", ""}, {"launches", size(c.Base), size(c.New), "", ""}}
 	for _, change := range c.Changes {
@@ -82,13 +82,7 @@ func (c *Comparison) causeRows() [][]string {
 func (c *Comparison) setupRows() [][]string {
 	brief := func(value string) string {
 		const width = 60
-		if runes := []rune(value); len(runes) > width {
-			return string(runes[:width/3]) + "…" + string(runes[len(runes)-2*width/3:])
-		}
-		if value == "" {
-			return "-"
-		}
-		return value
+		return words.Elide(cmp.Or(value, "-"), width)
 	}
 	rows := [][]string{{"set-up", c.Base.Name, c.New.Name}}
 	for _, d := range c.Differences {

@@ -11,6 +11,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 func show(t trace.Time) string { return trace.Nanoseconds.Format(t) }
@@ -24,7 +25,7 @@ func (d *diagnosis) evidence(c culprit, when interval.Set) string {
 	longest := slices.MaxFunc(when, func(a, b interval.Span) int { return cmp.Compare(a.Length(), b.Length()) })
 	stretches := fmt.Sprintf("for %s at %s", show(longest.Length()), show(longest.Start))
 	if len(when) > 1 {
-		stretches = fmt.Sprintf("%d times, the longest %s", len(when), stretches)
+		stretches = fmt.Sprintf("%s, the longest %s", words.Times(len(when)), stretches)
 	}
 	switch c.cause {
 	case finding.SlowCall:

@@ -54,7 +54,7 @@ func CSV(w io.Writer, s *trace.Step, r *stall.Report, passes []int) error {
 type record []string
 
 func (r *record) fill(v *view.View, i int) []string {
-	s, m := v.Step, view.At(v.Pass, i)
+	s, m := v.Step, v.Pass.At(i)
 	*r = (*r)[:0]
 	r.numbers(trace.Time(s.Number), trace.Time(v.Report.Shown+1), trace.Time(m.Src), trace.Time(m.Dst))
 	r.text(s.Subtypes[m.Subtype])

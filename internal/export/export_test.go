@@ -136,7 +136,7 @@ func checkTrace(t *testing.T, p *trace.Pass, events []traceEvent) {
 			open[e.ID2.Local] = e
 		case e.Ph == "e" && e.Cat == "request":
 			side := map[string]view.Side{"send": view.Send, "recv": view.Recv}[e.Name[:4]]
-			end, rank := side.Of(view.At(p, begin.Args.Message))
+			end, rank := side.Of(p.At(begin.Args.Message))
 			if e.Pid != rank+1 || at(begin) != end.Posted || end.Done != trace.Never && at(e) != end.Done {
 				t.Fatalf("%+v to %v is not %+v on rank %d", begin, e.Ts, end, rank)
 			}

@@ -107,7 +107,7 @@ func (t *tracer) flow(side view.Side, on track, m *trace.Message, i int) {
 }
 
 func requestArgs(v *view.View, side view.Side, i int) string {
-	m := view.At(v.Pass, i)
+	m := v.Pass.At(i)
 	args := fmt.Sprintf(`"message":%d,"src":%d,"dst":%d,"tag":%d,"bytes":%d,"status":"%s"`,
 		i, m.Src, m.Dst, m.Tag, m.Size, status(m, i >= len(v.Pass.Messages)))
 	if stall := side.Stall(v.Step, m); stall != trace.Never {

@@ -3,6 +3,7 @@ package outfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,14 +12,21 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 )
 
-// Renew is Write for a path that a user typed. It replaces a file only if that is
-// empty or starts with the signature, so that no log or result is ever lost. The
-// signature "" matches nothing.
+// Replaceable reports whether a path that a user typed may be written: it holds no
+// file, an empty one, or one that starts with the signature. So no log or result
+// is ever lost. The signature "" matches nothing.
+func Replaceable(path, signature string) bool {
+	info, err := os.Stat(path)
+	return err != nil || !info.Mode().IsRegular() || info.Size() == 0 || startsWith(path, signature)
+}
+
+// Renew is Write for a path that must be Replaceable.
 func Renew(path, signature string, fill func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !startsWith(path, signature) {
+	if !Replaceable(path, signature) {
 		return fmt.Errorf("%s exists and may be your data; remove it or choose another name with -o", path)
 	}
 	return Write(path, fill)
@@ -28,30 +36,48 @@ func Renew(path, signature string, fill func(io.Writer) error) error {
 // writes. If anything fails, whatever was at path stays as it was. A name that
 // ends in .gz or .zst is compressed.
 func Write(path string, fill func(io.Writer) error) error {
-	buffered := func(w io.Writer) error { return Stream(w, fill) }
+	ext := filepath.Ext(path)
 	switch info, err := os.Stat(path); {
 	case err != nil:
 	case info.IsDir():
 		return fmt.Errorf("%s is a folder; name a file", path)
-	case !info.Mode().IsRegular():
-		return mpiuse.WriteFile(path, buffered) // a pipe or a device
+	case !info.Mode().IsRegular(): // a pipe or a device
+		return write(path, os.O_APPEND, ext, fill)
 	default:
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}
 	}
-	folder := filepath.Dir(path)
-	partial := filepath.Join(folder, ".partial-"+rand.Text()+filepath.Ext(path))
-	err := mpiuse.WriteFile(partial, buffered)
+	partial := filepath.Join(filepath.Dir(path), ".partial-"+rand.Text())
+	defer func() { _ = os.Remove(partial) }() // gone already, if all went well
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = write(partial, os.O_CREATE|os.O_EXCL, ext, fill)
+	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && (failed.Path == partial || failed.Op == "mkdir") {
 		return fmt.Errorf("cannot write %s: %w; choose another place", path, failed.Err)
 	} else if err != nil {
 		return err
 	}
-	if err := os.Rename(partial, path); err != nil {
-		return errors.Join(err, os.Remove(partial))
+	return os.Rename(partial, path)
+}
+
+// write opens a file, fills it with the compression that ext names, and closes it.
+func write(path string, flag int, ext string, fill func(io.Writer) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|flag, 0o666)
+	if err != nil {
+		return err
 	}
-	return nil
+	var z io.WriteCloser
+	switch ext {
+	case ".gz":
+		z = gzip.NewWriter(f)
+	case ".zst", ".zstd":
+		z, _ = zstd.NewWriter(f, zstd.WithEncoderLevel(zstd.SpeedFastest)) // the option is valid
+	default:
+		return cmp.Or(Stream(f, fill), f.Close())
+	}
+	return cmp.Or(Stream(z, fill), z.Close(), f.Close())
 }
 
 // Stream buffers what fill writes to w.

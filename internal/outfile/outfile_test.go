@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
 func TestRenew(t *testing.T) {
@@ -36,5 +38,19 @@ func TestRenew(t *testing.T) {
 				t.Errorf("the file holds %q, the folder %v, and the error is %v", after, entries, err)
 			}
 		})
+	}
+}
+
+func TestTheNameChoosesTheCompression(t *testing.T) {
+	const row = "1 1 0 7 0 1 send 23 xv 9 1 7 8 8\n"
+	for name, magic := range map[string]string{"a.dat": row, "a.gz": "\x1f\x8b", "a.zst": "\x28\xb5"} {
+		path := filepath.Join(t.TempDir(), "new", name)
+		err := Write(path, func(w io.Writer) error { _, err := io.WriteString(w, row); return err })
+		if err != nil || !startsWith(path, magic) {
+			t.Fatalf("%s does not start with %q; error %v", name, magic, err)
+		}
+		if logs, err := mpiuse.Open([]string{path}, mpiuse.Options{}); err != nil || logs.Steps()[0] != 7 {
+			t.Errorf("%s does not read back: %v", name, err)
+		}
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/kballard/go-shellquote"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // A Plan is a solved problem. Its JSON form is part of the user interface.
@@ -86,7 +87,7 @@ func (p *Plan) Rankfile(cores int) []byte {
 		for i, r := range ranks {
 			slots[r] = "S*" // Open MPI 4 reads * as core 0, and *:* as socket 0
 			if cores > 0 {
-				slots[r] = span(i*cores/len(ranks), (i+1)*cores/len(ranks)-1)
+				slots[r] = words.Range(i*cores/len(ranks), (i+1)*cores/len(ranks)-1)
 			}
 		}
 	}
@@ -117,13 +118,13 @@ const (
 func (p *Plan) WriteText(w io.Writer) error {
 	size := func(n int64) string { return humanize.Bytes(uint64(n)) }
 	t := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(t, "%d ranks that exchange %s, on %d nodes.\n\n", p.Ranks, size(p.Bytes), p.Nodes)
+	fmt.Fprintf(t, "%d ranks that exchange %s, on %s.\n\n", p.Ranks, size(p.Bytes), words.Count(p.Nodes, "node"))
 	a, b := p.Before, p.After
 	fmt.Fprintln(t, "\tbefore (block)\tafter")
 	fmt.Fprintf(t, "imbalance (largest/mean)\t%.3f\t%.3f\n", a.Imbalance, b.Imbalance)
 	fmt.Fprintf(t, "largest load\t%s\t%s\n", size(a.Largest), size(b.Largest))
 	fmt.Fprintf(t, "bytes between nodes\t%s\t%s\n", size(a.Between), size(b.Between))
-	fmt.Fprintf(t, "ranks per node\t%s\t%s\n\n", span(a.MinRanks, a.MaxRanks), span(b.MinRanks, b.MaxRanks))
+	fmt.Fprintf(t, "ranks per node\t%s\t%s\n\n", words.Range(a.MinRanks, a.MaxRanks), words.Range(b.MinRanks, b.MaxRanks))
 	if p.Nodes <= listedNodes && p.Ranks <= listedRanks {
 		for n, ranks := range p.byNode() {
 			name := fmt.Sprint("node ", n)
@@ -161,11 +162,4 @@ func (p *Plan) WriteUsage(w io.Writer, rankfile, hostfile string) error {
 	}
 	_, err := b.WriteTo(w)
 	return err
-}
-
-func span(from, to int) string {
-	if from == to {
-		return strconv.Itoa(from)
-	}
-	return fmt.Sprintf("%d-%d", from, to)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // The bins for the two places beside the decades.
@@ -124,7 +125,7 @@ func stallFrame(v *view.View, title string, extent logTime, left int) *figure {
 		f.footnote = "Stall: from when both ends were posted until completion, less the idle path's time."
 	}
 	if left > 0 {
-		f.footnote += fmt.Sprintf(" Not drawn: %s that finished with no partner.", view.Count(left, "request"))
+		f.footnote += fmt.Sprintf(" Not drawn: %s that finished with no partner.", words.Count(left, "request"))
 	}
 	return f
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // A Series is one side of a comparison: a Step for each launch of one set-up.
@@ -32,7 +33,7 @@ type pool struct {
 // Overlay draws the series together into dir, as compare-tail, compare-stalls and
 // compare-span, and returns the files. With no formats it writes PNG.
 func Overlay(dir string, formats []string, series []Series) ([]string, error) {
-	if err := Check(nil, formats); err != nil {
+	if err := check(nil, formats); err != nil {
 		return nil, err
 	}
 	var unit trace.Unit
@@ -59,7 +60,7 @@ func Overlay(dir string, formats []string, series []Series) ([]string, error) {
 	figures := []*figure{overlayTails(pools, unit), overlayStalls(pools, unit), overlaySpans(pools, unit)}
 	figures[0].legend, figures[1].legend = legend, legend
 	for _, f := range figures {
-		f.caption = view.Count(len(series), "set-up") + " · " + view.Count(passes, "pass") + " in all"
+		f.caption = words.Count(len(series), "set-up") + " · " + words.Count(passes, "pass") + " in all"
 	}
 	return saveAll(dir, formats, figures)
 }

@@ -44,8 +44,8 @@ var builders = map[Kind]func(*view.View) (*figure, error){
 // errNoOriginal marks a step to which the Original figure does not apply.
 var errNoOriginal = errors.New("no original to draw")
 
-// Check returns an error that names the first unknown kind or format.
-func Check(kinds []Kind, formats []string) error {
+// check returns an error that names the first unknown kind or format.
+func check(kinds []Kind, formats []string) error {
 	for _, kind := range kinds {
 		if !slices.Contains(Kinds, kind) {
 			return fmt.Errorf("unknown kind of plot %q; choose from %s", kind, strings.Join(Kinds, ", "))
@@ -62,7 +62,7 @@ func Check(kinds []Kind, formats []string) error {
 // Write draws the pass that r.Shown names into dir, and returns the files. With no
 // kinds it draws every figure that applies to the step, and with no formats PNG.
 func Write(dir string, formats []string, kinds []Kind, s *trace.Step, r *stall.Report) ([]string, error) {
-	if err := Check(kinds, formats); err != nil {
+	if err := check(kinds, formats); err != nil {
 		return nil, err
 	}
 	v, err := view.Load(s, r)
@@ -89,7 +89,7 @@ func Write(dir string, formats []string, kinds []Kind, s *trace.Step, r *stall.R
 // Figures show no host names and no paths.
 func WriteFile(path string, kind Kind, s *trace.Step, r *stall.Report) error {
 	format := strings.TrimPrefix(filepath.Ext(path), ".")
-	if err := Check([]Kind{kind}, []string{format}); err != nil {
+	if err := check([]Kind{kind}, []string{format}); err != nil {
 		return err
 	}
 	v, err := view.Load(s, r)

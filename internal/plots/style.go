@@ -2,14 +2,14 @@ package plots
 
 import (
 	"image/color"
-	"strings"
-	"unicode"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // The colours are Okabe and Ito's, which every common kind of colour vision tells apart.
@@ -64,16 +64,4 @@ func lettering(size vg.Length, c color.Color, x text.XAlignment, y text.YAlignme
 }
 
 // label makes a user's name fit to draw: printable, on one line and not too long.
-func label(name string, limit int) string {
-	letters := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, name))
-	if len(letters) <= limit {
-		return string(letters)
-	}
-	// Names of runs and subtypes often differ only at their ends.
-	return string(letters[:limit/2]) + "…" + string(letters[len(letters)-(limit-1)/2:])
-}
+func label(name string, limit int) string { return words.Elide(words.Printable(name), limit) }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
 )
@@ -146,7 +147,7 @@ func markPercentiles(d pen, scale timeScale, sorted []trace.Time) {
 		if delivered == 0 {
 			return
 		}
-		i := view.NearestRank(delivered, percent)
+		i := stall.NearestRank(delivered, percent)
 		x, y := scale.at(sorted[i]), math.Log10(float64(len(sorted)-i)/float64(len(sorted)))
 		if d.y(y) < lastY+9 {
 			continue

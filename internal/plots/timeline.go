@@ -16,6 +16,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // maxLanes is the most ranks that get a lane each. More become rows of a heat map.
@@ -95,7 +96,7 @@ func (t *timeline) lanes() *plot.Plot {
 		{text: "sends (down)", fill: sideColours[view.Send]}, {text: "receiver not yet posted", fill: pale(sideColours[view.Send])},
 	}
 	t.footnote = fmt.Sprintf("All lanes share one square-root scale, which reaches %s and %s. Each column is the mean over %s.",
-		view.Count(int(math.Ceil(peak[view.Recv]-1e-6)), "receive"), view.Count(int(math.Ceil(peak[view.Send]-1e-6)), "send"),
+		words.Count(int(math.Ceil(peak[view.Recv]-1e-6)), "receive"), words.Count(int(math.Ceil(peak[view.Send]-1e-6)), "send"),
 		t.Step.Unit.Format(max(1, (t.End-t.Start)/columns)))
 	y := laneAxis("Rank", names)
 	for rank := range y.ticks {

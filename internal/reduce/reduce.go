@@ -17,7 +17,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/gate"
 	"github.com/mpistalls/mpistalls/internal/launch"
-	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -54,7 +54,7 @@ type Size struct {
 }
 
 func (s Size) String() string {
-	return stall.Count(int64(s.Messages), "message") + " on " + stall.Count(int64(s.Ranks), "rank")
+	return words.Count(s.Messages, "message") + " on " + words.Count(s.Ranks, "rank")
 }
 
 func sizeOf(t traffic) Size {
@@ -147,7 +147,7 @@ func (r *reduction) shrink(ctx context.Context, full traffic) error {
 	r.FullRate = s.target.tally(s.baseline)
 	switch stopped := errors.Is(err, ErrBudget) || err != nil && ctx.Err() != nil; {
 	case stopped && r.FullRate.Hits == 0:
-		return fmt.Errorf("%w before the stall had shown, in %s of the full log; run the same command to go on, perhaps with a longer --budget", err, stall.Count(int64(r.FullRate.Runs), "run"))
+		return fmt.Errorf("%w before the stall had shown, in %s of the full log; run the same command to go on, perhaps with a longer --budget", err, words.Count(r.FullRate.Runs, "run"))
 	case stopped:
 		r.Stopped = err
 	case errors.Is(err, errRare) && r.FullRate.Hits == 0:

@@ -16,6 +16,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 //go:embed summary.md.tmpl
@@ -66,7 +67,7 @@ func (r *reduction) listMessages() (lines []string, more int) {
 	ranks := best.ranks()
 	for _, m := range best[:min(most, len(best))] {
 		lines = append(lines, fmt.Sprintf("rank %d to %d, subtype %s, tag %d, %s", slices.Index(ranks, m.send.rank),
-			slices.Index(ranks, m.recv.rank), r.full.Subtypes[m.subtype].Name, m.tag, stall.Count(m.size, "byte")))
+			slices.Index(ranks, m.recv.rank), r.full.Subtypes[m.subtype].Name, m.tag, words.Count(m.size, "byte")))
 	}
 	return lines, len(best) - len(lines)
 }
@@ -78,7 +79,7 @@ func describeSetup(s *trace.Setup, clean *scrubber) []string {
 	}
 	slices.Sort(hosts)
 	hosts = slices.Compact(hosts)
-	where := stall.Count(int64(len(s.Processes)), "process") + " on " + stall.Count(int64(len(hosts)), "host")
+	where := words.Count(len(s.Processes), "process") + " on " + words.Count(len(hosts), "host")
 	if clean == nil {
 		where += ": " + strings.Join(hosts, ", ")
 	}
@@ -93,7 +94,7 @@ func describeSetup(s *trace.Setup, clean *scrubber) []string {
 	}
 	if len(s.Processes) > 0 {
 		p := s.Processes[0]
-		lines[1] += fmt.Sprintf("; the first has %s and %.3g cores", stall.Count(int64(p.Threads), "thread"), p.Cores)
+		lines[1] += fmt.Sprintf("; the first has %s and %.3g cores", words.Count(p.Threads, "thread"), p.Cores)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
 		lines = append(lines, "Variable:   "+name+"="+clean.value(s.Environment[name]))

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
-	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // An outcome is what one replay showed. The journal stores it.
@@ -45,7 +45,7 @@ func (t target) tally(runs []outcome) Tally {
 type Tally struct{ Hits, Runs int }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d of %s", t.Hits, stall.Count(int64(t.Runs), "run"))
+	return fmt.Sprintf("%d of %s", t.Hits, words.Count(t.Runs, "run"))
 }
 
 func (t Tally) rate() float64 { return float64(t.Hits) / float64(max(1, t.Runs)) }

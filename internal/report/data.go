@@ -99,7 +99,7 @@ func encodeRows(v *view.View, kept sample) json.RawMessage {
 	out := []byte{'['}
 	var row []trace.Time
 	for n, i := range kept.rows {
-		m := view.At(v.Pass, i)
+		m := v.Pass.At(i)
 		flags := when(!kept.certain[i], flagRandom) | when(m.Sync, flagSync) | when(i >= len(v.Pass.Messages), flagLone)
 		row = append(row[:0], trace.Time(i), flags, trace.Time(m.Src), trace.Time(m.Dst), trace.Time(m.Subtype),
 			trace.Time(m.Tag), trace.Time(m.Size), v.Step.Idle(m), m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done,

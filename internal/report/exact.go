@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
 )
@@ -100,7 +101,7 @@ func summarise(v *view.View) map[string]*summary {
 	// One sort serves the percentiles of every group.
 	slices.SortFunc(deliveries, func(a, b delivery) int { return cmp.Compare(a.transit, b.transit) })
 	for _, d := range deliveries {
-		for _, group := range g.of(view.At(v.Pass, d.message), &buffer) {
+		for _, group := range g.of(v.Pass.At(d.message), &buffer) {
 			all[group].rank(d.transit)
 		}
 	}
@@ -144,7 +145,7 @@ func (s *summary) add(size int64, stall trace.Time, bin int) {
 // rank takes the group's transits in rising order.
 func (s *summary) rank(transit trace.Time) {
 	for i, percent := range percentiles {
-		if s.seen == view.NearestRank(s.Delivered, percent) {
+		if s.seen == stall.NearestRank(s.Delivered, percent) {
 			s.Transit[i] = transit
 		}
 	}

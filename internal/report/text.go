@@ -12,6 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/view"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // maxFindings is the most findings that the page lists.
@@ -79,7 +80,7 @@ func setup(v *view.View) []fact {
 func replayFacts(s *trace.Setup) []fact {
 	var bindings []string
 	for i, p := range s.Processes {
-		bindings = append(bindings, fmt.Sprintf("%d: CPUs %s, %s", i, p.CPUs, view.Count(p.Threads, "thread")))
+		bindings = append(bindings, fmt.Sprintf("%d: CPUs %s, %s", i, p.CPUs, words.Count(p.Threads, "thread")))
 	}
 	return []fact{
 		{Name: "MPI", Value: s.MPI.Version},

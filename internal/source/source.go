@@ -12,9 +12,6 @@ import (
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
-// Options say what SWIFT's logs cannot. A result needs none.
-type Options struct{ mpiuse.Options }
-
 // A Source holds steps. It keeps none of a log's rows.
 type Source struct {
 	// Logs is nil for a result.
@@ -23,7 +20,7 @@ type Source struct {
 }
 
 // Open takes the paths of SWIFT's logs, or the result folders of one replay.
-func Open(paths []string, o Options) (*Source, error) {
+func Open(paths []string, o mpiuse.Options) (*Source, error) {
 	if i := slices.IndexFunc(paths, result.Is); i >= 0 {
 		if other := slices.IndexFunc(paths, func(path string) bool { return !result.Is(path) }); other >= 0 {
 			return nil, fmt.Errorf("%s is a replay's result and %s is not; give them one at a time", paths[i], paths[other])
@@ -34,7 +31,7 @@ func Open(paths []string, o Options) (*Source, error) {
 		}
 		return &Source{result: step}, nil
 	}
-	logs, err := mpiuse.Open(paths, o.Options)
+	logs, err := mpiuse.Open(paths, o)
 	if err != nil {
 		return nil, err
 	}

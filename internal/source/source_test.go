@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
 const testdata = "../../testdata"
 
 func load(t *testing.T, run string, step int) (*trace.Step, *trace.Pass) {
 	t.Helper()
-	src, err := Open([]string{filepath.Join(testdata, run)}, Options{})
+	src, err := Open([]string{filepath.Join(testdata, run)}, mpiuse.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

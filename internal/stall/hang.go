@@ -8,6 +8,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // Waiting counts the requests that Rank has open with Peer.
@@ -116,7 +117,7 @@ var hangTests = []hangTest{{
 }, {
 	fits: func(s suspect) bool { return s.stuck > 0 },
 	evidence: func(s suspect) string {
-		return fmt.Sprintf("Rank %d has %s open although the other end is posted.", s.rank, Count(s.stuck, "request"))
+		return fmt.Sprintf("Rank %d has %s open although the other end is posted.", s.rank, words.Count(s.stuck, "request"))
 	},
 	advice: "Either rank %d stopped polling or MPI stopped making progress: replay the step to tell which.",
 }, {
@@ -133,7 +134,7 @@ func (s suspect) awaited() string {
 	if len(s.waiters) == 1 {
 		verb = "waits"
 	}
-	return fmt.Sprintf("%s %s for it with %s", RankList(s.waiters), verb, Count(s.unposted, "request"))
+	return fmt.Sprintf("%s %s for it with %s", words.Numbered("rank", s.waiters), verb, words.Count(s.unposted, "request"))
 }
 
 // failures names the ranks to look at when a log has open requests or missing ranks.
@@ -159,7 +160,7 @@ func (t *traffic) failures(waiting []Waiting, end trace.Time) (findings []findin
 		if s.silent && s.unposted == 0 {
 			findings = append(findings, finding.Finding{Cause: finding.Incomplete, Rank: s.rank,
 				Evidence: fmt.Sprintf("Rank %d left no record, although other ranks exchanged %s with it.",
-					s.rank, Count(int64(len(t.sends[s.rank])+len(t.receives[s.rank])), "message")),
+					s.rank, words.Count(len(t.sends[s.rank])+len(t.receives[s.rank]), "message")),
 				Advice: "Give the files of every rank for this step, or their folder."})
 		}
 	}

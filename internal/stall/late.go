@@ -7,6 +7,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // lateness finds the late senders and receivers, and the chain of waits.
@@ -57,7 +58,7 @@ func (t *traffic) charge(rank int, cause finding.Cause, held holds, l *ledger) (
 		return f, false
 	}
 	evidence := fmt.Sprintf("Rank %d posted %s over %s late; the worst kept its partner waiting for %s (%s).",
-		rank, Count(count, noun), t.format(t.threshold), t.format(worstWait), t.envelope(worst))
+		rank, words.Count(count, noun), t.format(t.threshold), t.format(worstWait), t.envelope(worst))
 	if count == 1 {
 		evidence = fmt.Sprintf("Rank %d posted a %s %s late (%s).", rank, noun, t.format(worstWait), t.envelope(worst))
 	}

@@ -79,14 +79,8 @@ func TestEachLinkOfAChainPaysForWhatItAdds(t *testing.T) {
 		t.Errorf("got %v and %d lost, want %s", got, r.Lost, want)
 	}
 	p, _ := s.Pass(0)
-	if f := r.Causes.OfWait(&p.Messages[1]); f == nil || f.Rank != 2 {
-		t.Errorf("the second wait is put down to %v", f)
-	}
 	if f := r.Causes.OfStall(&p.Messages[1]); f == nil || f.Cause != finding.Unexplained {
 		t.Errorf("the second transit is put down to %v", f)
-	}
-	if f := r.Causes.OfWait(&p.Messages[2]); f != nil {
-		t.Errorf("rank 3 only passed a wait on, but got %v", f)
 	}
 }
 

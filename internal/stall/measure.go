@@ -8,6 +8,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/interval"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // worstKept is the length of Report.Worst.
@@ -157,7 +158,7 @@ func (t *traffic) unexplained(m *measures) (findings []finding.Finding) {
 		findings = append(findings, finding.Finding{
 			Cause: finding.Unexplained, Rank: rank, Time: in.when.Length(), When: in.when,
 			Evidence: fmt.Sprintf("%s to rank %d took over %s after both ends were posted; the slowest took %s (%s).",
-				Count(in.count, "message"), rank, t.format(t.threshold), t.format(in.longest), in.worst[0].Envelope),
+				words.Count(in.count, "message"), rank, t.format(t.threshold), t.format(in.longest), in.worst[0].Envelope),
 			Advice: "Run 'mpistalls replay' on this step to tell slow transport from nobody polling.",
 		})
 	}

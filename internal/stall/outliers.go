@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // An Outlier is a rank, host or link whose quickest messages are far slower than
@@ -181,7 +182,7 @@ func describe(s *trace.Step, kind string, node func(int32) int32, quickest link,
 			o.Hosts = append(o.Hosts, s.Hosts[n])
 		}
 	}
-	o.Name = RankList(o.Ranks)
+	o.Name = words.Numbered("rank", o.Ranks)
 	switch {
 	case kind == "host" && len(nodes) == 1:
 		o.Name = fmt.Sprintf("host %s (%s)", o.Hosts[0], o.Name)

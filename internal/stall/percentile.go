@@ -6,6 +6,9 @@ import (
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
+// NearestRank returns the index of a percentile among n sorted values.
+func NearestRank(n, percent int) int { return max(0, (n*percent+99)/100-1) }
+
 // percentiles reorders v. It takes linear time.
 func percentiles(v []trace.Time) Percentiles {
 	if len(v) == 0 {
@@ -14,7 +17,7 @@ func percentiles(v []trace.Time) Percentiles {
 	// Each selection leaves the larger values behind it, where the next one looks.
 	from := 0
 	at := func(percent int) trace.Time {
-		k := (len(v)*percent+99)/100 - 1
+		k := NearestRank(len(v), percent)
 		value := nth(v[from:], k-from)
 		from = k
 		return value

@@ -2,6 +2,7 @@
 package stall
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
@@ -133,4 +134,12 @@ func NewTimestep(wall, dead time.Duration) *Timestep {
 		t.Dead = new(float64(dead) / ms)
 	}
 	return t
+}
+
+// Milliseconds writes a time from SWIFT's timesteps file.
+func Milliseconds(ms float64) string { return trace.Nanoseconds.Format(trace.Time(ms * 1e6)) }
+
+// String writes "xv 0→1, tag 283".
+func (e Envelope) String() string {
+	return fmt.Sprintf("%s %d→%d, tag %d", e.Subtype, e.From, e.To, e.Tag)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // Format is the version of the JSON form of a Run.
@@ -107,10 +108,10 @@ func (run *Run) causes() string {
 	}
 	var parts []string
 	if late > 0 {
-		parts = append(parts, fmt.Sprintf("is not MPI's in %s, where ranks posted late, rank %d most of all", Count(late, "step"), latest))
+		parts = append(parts, fmt.Sprintf("is not MPI's in %s, where ranks posted late, rank %d most of all", words.Count(late, "step"), latest))
 	}
 	if open > 0 {
-		parts = append(parts, fmt.Sprintf("came after both ends were posted in %s, where only a replay can tell whether it is MPI", Count(open, "step")))
+		parts = append(parts, fmt.Sprintf("came after both ends were posted in %s, where only a replay can tell whether it is MPI", words.Count(open, "step")))
 	}
 	return "The largest loss " + strings.Join(parts, "; it ") + "."
 }

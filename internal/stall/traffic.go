@@ -39,12 +39,7 @@ func newTraffic(s *trace.Step, p *trace.Pass, threshold trace.Time) *traffic {
 	return t
 }
 
-func (t *traffic) message(i int32) *trace.Message {
-	if t.lone(i) {
-		return &t.Lone[int(i)-len(t.Messages)]
-	}
-	return &t.Messages[i]
-}
+func (t *traffic) message(i int32) *trace.Message { return t.At(int(i)) }
 
 func (t *traffic) lone(i int32) bool { return int(i) >= len(t.Messages) }
 

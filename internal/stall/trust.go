@@ -5,6 +5,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // trust says how far the figures hold, the gravest doubt first.
@@ -18,7 +19,7 @@ func trust(r *Report) []string {
 		trustTimestep(r, t, say)
 	}
 	if r.Unmatched > 0 {
-		say("The transits leave out %s with no partner.", Count(r.Unmatched, "request"))
+		say("The transits leave out %s with no partner.", words.Count(r.Unmatched, "request"))
 	}
 	if note := r.UnitNote(); note != "" {
 		say("%s", note)
@@ -51,7 +52,7 @@ func trustReplay(r *Report, say func(string, ...any)) {
 		say("Threads had only %.2g of a core each, so these times show crowding more than MPI.", p.CoresPerThread)
 	}
 	if p.Folded {
-		say("%d ranks were folded onto %s, so they share queues that the original did not.", r.Ranks, Count(int64(p.Processes), "process"))
+		say("%d ranks were folded onto %s, so they share queues that the original did not.", r.Ranks, words.Count(p.Processes, "process"))
 	}
 	if l := p.Lateness; l != nil {
 		kept := "kept"
@@ -72,7 +73,7 @@ func trustReplay(r *Report, say func(string, ...any)) {
 		say("Clocks agree to %s.", format(*r.ClockError))
 	}
 	if p.CoresPerThread >= 1 {
-		say("Each process called MPI from %s, with a core for each.", Count(int64(p.Threads), "thread"))
+		say("Each process called MPI from %s, with a core for each.", words.Count(p.Threads, "thread"))
 	}
 	if p.Cold {
 		say("The first pass was cold, so it includes MPI's set-up.")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/finding"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // happened completes "... because", with the rank as %d.
@@ -83,7 +84,7 @@ func outlierVerdict(r *Report) []string {
 func quietVerdict(r *Report) []string {
 	if r.Stalls.Count > 0 {
 		return []string{fmt.Sprintf("Little was lost: %s stalled, the worst for %s, and no cause on any rank stands out.",
-			Count(r.Stalls.Count, "message"), r.Unit.Format(r.Stalls.Max)), "Lower --threshold to look closer."}
+			words.Count(r.Stalls.Count, "message"), r.Unit.Format(r.Stalls.Max)), "Lower --threshold to look closer."}
 	}
 	return []string{"Nothing stalled, so MPI is not the problem here.",
 		fmt.Sprintf("The slowest message took %s once both ends were posted, and no rank held another up by over %s.",
@@ -117,7 +118,7 @@ func replayVerdict(r *Report) []string {
 	if f == nil {
 		lead := "This is not MPI, which kept up with the traffic."
 		if r.Stalls.Count > 0 {
-			lead = fmt.Sprintf("This is not MPI, although %s stalled briefly.", Count(r.Stalls.Count, "message"))
+			lead = fmt.Sprintf("This is not MPI, although %s stalled briefly.", words.Count(r.Stalls.Count, "message"))
 		}
 		if goneAway(r) {
 			lead = "This is not MPI here: the log's stalls did not come back."

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // findings gives each cause a headline with its ranks, and then, while the room
@@ -137,9 +138,9 @@ func waiting(r *stall.Report) (out lines) {
 		if len(p.waiters) == 1 {
 			verb = "waits"
 		}
-		open := slices.DeleteFunc([]string{stall.Count(p.Receives, "receive"), stall.Count(p.Sends, "send")},
+		open := slices.DeleteFunc([]string{words.Count(p.Receives, "receive"), words.Count(p.Sends, "send")},
 			func(count string) bool { return count[0] == '0' })
-		text := fmt.Sprintf("%s %s for rank %d: %s, for up to %s", stall.RankList(p.waiters), verb, p.Peer,
+		text := fmt.Sprintf("%s %s for rank %d: %s, for up to %s", words.Numbered("rank", p.waiters), verb, p.Peer,
 			strings.Join(open, " and "), r.Unit.Format(p.Longest))
 		out, name = append(out, wrap(label(name), text, 1)...), ""
 	}

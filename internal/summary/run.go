@@ -8,9 +8,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // WriteRun gives the verdict on many steps, and those that lost most.
@@ -33,17 +33,14 @@ func WriteRun(w io.Writer, run *stall.Run) error {
 
 func runTrust(run *stall.Run) lines {
 	text := "Lost is time that requests waited, during which a rank may have had other work."
-	var incomplete []string
+	var incomplete []int
 	for _, r := range run.Steps {
 		if !r.Complete || r.Unmatched > 0 {
-			incomplete = append(incomplete, fmt.Sprint(r.Step))
+			incomplete = append(incomplete, r.Step)
 		}
 	}
-	if n := len(incomplete); n > 0 {
-		if n > 8 {
-			incomplete = append(incomplete[:7], fmt.Sprint(n-7, " more"))
-		}
-		text += fmt.Sprintf(" The records of %s %s are incomplete.", english.PluralWord(n, "step", ""), english.WordSeries(incomplete, "and"))
+	if len(incomplete) > 0 {
+		text += fmt.Sprintf(" The records of %s are incomplete.", words.Numbered("step", incomplete))
 	}
 	if note := run.Steps[0].UnitNote(); note != "" {
 		text += " " + note
@@ -83,7 +80,7 @@ func ranking(steps []*stall.Report, rows int) (out lines) {
 		out = append(out, clip(strings.TrimSuffix(line, "\n")))
 	}
 	if more := len(steps) - len(shown); more > 0 {
-		out = append(out, fmt.Sprintf("  and %s that lost less; --json lists them all", stall.Count(int64(more), "step")))
+		out = append(out, fmt.Sprintf("  and %s that lost less; --json lists them all", words.Count(more, "step")))
 	}
 	return out
 }
@@ -97,7 +94,7 @@ func firstFinding(r *stall.Report) string {
 		}
 	}
 	if len(r.Outliers) > 0 {
-		text += "; slow: " + Printable(r.Outliers[0].Name)
+		text += "; slow: " + words.Printable(r.Outliers[0].Name)
 	}
 	return text
 }

@@ -4,8 +4,9 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // The size of one screen of 30 lines, less one for the command that calls.
@@ -17,16 +18,6 @@ const (
 // lines are text that is safe for a terminal, none wider than the screen.
 type lines []string
 
-// Printable replaces the characters that a terminal would act on.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
-}
-
 // word keeps a number with its unit, and a rank, step or tag with its number.
 var word = regexp.MustCompile(`\(?(?:[Rr]ank|[Ss]tep|tag|--step) \d\S*|\S*\d (?:[nµm]?s|[kMGT]?ticks|[kMGT]?B)\b\S*|\S+`)
 
@@ -35,7 +26,7 @@ var word = regexp.MustCompile(`\(?(?:[Rr]ank|[Ss]tep|tag|--step) \d\S*|\S*\d (?:
 func wrap(label, text string, most int) (out lines) {
 	indent := utf8.RuneCountInString(label)
 	line := []rune(label)
-	for _, w := range word.FindAllString(Printable(text), -1) {
+	for _, w := range word.FindAllString(words.Printable(text), -1) {
 		if len(line) > indent && len(line)+1+utf8.RuneCountInString(w) > width {
 			if len(out) == most-1 {
 				return append(out, clip(string(line)+" …"))
@@ -51,7 +42,7 @@ func wrap(label, text string, most int) (out lines) {
 }
 
 func clip(line string) string {
-	runes := []rune(Printable(line))
+	runes := []rune(words.Printable(line))
 	if len(runes) > width {
 		runes = append(runes[:width-1], '…')
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // Write gives the verdict on one step, then its figures, findings and worst
@@ -38,7 +39,7 @@ func label(name string) string { return fmt.Sprintf("%-10s", name) }
 func notes(all []string, most int) (out lines) {
 	for i, note := range all {
 		if len(out) >= most {
-			return append(out, label("")+fmt.Sprintf("--json has %s.", stall.Count(int64(len(all)-i), "more note")))
+			return append(out, label("")+fmt.Sprintf("--json has %s.", words.Count(len(all)-i, "more note")))
 		}
 		out = append(out, wrap(label("Note"), note, most-len(out))...)
 	}
@@ -74,14 +75,14 @@ func figures(s *trace.Step, r *stall.Report) lines {
 }
 
 func traffic(s *trace.Step, r *stall.Report) string {
-	text := fmt.Sprintf("%s, %s, %s, span %s", stall.Count(int64(r.Ranks), "rank"),
-		stall.Count(r.Messages, "message"), humanize.Bytes(uint64(r.Bytes)), r.Unit.Format(r.Span))
+	text := fmt.Sprintf("%s, %s, %s, span %s", words.Count(r.Ranks, "rank"),
+		words.Count(r.Messages, "message"), humanize.Bytes(uint64(r.Bytes)), r.Unit.Format(r.Span))
 	if r.Incomplete > 0 && !r.Schedule {
-		text += ", " + stall.Count(r.Incomplete, "request") + " unfinished"
+		text += ", " + words.Count(r.Incomplete, "request") + " unfinished"
 	}
 	switch t := r.Timestep; {
 	case r.Replay != nil:
-		text += fmt.Sprintf("; %s on %s, pace %s", stall.Count(int64(len(r.Passes)), "pass"), r.Replay.MPI, r.Replay.Pace)
+		text += fmt.Sprintf("; %s on %s, pace %s", words.Count(len(r.Passes), "pass"), r.Replay.MPI, r.Replay.Pace)
 	case s.Dump:
 		text += "; from hang dumps"
 	case t != nil && t.Dead != nil:
@@ -97,7 +98,7 @@ func stalls(r *stall.Report) string {
 	if r.Stalls.Count == 0 {
 		return fmt.Sprintf("none over %s; the longest was %s", format(r.Threshold), format(r.Stalls.Max))
 	}
-	text := fmt.Sprintf("%s over %s, covering %s", stall.Count(r.Stalls.Count, "message"), format(r.Threshold), format(r.Stalls.Time))
+	text := fmt.Sprintf("%s over %s, covering %s", words.Count(r.Stalls.Count, "message"), format(r.Threshold), format(r.Stalls.Time))
 	if len(r.Passes) > 1 {
 		stalled := 0
 		for _, p := range r.Passes {
@@ -114,7 +115,7 @@ func chain(r *stall.Report) string {
 	c := r.Chain
 	began, costliest := c.Hops[0], c.Costliest()
 	text := fmt.Sprintf("the last long wait leads back through %s to rank %d (%s, %s)",
-		stall.Count(int64(c.Length-1), "other"), began.Rank, began.Cause, began.Envelope)
+		words.Count(c.Length-1, "other"), began.Rank, began.Cause, began.Envelope)
 	if costliest == began {
 		return text + ", which also added most: " + r.Unit.Format(began.Added)
 	}
@@ -139,5 +140,5 @@ func original(o *stall.Original) string {
 	if o.Reproduced {
 		outcome = "reproduced"
 	}
-	return text + fmt.Sprintf("its %s %s (%.0f%% recurred)", stall.Count(o.Stalls.Count, "stall"), outcome, 100*o.Share)
+	return text + fmt.Sprintf("its %s %s (%.0f%% recurred)", words.Count(o.Stalls.Count, "stall"), outcome, 100*o.Share)
 }

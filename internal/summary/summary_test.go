@@ -11,6 +11,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
 func checkScreen(t *testing.T, text string, err error) {
@@ -31,7 +32,7 @@ func TestEveryRealStepFitsAScreenAndLeadsWithItsVerdict(t *testing.T) {
 		t.Fatal("no runs in testdata")
 	}
 	for _, folder := range folders {
-		src, err := source.Open([]string{folder}, source.Options{})
+		src, err := source.Open([]string{folder}, mpiuse.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

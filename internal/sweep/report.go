@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/compare"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // A Report is the outcome of a sweep. Its JSON form is part of the user
@@ -97,7 +98,7 @@ func (r *Report) Write(w io.Writer, style compare.Style) error {
 	}
 	where := fmt.Sprintf("The results are in %s.", r.Dir)
 	if r.Reused > 0 {
-		where += fmt.Sprintf(" %d runs were kept from an earlier start.", r.Reused)
+		where += fmt.Sprintf(" An earlier start gave %s.", words.Count(r.Reused, "run"))
 	}
 	if r.Pace == "asap" {
 		where += " They time the messages alone; --pace causal predicts the whole step."

@@ -14,7 +14,7 @@ import (
 // like returns a real step as SWIFT logged it, its tick rate, and a copy of it.
 func like(t *testing.T, run string, step int, o Options) (logged *mpiuse.Step, rate float64, copied *mpiuse.Step) {
 	t.Helper()
-	src, err := source.Open([]string{"../../testdata/" + run}, source.Options{})
+	src, err := source.Open([]string{"../../testdata/" + run}, mpiuse.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,7 +2,9 @@
 // both become, so that every analysis and view serves both.
 package trace
 
-import "math"
+import (
+	"math"
+)
 
 // Time is an instant since the start of a pass, or a duration, in Step.Unit.
 // All ranks are on one clock.
@@ -65,6 +67,14 @@ type Pass struct {
 	Stop Time
 	// Counters are totals by name, such as steals, sleeps and peak queue lengths.
 	Counters map[string]int64
+}
+
+// At numbers the pass's messages and then its lone requests, and returns number i.
+func (p *Pass) At(i int) *Message {
+	if i < len(p.Messages) {
+		return &p.Messages[i]
+	}
+	return &p.Lone[i-len(p.Messages)]
 }
 
 // A Message is a send and its receive.

@@ -24,6 +24,3 @@ func Bin(t, threshold trace.Time) int {
 func Edge(k int, threshold trace.Time) float64 {
 	return math.Log10(float64(max(1, threshold))) + float64(k)*BinWidth
 }
-
-// NearestRank returns the index of a percentile among n sorted values.
-func NearestRank(n, percent int) int { return max(0, (n*percent+99)/100-1) }

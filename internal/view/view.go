@@ -13,6 +13,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/stall"
 	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // A View is one pass of an analysed step. Nothing changes it once it is loaded.
@@ -62,19 +63,11 @@ func Extent(p *trace.Pass) (first, last trace.Time) {
 func All(p *trace.Pass) iter.Seq2[int, *trace.Message] {
 	return func(yield func(int, *trace.Message) bool) {
 		for i := range len(p.Messages) + len(p.Lone) {
-			if !yield(i, At(p, i)) {
+			if !yield(i, p.At(i)) {
 				return
 			}
 		}
 	}
-}
-
-// At returns what All numbers i.
-func At(p *trace.Pass, i int) *trace.Message {
-	if i < len(p.Messages) {
-		return &p.Messages[i]
-	}
-	return &p.Lone[i-len(p.Messages)]
 }
 
 // Findings returns all those of this pass, in the report's order. The report's
@@ -110,15 +103,12 @@ func (v *View) Caption() string {
 	case s.Replay != nil:
 		origin = "replay"
 	}
-	parts := []string{fmt.Sprintf("Step %d", s.Number), origin, Count(s.Ranks, "rank"), Count(len(v.Pass.Messages), "message")}
+	parts := []string{fmt.Sprintf("Step %d", s.Number), origin, words.Count(s.Ranks, "rank"), words.Count(len(v.Pass.Messages), "message")}
 	if n := len(v.Pass.Lone); n > 0 {
-		parts = append(parts, Count(n, "request")+" with no partner")
+		parts = append(parts, words.Count(n, "request")+" with no partner")
 	}
 	if s.Passes > 1 {
 		parts = append(parts, fmt.Sprintf("pass %d of %d", v.Report.Shown+1, s.Passes))
 	}
 	return strings.Join(parts, " · ")
 }
-
-// Count is stall.Count for an int.
-func Count(n int, noun string) string { return stall.Count(int64(n), noun) }

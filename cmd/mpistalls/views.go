@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/outfile"
+	"github.com/mpistalls/mpistalls/internal/plots"
+	"github.com/mpistalls/mpistalls/internal/report"
+	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/view"
+)
+
+// A viewInput is an input with --threshold and --pass.
+type viewInput struct {
+	*input
+	pass int // from 1
+}
+
+func addViewFlags(cmd *cobra.Command) *viewInput {
+	in := &viewInput{input: addInputFlags(cmd).addThresholdFlag()}
+	cmd.Flags().IntVar(&in.pass, "pass", 0, "show a replay's pass `N`, counted from 1 (default: the worst)")
+	return in
+}
+
+// view analyses the step, and has the report show the pass that was asked for.
+func (in *viewInput) view(paths []string) (*trace.Step, *stall.Report, error) {
+	s, r, err := in.analyze(paths)
+	if err == nil {
+		r, err = in.choosePass(s, r)
+	}
+	return s, r, err
+}
+
+func (in *viewInput) choosePass(s *trace.Step, r *stall.Report) (*stall.Report, error) {
+	if !in.cmd.Flags().Changed("pass") {
+		return r, nil
+	}
+	return view.Show(s, r, in.pass-1)
+}
+
+// defaultOutput is inside a result's folder, but never inside a folder of logs.
+func defaultOutput(paths []string, s *trace.Step, name string) string {
+	if s.Replay != nil {
+		if info, err := os.Stat(paths[0]); err == nil && !info.IsDir() {
+			return filepath.Join(filepath.Dir(paths[0]), name) // the result was named by its manifest
+		}
+		return filepath.Join(paths[0], name)
+	}
+	return fmt.Sprintf("step%d-%s", s.Number, name)
+}
+
+func writePage(file string, s *trace.Step, r *stall.Report) error {
+	return outfile.Renew(file, report.Signature, func(w io.Writer) error { return report.Write(w, s, r) })
+}
+
+// writeViews leaves every plot in dir/plots and the page in dir/report.html, and
+// returns the files, the page last.
+func writeViews(dir string, s *trace.Step, r *stall.Report) ([]string, error) {
+	files, err := plots.Write(filepath.Join(dir, "plots"), nil, nil, s, r)
+	if err != nil {
+		return nil, err
+	}
+	page := filepath.Join(dir, "report.html")
+	return append(files, page), writePage(page, s, r)
+}
