@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -53,6 +54,7 @@ go to every replay. Run it outside mpirun; run it again with the same -o to resu
 	f.shared.String("pace", "asap", "`asap` times the messages alone; causal predicts the whole step")
 	f.shared.String("repeat", "5", "timed `passes` in each launch")
 	f.shared.String("timeout", "", "call it a hang after this `time` without progress (default: replay's)")
+	f.shared.String("threshold", "", "a message that loses more than this `time` counts as stalled (default: replay's)")
 	flags := cmd.Flags()
 	flags.AddFlagSet(f.shared)
 	flags.StringVarP(&f.dir, "output", "o", "", "`folder` for the results (default: a new one under results/)")
@@ -88,7 +90,7 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, stall.Options{}), func(p sweep.Progress) { cmd.PrintErrln(p) })
+	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, thresholdIn(f.plan.Args)), func(p sweep.Progress) { cmd.PrintErrln(p) })
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted; to resume, repeat the command with -o %s", shellquote.Join(f.dir))
 	}
@@ -117,4 +119,15 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 	})
 	f.plan.Args = append(f.plan.Args, fixed...)
 	return f.plan.AddAxes(f.env, f.flags, f.launcherArgs)
+}
+
+// thresholdIn finds --threshold among replay's arguments, since a result does not
+// keep it. Replay itself refuses a bad one.
+func thresholdIn(args []string) (o stall.Options) {
+	set := pflag.NewFlagSet("replay", pflag.ContinueOnError)
+	set.ParseErrorsAllowlist.UnknownFlags = true
+	set.SetOutput(io.Discard)
+	set.DurationVar(&o.Threshold, "threshold", 0, "")
+	_ = set.Parse(args)
+	return o
 }

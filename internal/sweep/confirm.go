@@ -12,9 +12,12 @@ import (
 // if it makes only some of the best one's changes. The rest were likely just luck.
 const closeEnough = 1.10
 
-// leader returns the set-up that is worth confirming, or nil.
+// leader returns the set-up that is worth confirming, or nil if none beat the baseline.
 func (s *sweeper) leader(trials []*trial) *trial {
-	order := s.ordered(trials)
+	baseline := trials[0]
+	order := slices.DeleteFunc(s.ordered(trials), func(t *trial) bool {
+		return baseline.Failure() == "" && s.value(t)*(1+compare.DefaultTolerance) >= s.value(baseline)
+	})
 	if len(order) == 0 {
 		return nil
 	}
@@ -23,10 +26,6 @@ func (s *sweeper) leader(trials []*trial) *trial {
 		if s.value(t) <= closeEnough*s.value(best) && t.settings.within(best.settings) && len(t.settings) < len(leader.settings) {
 			leader = t
 		}
-	}
-	baseline := trials[0]
-	if baseline.Failure() == "" && s.value(leader)*(1+compare.DefaultTolerance) >= s.value(baseline) {
-		return nil
 	}
 	return leader
 }

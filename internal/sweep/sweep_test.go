@@ -273,3 +273,11 @@ func TestDefaults(t *testing.T) {
 		}
 	}
 }
+
+func TestASimplerSetupThatGainsNothingDoesNotHideTheBest(t *testing.T) {
+	p := plan(t, "A=1", "B=1")
+	f := fake{cost: costs(map[string]float64{"A=1": 0.96, "A=1 --env=B=1": 0.91})}
+	if r := f.mustSweep(t, p); len(r.Confirmation) == 0 || r.Confirmation[1].Name != "A=1 B=1" {
+		t.Errorf("%s: %+v", r.Verdict, r.Confirmation)
+	}
+}

@@ -1,0 +1,19 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestASweepCountsStallsAtTheThresholdGiven(t *testing.T) {
+	for args, want := range map[string]time.Duration{
+		"log --pace=asap":                          0,
+		"log --threshold=2ms":                      2 * time.Millisecond,
+		"log -n 2 --fold --threshold 50us --mpi-t": 50 * time.Microsecond,
+	} {
+		if got := thresholdIn(strings.Fields(args)).Threshold; got != want {
+			t.Errorf("%s: got %v, want %v", args, got, want)
+		}
+	}
+}
