@@ -24,6 +24,7 @@ type Logs struct {
 	Notes []string
 
 	ordinary, dumps map[int][]*part
+	overwritten     map[int]bool
 }
 
 // Open finds the steps in some logs. A path is a folder, a file, or "-" for
@@ -41,7 +42,7 @@ func Open(paths []string, o Options) (*Logs, error) {
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	l := &Logs{ordinary: map[int][]*part{}, dumps: map[int][]*part{}}
+	l := &Logs{ordinary: map[int][]*part{}, dumps: map[int][]*part{}, overwritten: map[int]bool{}}
 	if err := l.add(surveys); err != nil {
 		return nil, err
 	}

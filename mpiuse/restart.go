@@ -39,6 +39,7 @@ func (l *Logs) sortOutRestarts() {
 		}
 		for _, p := range fresh {
 			if p.file.sampled && p.origin() >= 0 && p.origin() < newest[p.slot()] {
+				l.overwritten[step] = true
 				orphaned = append(orphaned, filepath.Base(p.file.name))
 			}
 		}
@@ -51,6 +52,9 @@ func (l *Logs) sortOutRestarts() {
 		l.note("Stale files from before a restart: %s. It overwrote other ranks' files of the same steps, so some requests there have no partner.", words.Some(orphaned, fewNames))
 	}
 }
+
+// Overwritten reports whether a restart overwrote some ranks' files of a step.
+func (l *Logs) Overwritten(step int) bool { return l.overwritten[step] }
 
 // splitByRestart sets apart the files of a step that a later restart wrote again.
 // Unless that restart replaced every one of them, all stay, and reading the step

@@ -109,3 +109,10 @@ func TestJUnitReplacesOnlyItsOwnFile(t *testing.T) {
 		t.Errorf("exit %d, and the input now holds %s", exit, text)
 	}
 }
+
+func TestAStepThatARestartOverwroteAsksForNoLostFiles(t *testing.T) {
+	_, out, _ := analyzeWith("", "../../testdata/restart-4", "--step", "2", "--json")
+	if got := decodeRun(t, out).Verdict; !strings.Contains(got, "restart overwrote") || strings.Contains(got, "Give the files") {
+		t.Error(got)
+	}
+}

@@ -34,7 +34,7 @@ func (r *Report) Write(w io.Writer, style Style) error {
 func (r *Report) method() string {
 	text := fmt.Sprintf("The intervals of change hold together with %.0f%% confidence.", 100*r.Confidence)
 	for _, c := range r.Comparisons {
-		if min(c.Base.Launches, c.New.Launches) == 1 {
+		if min(c.Base.Launches-c.Base.Failed, c.New.Launches-c.New.Failed) == 1 {
 			return text + " One launch cannot show how launches vary, so a fixed allowance stands in; " +
 				"for a measured one, give a folder of several launches as a side."
 		}

@@ -49,7 +49,7 @@ func findingRows(v *view.View) (rows []findingRow) {
 
 func trust(v *view.View) []string {
 	lines := slices.Clone(v.Report.Trust)
-	for _, note := range v.Step.Notes {
+	for _, note := range v.Report.Notes {
 		if !slices.Contains(lines, note) {
 			lines = append(lines, note)
 		}

@@ -79,6 +79,7 @@ func (s *Source) Load(step int) (*trace.Step, error) {
 	if hosts := run.Hosts(step); len(hosts) >= t.Ranks {
 		t.Hosts = hosts[:t.Ranks]
 	}
+	t.Overwritten = s.Logs.Overwritten(step)
 	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
 	return t, nil
 }

@@ -66,7 +66,7 @@ func Analyze(s *trace.Step, o Options) (*Report, error) {
 	for i := range s.Passes {
 		p, err := s.Pass(i)
 		if err != nil {
-			return nil, fmt.Errorf("pass %d of step %d: %w", i, s.Number, err)
+			return nil, fmt.Errorf("pass %d of step %d: %w", i+1, s.Number, err)
 		}
 		a.add(i, newTraffic(s, p, r.Threshold))
 	}

@@ -137,6 +137,8 @@ func (s suspect) awaited() string {
 	return fmt.Sprintf("%s %s for it with %s", words.Numbered("rank", s.waiters), verb, words.Count(s.unposted, "request"))
 }
 
+const giveEveryRank = "Give the files of every rank for this step, or their folder."
+
 // failures names the ranks to look at when a log has open requests or missing ranks.
 func (t *traffic) failures(waiting []Waiting, end trace.Time) (findings []finding.Finding) {
 	if len(waiting) == 0 && len(t.step.Silent) == 0 {
@@ -156,12 +158,16 @@ func (t *traffic) failures(waiting []Waiting, end trace.Time) (findings []findin
 			break
 		}
 	}
+	advice := giveEveryRank
+	if t.step.Overwritten {
+		advice = "A restart overwrote those records, so pick another --step, and move the logs aside before the next restart."
+	}
 	for _, s := range suspects {
 		if s.silent && s.unposted == 0 {
 			findings = append(findings, finding.Finding{Cause: finding.Incomplete, Rank: s.rank,
 				Evidence: fmt.Sprintf("Rank %d left no record, although other ranks exchanged %s with it.",
 					s.rank, words.Count(len(t.sends[s.rank])+len(t.receives[s.rank]), "message")),
-				Advice: "Give the files of every rank for this step, or their folder."})
+				Advice: advice})
 		}
 	}
 	return findings

@@ -10,6 +10,8 @@ import (
 type Replay struct {
 	MPI  string `json:"mpi"`
 	Pace string `json:"pace"`
+	// Retimed is the flag, such as "--speed 2", that made the load differ from the log's.
+	Retimed string `json:"retimed,omitempty"`
 	// Lateness is from when a post was due to its call. It is nil when unpaced.
 	Lateness *Percentiles `json:"lateness,omitempty"`
 	// PollGap is from a request's last failed test to the one that succeeded. It
@@ -28,6 +30,19 @@ type Replay struct {
 	Original *Original `json:"original,omitempty"`
 }
 
+// asap is the pace that ignores the log's times.
+const asap = "asap"
+
+func retimed(flags map[string]string) string {
+	if flags["pace"] == asap {
+		return "--pace " + asap
+	}
+	if speed := flags["speed"]; speed != "" && speed != "1" {
+		return "--speed " + speed
+	}
+	return ""
+}
+
 type replayFigures struct {
 	Replay
 	paced          bool
@@ -37,8 +52,8 @@ type replayFigures struct {
 
 func newReplayFigures(s *trace.Step, o Options, r *Report) *replayFigures {
 	setup := s.Replay.Setup
-	f := &replayFigures{paced: setup.Flags["pace"] != "asap", Replay: Replay{MPI: setup.MPI.Version, Pace: setup.Flags["pace"],
-		Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
+	f := &replayFigures{paced: setup.Flags["pace"] != asap, Replay: Replay{MPI: setup.MPI.Version, Pace: setup.Flags["pace"],
+		Retimed: retimed(setup.Flags), Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
 	least := math.Inf(1)
 	for _, p := range setup.Processes {
 		f.Threads = max(f.Threads, p.Threads)

@@ -2,6 +2,7 @@ package stall
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -100,4 +101,22 @@ func TestAReplayFindsTheSameRanksLateAsItsLog(t *testing.T) {
 	s, _ := replayed(3, "log", []trace.Message{message(0, 1, 5*ms, 0, 5*ms), message(1, 2, 21*ms, 0, 21*ms)}) // at double speed
 	s.Replay.Original = func() (*trace.Step, error) { return logged(t, 3, log), nil }
 	wantFirst(t, analyze(t, s), finding.LateSender, 0, 5*ms)
+}
+
+func TestASlowedReplayDoesNotClearMPIOfTheLogsStalls(t *testing.T) {
+	for speed, want := range map[string]string{"1": "did not come back", "0.1": "At --speed 0.1 this is not MPI, which kept up"} {
+		s, _ := replayed(2, "log", []trace.Message{message(0, 1, 10*ms, 0, 10*ms)})
+		s.Replay.Setup.Flags["speed"] = speed
+		s.Replay.Original = func() (*trace.Step, error) { return logged(t, 2, []trace.Message{message(0, 1, ms, 0, 30*ms)}), nil }
+		if got := analyze(t, s).Verdict; !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}
+
+func TestAnUnpacedReplayDoesNotSayThatNoRankWasLate(t *testing.T) {
+	s, _ := replayed(2, "asap", []trace.Message{message(0, 1, 50*ms, 0, 50*ms)})
+	if got := analyze(t, s).Verdict; !strings.HasPrefix(got, "Nothing stalled") || strings.Contains(got, "held") {
+		t.Error(got)
+	}
 }

@@ -27,6 +27,8 @@ type Run struct {
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 	// Notes are doubts about the input as a whole.
 	Notes []string `json:"notes,omitempty"`
+
+	worst *Report // so far
 }
 
 // Unreadable is a step that could not be analysed.
@@ -40,10 +42,18 @@ func NewRun(notes []string) *Run { return &Run{Format: Format, Steps: []*Report{
 
 // Add takes in one of many steps. It keeps only the head of what grows with the
 // size of a step, so that a long run needs no more memory than its largest step.
+// The worst step keeps all of Waiting, because the summary adds that up.
 func (run *Run) Add(r *Report) {
 	brief := *r
 	brief.Causes = nil
-	brief.Findings, brief.Outliers, brief.Waiting = head(r.Findings), head(r.Outliers), head(r.Waiting)
+	brief.Findings, brief.Outliers = head(r.Findings), head(r.Outliers)
+	lesser := &brief
+	if run.worst == nil || worseFirst(&brief, run.worst) < 0 {
+		run.worst, lesser = &brief, run.worst
+	}
+	if lesser != nil {
+		lesser.Waiting = head(lesser.Waiting)
+	}
 	for i := range brief.Findings {
 		brief.Findings[i].When = nil
 	}
@@ -55,6 +65,11 @@ func head[T any](list []T) []T { return append([]T{}, list[:min(len(list), keptO
 
 // Rank orders the steps and gives the verdict on them all.
 func (run *Run) Rank() {
+	slices.SortStableFunc(run.Steps, worseFirst)
+	run.Verdict = run.verdict()
+}
+
+func worseFirst(a, b *Report) int {
 	// Missing files are a fault of the input, and earn a step no place at the top.
 	gravity := func(r *Report) int {
 		if r.Failed() && r.Findings[0].Cause != finding.Incomplete {
@@ -62,10 +77,7 @@ func (run *Run) Rank() {
 		}
 		return 0
 	}
-	slices.SortStableFunc(run.Steps, func(a, b *Report) int {
-		return cmp.Or(cmp.Compare(gravity(b), gravity(a)), cmp.Compare(b.Lost, a.Lost))
-	})
-	run.Verdict = run.verdict()
+	return cmp.Or(cmp.Compare(gravity(b), gravity(a)), cmp.Compare(b.Lost, a.Lost))
 }
 
 func (run *Run) verdict() string {
@@ -77,8 +89,7 @@ func (run *Run) verdict() string {
 	case len(run.Steps) == 1 || worst.Failed() || worst.Schedule:
 		return worst.Verdict
 	case len(worst.Findings) == 0:
-		return fmt.Sprintf("Nothing stalled in these %d steps, so MPI is not the problem here. No rank held another up by over %s.",
-			len(run.Steps), worst.Unit.Format(worst.Threshold))
+		return run.quiet()
 	}
 	var lost trace.Time
 	for _, r := range run.Steps {
@@ -87,6 +98,31 @@ func (run *Run) verdict() string {
 	text := fmt.Sprintf("These %d steps lost %s to waiting, and step %d lost most: %s.",
 		len(run.Steps), worst.Unit.Format(lost), worst.Step, worst.Unit.Format(worst.Lost))
 	return text + " " + run.causes() + fmt.Sprintf(" Add --step %d for that step's diagnosis.", worst.Step)
+}
+
+// quiet is the verdict when no step lost time. It speaks only for the steps that
+// could have shown a loss.
+func (run *Run) quiet() string {
+	var blind []int
+	for _, r := range run.Steps {
+		if r.Failed() || r.Schedule || r.Messages == 0 && r.Unmatched > 0 {
+			blind = append(blind, r.Step)
+		}
+	}
+	for _, u := range run.Unreadable {
+		blind = append(blind, u.Step)
+	}
+	slices.Sort(blind)
+	first, seen := run.Steps[0], len(run.Steps)+len(run.Unreadable)-len(blind)
+	switch {
+	case seen == 0:
+		return first.Verdict
+	case blind != nil:
+		return fmt.Sprintf("Nothing stalled in %s, but %s could not be measured. Add --step %d to see why.",
+			words.Count(seen, "step"), words.Numbered("step", blind), blind[0])
+	}
+	return fmt.Sprintf("Nothing stalled in these %d steps, so MPI is not the problem here. No rank held another up by over %s.",
+		seen, first.Unit.Format(first.Threshold))
 }
 
 // causes sorts the steps by their first finding.

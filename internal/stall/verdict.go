@@ -31,8 +31,7 @@ func verdict(r *Report) string {
 		sentences = []string{"This log is a schedule: it has posts and no completions, so it shows no waits.",
 			"Run 'mpistalls replay' on it to see how MPI copes with this traffic."}
 	case r.Messages == 0:
-		sentences = []string{"No send in this step has a matching receive, so there is nothing to measure.",
-			"Give the files of every rank for this step, or their folder."}
+		sentences = []string{"No send in this step has a matching receive, so there is nothing to measure.", giveEveryRank}
 	case len(r.Outliers) > 0:
 		sentences = outlierVerdict(r)
 	case len(r.Findings) == 0:
@@ -63,7 +62,9 @@ func failureVerdict(r *Report) []string {
 	case finding.Corrupt:
 		what = "delivered wrong data"
 	case finding.Incomplete:
-		what = "is incomplete"
+		if what = "is incomplete"; r.Replay == nil { // A missing file is no fault of its rank.
+			return []string{subject + " " + what + ".", f.Evidence, f.Advice}
+		}
 	}
 	return []string{fmt.Sprintf("%s %s, and rank %d is the one to look at.", subject, what, f.Rank), f.Evidence, f.Advice}
 }
@@ -86,9 +87,11 @@ func quietVerdict(r *Report) []string {
 		return []string{fmt.Sprintf("Little was lost: %s stalled, the worst for %s, and no cause on any rank stands out.",
 			words.Count(r.Stalls.Count, "message"), r.Unit.Format(r.Stalls.Max)), "Lower --threshold to look closer."}
 	}
-	return []string{"Nothing stalled, so MPI is not the problem here.",
-		fmt.Sprintf("The slowest message took %s once both ends were posted, and no rank held another up by over %s.",
-			r.Unit.Format(r.Transit.Max), r.Unit.Format(r.Threshold))}
+	text := fmt.Sprintf("The slowest message took %s once both ends were posted", r.Unit.Format(r.Transit.Max))
+	if r.Replay == nil || r.Replay.Pace != asap { // which looks for no late ranks
+		text += ", and no rank held another up by over " + r.Unit.Format(r.Threshold)
+	}
+	return []string{"Nothing stalled, so MPI is not the problem here.", text + "."}
 }
 
 func logVerdict(r *Report) []string {
@@ -120,7 +123,9 @@ func replayVerdict(r *Report) []string {
 		if r.Stalls.Count > 0 {
 			lead = fmt.Sprintf("This is not MPI, although %s stalled briefly.", words.Count(r.Stalls.Count, "message"))
 		}
-		if goneAway(r) {
+		if retimed := r.Replay.Retimed; retimed != "" {
+			lead = strings.Replace(lead, "This", "At "+retimed+" this", 1)
+		} else if goneAway(r) {
 			lead = "This is not MPI here: the log's stalls did not come back."
 		}
 		return []string{lead, "The waiting is in the log's own schedule: " + cost(r, late) + ".", late.Advice}
@@ -151,8 +156,8 @@ func replayVerdict(r *Report) []string {
 	return append(sentences, f.Advice)
 }
 
-// goneAway reports whether the log had stalls that its replay did not reproduce.
+// goneAway reports whether the log had stalls that a replay of the same load did not reproduce.
 func goneAway(r *Report) bool {
 	o := r.Replay.Original
-	return o != nil && o.Stalls.Count > 0 && !o.Reproduced
+	return o != nil && o.Stalls.Count > 0 && !o.Reproduced && r.Replay.Retimed == ""
 }

@@ -4,6 +4,7 @@ package summary
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -69,7 +70,7 @@ func figures(s *trace.Step, r *stall.Report) lines {
 		add("Outliers", "%s", outliers(r))
 	}
 	if r.Replay != nil && r.Replay.Original != nil && !r.Failed() {
-		add("Original", "%s", original(r.Replay.Original))
+		add("Original", "%s", original(r.Replay.Original, r.Replay.Retimed))
 	}
 	return out
 }
@@ -131,14 +132,17 @@ func outliers(r *stall.Report) string {
 	return strings.Join(names, "; ")
 }
 
-func original(o *stall.Original) string {
+func original(o *stall.Original, retimed string) string {
 	text := fmt.Sprintf("span %s, transit p99 %s; ", o.Unit.Format(o.Span), o.Unit.Format(o.Transit.P99))
 	if o.Stalls.Count == 0 {
 		return text + "it had no stall to reproduce"
 	}
-	outcome := "did not reproduce"
-	if o.Reproduced {
-		outcome = "reproduced"
+	stalls, share := words.Count(o.Stalls.Count, "stall"), math.Floor(100*o.Share) // 49.6% is not yet a half
+	switch {
+	case retimed != "":
+		return text + fmt.Sprintf("its %s cannot be judged at %s, which changes the load", stalls, retimed)
+	case o.Reproduced:
+		return text + fmt.Sprintf("its %s reproduced (%.0f%% recurred)", stalls, share)
 	}
-	return text + fmt.Sprintf("its %s %s (%.0f%% recurred)", words.Count(o.Stalls.Count, "stall"), outcome, 100*o.Share)
+	return text + fmt.Sprintf("its %s did not reproduce (%.0f%% recurred)", stalls, share)
 }

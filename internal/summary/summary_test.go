@@ -98,3 +98,13 @@ func TestTheFullestReportFitsAndIsSafe(t *testing.T) {
 		checkScreen(t, text.String(), err)
 	}
 }
+
+func TestARetimedReplayDoesNotJudgeTheOriginal(t *testing.T) {
+	o := &stall.Original{Unit: trace.Nanoseconds, Share: 0.496}
+	o.Stalls.Count = 2
+	for retimed, want := range map[string]string{"": "did not reproduce (49%", "--speed 0.1": "cannot be judged at --speed 0.1"} {
+		if got := original(o, retimed); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}

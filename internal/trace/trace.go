@@ -44,6 +44,8 @@ type Step struct {
 	Dump bool
 	// Silent lists the ranks that should have left a record and did not.
 	Silent []int
+	// Overwritten says that a restart of SWIFT overwrote some ranks' records.
+	Overwritten bool
 	// Replay is nil for a SWIFT log.
 	Replay *Replay
 }
