@@ -120,3 +120,11 @@ func TestAnUnpacedReplayDoesNotSayThatNoRankWasLate(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnUnexplainedStallKeepsMPIUnderSuspicion(t *testing.T) {
+	r := &Report{Unit: trace.Nanoseconds, Messages: 2, Passes: make([]PassSummary, 1), Replay: &Replay{},
+		Findings: []finding.Finding{{Cause: finding.Starved, Time: 9 * ms}, {Cause: finding.Unexplained, Time: 8 * ms}}}
+	if got := verdict(r); !strings.HasPrefix(got, "The worst stalls are not MPI's") {
+		t.Error(got)
+	}
+}

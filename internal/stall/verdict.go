@@ -137,7 +137,7 @@ func replayVerdict(r *Report) []string {
 		lead = "MPI stalled: "
 	case f.Cause == finding.Unexplained:
 		lead = "Messages stalled, and the evidence does not say whether MPI is why: "
-	case mpi != nil:
+	case mpi != nil || first(r.Findings, func(c finding.Cause) bool { return c == finding.Unexplained }) != nil:
 		lead = "The worst stalls are not MPI's: "
 	default:
 		lead = "Messages stalled, but not because of MPI: "
