@@ -34,6 +34,9 @@ func addProgramFlags(cmd *cobra.Command) *programFlags {
 	p.set.IntVar(&p.Repeat, "repeat", 1, "c: timed passes")
 	p.set.Var((*positiveDuration)(&p.Timeout), "timeout", "c: give up after this long without progress")
 	cmd.Flags().AddFlagSet(p.set)
+	completeFrom(cmd, "pace", []string{"log", "asap"})
+	completeFrom(cmd, "poll", []string{"test", "testsome"})
+	completeFrom(cmd, "threads", []string{"auto", "own", "shared"})
 	return p
 }
 

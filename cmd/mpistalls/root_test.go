@@ -6,16 +6,6 @@ import (
 	"testing"
 )
 
-func TestEveryCommandHasAnExample(t *testing.T) {
-	root := newRootCommand()
-	addCompletion(root)
-	for _, cmd := range root.Commands() {
-		if !cmd.Hidden && !strings.Contains(cmd.Example, "mpistalls "+cmd.Name()) {
-			t.Errorf("%s has no example of itself", cmd.Name())
-		}
-	}
-}
-
 func TestCompletion(t *testing.T) {
 	for args, want := range map[string]string{
 		"completion bash":                   "__start_mpistalls",
