@@ -167,7 +167,7 @@ func Start(t *testing.T, line ...string) *Process {
 	p.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	p.Stdout, p.Stderr, p.WaitDelay = &p.stdout, &p.stderr, 10*time.Second
 	p.Cancel = func() error { return p.Process.Signal(syscall.SIGTERM) }
-	if err := p.Cmd.Start(); err != nil {
+	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
 	return p
