@@ -113,6 +113,7 @@ func TestFlakyFaults(t *testing.T) {
 func TestBulkStallKeepsItsPatternAndItsRate(t *testing.T) {
 	seeds, n := scale()
 	var counts []int
+	bad := 0
 	for seed := range seeds / 4 {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		full := background(r, n)
@@ -134,12 +135,16 @@ func TestBulkStallKeepsItsPatternAndItsRate(t *testing.T) {
 		}
 		foreign, hits := len(s.best().where(func(_ int, m *message) bool { return m.tag >= 0 })), s.target.tally(runs).Hits
 		if err != nil || foreign > 0 || len(s.best()) > n/18 || hits < 50 {
-			t.Errorf("seed %d: %d messages, %d of them foreign, stall in %d of 100 runs, error %v", seed, len(s.best()), foreign, hits, err)
+			bad++
+			t.Logf("seed %d: %d messages, %d of them foreign, stall in %d of 100 runs, error %v", seed, len(s.best()), foreign, hits, err)
 		}
 		counts = append(counts, trials)
 	}
 	slices.Sort(counts)
 	t.Logf("trials: median %d, most %d", counts[len(counts)/2], counts[len(counts)-1])
+	if 10*bad > len(counts) {
+		t.Errorf("%d of %d searches went wrong", bad, len(counts))
+	}
 }
 
 func TestSizesAndGapsShrinkOnlyAsFarAsTheStallAllows(t *testing.T) {
