@@ -61,8 +61,10 @@ func (d *diagnosis) loadOf(rank int32) *load {
 		m := &d.Messages[i]
 		ready, cost := min(m.Ready(), e.Done), d.step.Idle(m)+d.searchTime(i)
 		unseen := ready
-		if calls.Missed != trace.Never {
-			unseen = max(ready, cmp.Or(began[calls.Missed], calls.Missed))
+		if start, long := began[calls.Missed]; long {
+			unseen = max(ready, start)
+		} else if calls.Missed != trace.Never {
+			unseen = max(ready, calls.Missed)
 		}
 		l.posted, l.ready = append(l.posted, point{at: e.Posted}), append(l.ready, point{ready, cost})
 		l.done, l.unseen = append(l.done, point{e.Done, cost}), append(l.unseen, point{unseen, cost})

@@ -61,8 +61,12 @@ func (d *diagnosis) survey(links []*link) {
 func (d *diagnosis) readEvents(i int32, connectingCalls map[*trace.Event]bool) {
 	r := &d.ranks[i]
 	var slow, connecting, starved, busy, sends, recvs interval.Builder
+	inside := starvedInside(r.events)
 	for _, e := range r.events {
-		length := e.End - e.Start
+		length, queued := e.End-e.Start, e.Queued
+		if e.Kind != trace.Gap && !whollyQueued(e) {
+			queued = max(queued, inside.Overlap(e.Start, e.End))
+		}
 		switch e.Kind {
 		case trace.SendsUnpolled:
 			sends.Add(e.Start, e.End)
@@ -71,11 +75,11 @@ func (d *diagnosis) readEvents(i int32, connectingCalls map[*trace.Event]bool) {
 		case trace.PostCall, trace.TestCall, trace.Gap:
 			busy.Add(e.Start, e.End)
 			// An event that was mostly one thing is that thing throughout.
-			cut := e.Start + e.Queued
-			isSlow := e.Kind != trace.Gap && d.isSlow(i, e)
-			if isSlow && 5*e.Queued < 3*length {
+			cut := e.Start + queued
+			isSlow := e.Kind != trace.Gap && d.isSlow(i, e, length-queued)
+			if isSlow && 5*queued < 3*length {
 				cut = e.Start
-			} else if !isSlow && 2*e.Queued >= length {
+			} else if !isSlow && 2*queued >= length {
 				cut = e.End
 			}
 			if starved.Add(e.Start, cut); isSlow && connectingCalls[e] {
@@ -94,11 +98,24 @@ func (d *diagnosis) readEvents(i int32, connectingCalls map[*trace.Event]bool) {
 	r.sendsUnpolled, r.recvsUnpolled = atLeast(r.sendsUnpolled, d.threshold/2), atLeast(r.recvsUnpolled, d.threshold/2)
 }
 
+func whollyQueued(e *trace.Event) bool { return 4*e.Queued >= 3*(e.End-e.Start) }
+
+// starvedInside covers the calls in which a thread lost its core. It may have
+// held one of MPI's locks, so another thread's call then waits through no fault of MPI's.
+func starvedInside(events []*trace.Event) interval.Set {
+	var calls interval.Builder
+	for _, e := range events {
+		if (e.Kind == trace.PostCall || e.Kind == trace.TestCall) && whollyQueued(e) {
+			calls.Add(e.Start, e.End)
+		}
+	}
+	return calls.Set()
+}
+
 // workFactor is how much longer than on an idle path, with its warm caches, work may honestly take.
 const workFactor = 4
 
 // isSlow reports whether a call ran long, and longer than the messages that it may have been moving explain.
-func (d *diagnosis) isSlow(rank int32, e *trace.Event) bool {
-	own := e.End - e.Start - e.Queued
+func (d *diagnosis) isSlow(rank int32, e *trace.Event, own trace.Time) bool {
 	return own >= d.threshold && own-workFactor*d.loadOf(rank).movable(e) >= d.threshold
 }
