@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,22 +71,17 @@ func (e *exporter) writeProgram(w io.Writer) error {
 	if o.Repeat < 1 || o.Speed <= 0 {
 		return errors.New("give --repeat and --speed above 0")
 	}
-	if o.SyncLimit < 0 {
-		o.SyncLimit = replay.DefaultSyncLimit
-	}
 	o.Cold, o.Threshold = o.Warmup == 0, e.threshold
 	return csource.Write(w, step, o)
 }
 
-// programSource returns the logged step, and the settings that it was run or
-// replayed with. It sets the program's tick rate.
+// programSource returns the logged step, and the settings that a result was
+// replayed with. It sets the program's tick rate, and a log's sync limit.
 func (e *exporter) programSource() (step *mpiuse.Step, settings map[string]string, err error) {
 	if e.Logs != nil {
-		if limit := e.Logs.Run.MessageLimit; limit >= 0 {
-			settings = map[string]string{"sync-limit": strconv.FormatInt(limit, 10)}
-		}
+		e.program.SyncLimit = replay.SyncLimit(e.program.SyncLimit, e.Logs.Run.MessageLimit)
 		step, e.program.TickRate, err = e.asLogged()
-		return step, settings, err
+		return step, nil, err
 	}
 	s, err := e.Load(e.number)
 	if err != nil {

@@ -67,11 +67,7 @@ func (t *trialFlags) prepare(paths []string, o *reduce.Options) (*mpiuse.Step, [
 		return nil, nil, err
 	}
 	// A small log has no parameter file beside it, so the limit is spelt out.
-	for _, limit := range []int64{logs.Run.MessageLimit, replay.DefaultSyncLimit} {
-		if r.SyncLimit < 0 {
-			r.SyncLimit = limit
-		}
-	}
+	r.SyncLimit = replay.SyncLimit(r.SyncLimit, logs.Run.MessageLimit)
 	o.Threshold, o.TickRate, o.Hosts = t.in.threshold, logs.Run.TickRate, logs.Run.Hosts(number)
 	o.ReplayArgs = t.args()
 	o.C = csource.Options{TickRate: o.TickRate, SyncLimit: r.SyncLimit, Pace: string(r.Pace), Speed: r.Speed,

@@ -112,12 +112,7 @@ func (d *deal) process(rank int32) int {
 
 // settings fills in what the flags leave to the run that wrote the log.
 func (p *process) settings(logs *mpiuse.Logs) deal {
-	d := deal{TickRate: logs.Run.TickRate, SyncLimit: p.SyncLimit, Notes: logs.Notes}
-	if d.SyncLimit < 0 {
-		if d.SyncLimit = logs.Run.MessageLimit; d.SyncLimit < 0 {
-			d.SyncLimit = DefaultSyncLimit
-		}
-	}
+	d := deal{TickRate: logs.Run.TickRate, SyncLimit: SyncLimit(p.SyncLimit, logs.Run.MessageLimit), Notes: logs.Notes}
 	if d.TickRate == 0 {
 		d.TickRate = host.TickRate()
 		d.Notes = append(d.Notes, fmt.Sprintf(

@@ -21,8 +21,17 @@ const (
 	Shared Threads = "shared"
 )
 
-// DefaultSyncLimit is SWIFT's own, for a log that does not say.
-const DefaultSyncLimit = 4096
+// SyncLimit is the user's limit, else that of the run that wrote the log, else
+// SWIFT's default. A negative limit is one that is not known.
+func SyncLimit(given, run int64) int64 {
+	switch {
+	case given >= 0:
+		return given
+	case run >= 0:
+		return run
+	}
+	return 4096
+}
 
 // Options are the same on every process.
 type Options struct {
