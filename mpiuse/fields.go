@@ -28,7 +28,7 @@ func (x *lexer) readRow(line []byte) error {
 	}
 	x.fields = trimmed(split(x.fields[:0], line, l.separator), l.width)
 	if len(x.fields) != l.width {
-		return fmt.Errorf("expected a row of %d columns, found %d in %.60q; the file is cut or damaged here, or its header does not fit",
+		return fmt.Errorf("expected a row of %d columns, found %d in %.60q; the file is cut or damaged here, or is no mpiuse log, so mend it or leave it out",
 			l.width, len(x.fields), line)
 	}
 	f := fields{text: x.fields, layout: l}

@@ -68,7 +68,7 @@ func (l *Logs) add(surveys []*survey) error {
 		}
 	}
 	if len(empty) == len(surveys) {
-		return fmt.Errorf("no mpiuse rows in %s; expected the columns: %s", words.Some(empty, fewNames), header)
+		return fmt.Errorf("no mpiuse rows in %s; give SWIFT's mpiuse_report-*.dat files, whose columns are: %s", words.Some(empty, fewNames), header)
 	}
 	if len(empty) > 0 {
 		l.note("No rows in %s.", words.Some(empty, fewNames))

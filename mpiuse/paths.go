@@ -23,6 +23,9 @@ var (
 	besideName = regexp.MustCompile(`^(timesteps.*\.txt|(un)?used_parameters\.yml.*|rank_hostname\.log|stdout.*|slurm-.*\.out|match_mpireports.*|rtsubcycles\.txt|statistics\.txt)$`)
 )
 
+// ErrNoLogs is the error for a folder without logs.
+var ErrNoLogs = errors.New("no mpiuse_report-rank*-step*.dat files")
+
 // gather lists the files that paths name, each once.
 func gather(paths []string, stdin io.Reader) ([]*file, error) {
 	if len(paths) == 0 {
@@ -76,7 +79,7 @@ func expand(path string) ([]string, error) {
 		own = other
 	}
 	if own == nil {
-		return nil, fmt.Errorf("no mpiuse_report-rank*-step*.dat files in %s; SWIFT writes them when configured with --enable-mpiuse-reports", path)
+		return nil, fmt.Errorf("%w in %s; SWIFT writes them when configured with --enable-mpiuse-reports", ErrNoLogs, path)
 	}
 	// Shorter names first puts rank 2 before rank 10.
 	slices.SortStableFunc(own, func(a, b string) int { return len(a) - len(b) })
@@ -95,7 +98,7 @@ func newFile(name string, stdin io.Reader) (*file, error) {
 	}
 	info, err := os.Stat(name)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the log %s: %w", name, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot read the log %s: %w; check the path", name, errors.Unwrap(err))
 	}
 	if !info.Mode().IsRegular() {
 		// The garbage collector closes the pipe, once the spool has let go of it.

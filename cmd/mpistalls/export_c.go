@@ -79,6 +79,9 @@ func (e *exporter) writeProgram(w io.Writer) error {
 // replayed with. It sets the program's tick rate, and a log's sync limit.
 func (e *exporter) programSource() (step *mpiuse.Step, settings map[string]string, err error) {
 	if e.Logs != nil {
+		if err := checkNotOverwritten(e.Logs, e.number); err != nil {
+			return nil, nil, err
+		}
 		e.program.SyncLimit = replay.SyncLimit(e.program.SyncLimit, e.Logs.Run.MessageLimit)
 		step, e.program.TickRate, err = e.asLogged()
 		return step, nil, err

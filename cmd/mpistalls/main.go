@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/launch"
@@ -48,6 +49,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	addCompletion(root)
 	err := root.ExecuteContext(context.Background())
+	if _, _, unknown := root.Find(args); err != nil && unknown != nil && err.Error() == unknown.Error() {
+		err = fmt.Errorf("%s\nPut a command first, as in 'mpistalls analyze my-run/'; 'mpistalls --help' lists them", strings.TrimSpace(err.Error()))
+	}
 	if place, _ := launch.Current(); err != nil && place.Rank > 0 {
 		// Rank 0 has most likely met the same mistake, and ends the job with one message.
 		// If the job goes on, the mistake may be this host's, so its first rank tells.

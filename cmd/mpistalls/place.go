@@ -12,6 +12,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/place"
+	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
@@ -56,7 +57,7 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	logs, err := mpiuse.Open(paths, mpiuse.Options{Stdin: cmd.InOrStdin()})
+	logs, err := source.OpenLogs(paths, mpiuse.Options{Stdin: cmd.InOrStdin()})
 	if err != nil {
 		return err
 	}

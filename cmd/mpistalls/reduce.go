@@ -14,7 +14,6 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/gate"
-	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/reduce"
 	"github.com/mpistalls/mpistalls/internal/words"
 )
@@ -45,9 +44,7 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 	trials := addTrialFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		switch _, inside := launch.Current(); {
-		case inside:
-			return errors.New("reduce starts the launcher itself; run it outside mpirun or srun, and pass their options with --launcher-arg")
+		switch {
 		case *while == "":
 			return errors.New("say which stall to keep, such as --while 'stalls.max>5ms' or --while hang")
 		case o.Runs < 1:

@@ -58,7 +58,7 @@ func (t *trialFlags) prepare(paths []string, o *reduce.Options) (*mpiuse.Step, [
 	if err := checkReplayFlags(t.in.cmd, r); err != nil {
 		return nil, nil, err
 	}
-	logs, number, err := t.in.openLog(paths)
+	logs, number, err := t.in.openLog(paths, r.PairedOnly)
 	if err != nil {
 		return nil, nil, err
 	}

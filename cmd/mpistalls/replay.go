@@ -80,7 +80,7 @@ func (r *replayer) run(paths []string) error {
 	if err := r.launcher.adopt(r.cmd); err != nil {
 		return err
 	}
-	o.Open = func() (*mpiuse.Logs, int, error) { return r.in.openLog(paths) }
+	o.Open = func() (*mpiuse.Logs, int, error) { return r.in.openLog(paths, o.PairedOnly) }
 	o.Libraries, o.Version, o.Command = libraries(r.library), version(), withoutSecrets(os.Args)
 	o.Pending, o.Report, o.Exit = r.cmd.ErrOrStderr(), r.reportFailure, func() { os.Exit(exitFailed) }
 	if !r.quiet {

@@ -111,7 +111,7 @@ func copyStdin() (*os.File, error) {
 
 // processes is how many the log needs.
 func (r *replayer) processes(paths []string) (int, error) {
-	logs, number, err := r.in.openLog(paths)
+	logs, number, err := r.in.openLog(paths, r.options.PairedOnly)
 	if err != nil {
 		return 0, err
 	}

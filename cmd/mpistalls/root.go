@@ -1,9 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mpistalls/mpistalls/internal/launch"
 )
 
 // Help lists the commands in the order that a user meets them.
@@ -20,10 +26,15 @@ Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay fa
 		Example: `  mpistalls demo -o results/demo
   mpistalls analyze my-run/
   mpirun -np 4 mpistalls replay my-run/ --step 16 -o results/step16`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: checkLauncher,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if number, ok := errors.AsType[*strconv.NumError](err); ok {
+			want := map[string]string{"ParseFloat": "a number", "ParseBool": "true or false"}[number.Func]
+			err = errors.New(strings.Replace(err.Error(), number.Error(), "give "+cmp.Or(want, "a whole number"), 1))
+		}
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	addVersionFlag(root)
@@ -33,6 +44,20 @@ Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay fa
 	addGroup(root, "Make a test case:", newReduceCommand(), newSynthCommand())
 	root.AddCommand(releaseCommands()...)
 	return root
+}
+
+// checkLauncher deals with an mpirun in front of a command that is not an MPI program.
+// One that needs no MPI still runs, since each rank may have been given its own log.
+func checkLauncher(cmd *cobra.Command, _ []string) error {
+	place, inside := launch.Current()
+	switch name := cmd.Name(); {
+	case !inside || name == "replay" || name == "demo":
+	case name == "sweep" || name == "reduce":
+		return fmt.Errorf("%s starts the launcher itself; run it outside mpirun or srun, and see '%s --help' for passing their options", name, cmd.CommandPath())
+	case place.Rank == 0 && place.Size > 1:
+		cmd.PrintErrf("mpistalls: %s needs no MPI, and each of the %d ranks does all of its work; leave out mpirun or srun\n", name, place.Size)
+	}
+	return nil
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

@@ -3,7 +3,10 @@
 package source
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/align"
@@ -32,10 +35,32 @@ func Open(paths []string, o mpiuse.Options) (*Source, error) {
 		return &Source{result: step}, nil
 	}
 	logs, err := mpiuse.Open(paths, o)
+	if errors.Is(err, mpiuse.ErrNoLogs) && len(paths) == 1 {
+		err = pointAtResult(paths[0], err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &Source{Logs: logs}, nil
+}
+
+// OpenLogs is for a job that a result cannot serve.
+func OpenLogs(paths []string, o mpiuse.Options) (*mpiuse.Logs, error) {
+	if i := slices.IndexFunc(paths, result.Is); i >= 0 {
+		return nil, fmt.Errorf("%s is a replay's result, not a log; give the SWIFT logs that it was replayed from", paths[i])
+	}
+	return mpiuse.Open(paths, o)
+}
+
+// pointAtResult rewords the error for a folder that holds results in place of logs.
+func pointAtResult(path string, err error) error {
+	entries, _ := os.ReadDir(path)
+	for _, e := range entries {
+		if inner := filepath.Join(path, e.Name()); result.Is(inner) {
+			return fmt.Errorf("%s holds results; give one of them, such as %s", path, inner)
+		}
+	}
+	return err
 }
 
 // Steps returns the step numbers in order. A result has one.

@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/compare"
@@ -126,7 +127,7 @@ func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (t
 		return trace.Setup{}, err
 	}
 	if refusal != "" && baseline {
-		return trace.Setup{}, fmt.Errorf("the baseline cannot be replayed:\n%s", refusal)
+		return trace.Setup{}, fmt.Errorf("the baseline cannot be replayed: %s", strings.TrimPrefix(refusal, "mpistalls: "))
 	}
 	first, ok := s.store.load(name)
 	if !ok || first.Setup.Launch == "" {

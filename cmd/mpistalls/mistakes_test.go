@@ -1,0 +1,60 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// mistake runs a command line in which TESTDATA stands for that folder.
+func mistake(line string) (exit int, stdout, stderr string) {
+	var out, errs strings.Builder
+	exit = run(strings.Fields(strings.ReplaceAll(line, "TESTDATA", "../../testdata")), nil, &out, &errs)
+	return exit, out.String(), errs.String()
+}
+
+func wantRefusal(t *testing.T, line, want string) {
+	t.Helper()
+	if exit, _, errs := mistake(line); exit != exitUsage || !strings.Contains(errs, want) || strings.Count(errs, "mpistalls: ") != 1 {
+		t.Errorf("%s: exit %d and %q; want one message with %q", line, exit, errs, want)
+	}
+}
+
+func TestAMistakeSaysWhatToDo(t *testing.T) {
+	for line, want := range map[string]string{
+		"export --format c TESTDATA/restart-4 --step 2":   "a restart of SWIFT overwrote",
+		"reduce TESTDATA/restart-4 --step 2 --while hang": "a restart of SWIFT overwrote",
+		"--json analyze TESTDATA/rt-4":                    "Put a command first",
+		"TESTDATA/rt-4":                                   "Put a command first",
+		"analyze TESTDATA/rt-4 --step two":                "give a whole number",
+		"replay TESTDATA/rt-4 --speed 2x":                 "give a number",
+		"analyze TESTDATA/none":                           "check the path",
+	} {
+		wantRefusal(t, line, want)
+	}
+}
+
+func TestAResultIsNotTakenForALog(t *testing.T) {
+	parent := t.TempDir()
+	dir := filepath.Join(parent, "old")
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "run.json"), []byte("{}"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	wantRefusal(t, "place --nodes 2 "+dir, "is a replay's result, not a log")
+	wantRefusal(t, "reduce --while hang "+dir, "is a replay's result, not a log")
+	wantRefusal(t, "analyze "+parent, "such as "+dir)
+}
+
+func TestALauncherInFrontOfOtherCommands(t *testing.T) {
+	t.Setenv("PMI_RANK", "0")
+	t.Setenv("PMI_SIZE", "2")
+	wantRefusal(t, "sweep TESTDATA/sedov-2 --step 1", "sweep starts the launcher itself")
+	wantRefusal(t, "reduce TESTDATA/sedov-2 --step 1 --while hang", "reduce starts the launcher itself")
+	if exit, out, errs := mistake("analyze TESTDATA/sedov-2 --step 1"); exit != exitOK || out == "" || !strings.Contains(errs, "leave out mpirun") {
+		t.Errorf("exit %d, %q, %q", exit, out, errs)
+	}
+}
