@@ -169,6 +169,18 @@ func TestOwnLauncherTakesStdinAndStoresNoSecret(t *testing.T) {
 	})
 }
 
+func TestOwnLauncherTakesPipes(t *testing.T) {
+	mpitest.Need(t, "mpirun", "bash")
+	log := exchange(20, 1000, 64).save(t)
+	for _, line := range []string{`"$1" replay <(cat "$2") -o "$3"`, `cat "$2" | "$1" replay /dev/stdin -o "$3"`} {
+		dir := freshDir(t)
+		if o := mpitest.Start(t, "bash", "-c", line, "-", mpitest.Binary(t), log, dir).Wait(); o.Exit != 0 {
+			t.Fatalf("%s: %s", line, o)
+		}
+		wantWhole(t, analysisOf(t, dir), 40, 40*64)
+	}
+}
+
 func TestDemoLeavesResultPlotsAndPage(t *testing.T) {
 	mpitest.Need(t, "mpirun")
 	dir := freshDir(t)

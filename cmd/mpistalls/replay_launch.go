@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime"
@@ -60,22 +59,19 @@ func (r *replayer) launch(paths []string) error {
 	if err = errors.Join(err, result.CheckFree(r.options.Dir)); err != nil {
 		return err
 	}
-	if slices.Contains(paths, "-") && r.cmd.InOrStdin() == os.Stdin {
-		copied, err := copyStdin()
-		if err != nil {
-			return err
-		}
-		defer os.Remove(copied.Name()) //nolint:errcheck // a temporary file
-		r.cmd.SetIn(copied)
-		job.Env = append(job.Env, stdinVariable+"="+copied.Name())
+	job.Args = slices.Clone(os.Args[1:])
+	paths, remove, err := r.copyStreams(paths, &job)
+	defer remove()
+	if err != nil {
+		return err
 	}
 	if job.Processes == 0 {
 		if job.Processes, err = r.processes(paths); err != nil {
 			return err
 		}
 	}
-	if job.Args = os.Args[1:]; !r.cmd.Flags().Changed("output") {
-		job.Args = slices.Insert(slices.Clone(job.Args), slices.Index(job.Args, r.cmd.Name())+1, "-o", r.options.Dir)
+	if !r.cmd.Flags().Changed("output") {
+		job.Args = slices.Insert(job.Args, slices.Index(job.Args, r.cmd.Name())+1, "-o", r.options.Dir)
 	}
 	job.Threads, job.Stdout, job.Stderr = r.options.Engine.Roles(), r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
 
@@ -97,16 +93,6 @@ func (l *launcherFlags) job() (launch.Job, error) {
 	launcher, err := launch.Find(l.name)
 	return launch.Job{Launcher: launcher, LauncherArgs: l.args, Processes: l.processes,
 		Env: append(l.env, launchedVariable+"=1")}, err
-}
-
-func copyStdin() (*os.File, error) {
-	file, err := os.CreateTemp("", "mpistalls-stdin-")
-	if err != nil {
-		return nil, err
-	}
-	_, err = io.Copy(file, os.Stdin)
-	_, rewound := file.Seek(0, io.SeekStart)
-	return file, errors.Join(err, rewound)
 }
 
 // processes is how many the log needs.

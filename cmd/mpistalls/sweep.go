@@ -108,8 +108,8 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 	switch {
 	case len(logs) == 0:
 		return errors.New("name the log, as in 'mpistalls sweep my-run/ --step 14'")
-	case slices.Contains(logs, "-"):
-		return errors.New("a sweep reads its log many times; save standard input to a file first")
+	case slices.ContainsFunc(logs, isStream):
+		return errors.New("a sweep reads its log many times; save standard input or a pipe to a file first")
 	}
 	f.plan.Args = slices.Clone(logs)
 	f.shared.VisitAll(func(flag *pflag.Flag) {
