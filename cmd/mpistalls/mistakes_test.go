@@ -58,3 +58,10 @@ func TestALauncherInFrontOfOtherCommands(t *testing.T) {
 		t.Errorf("exit %d, %q, %q", exit, out, errs)
 	}
 }
+
+func TestPlaceNeedsOnlyALog(t *testing.T) {
+	if exit, out, errs := mistake("place TESTDATA/rt-4"); exit != exitOK || !strings.Contains(out, "on 2 nodes") {
+		t.Errorf("exit %d, %q, %q", exit, out, errs)
+	}
+	wantRefusal(t, "place TESTDATA/rt-4 --nodes 0", "--nodes 4")
+}

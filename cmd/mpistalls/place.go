@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,7 @@ type placeFlags struct {
 func newPlaceCommand() *cobra.Command {
 	var f placeFlags
 	cmd := &cobra.Command{
-		Use:   "place LOG... (--nodes K | --hosts A,B,...)",
+		Use:   "place LOG... [--nodes K | --hosts A,B,...]",
 		Short: "Spread ranks over nodes by their traffic",
 		Long: `place spreads the log's ranks over nodes, so that every node sends and receives
 about the same number of bytes and heavy partners share a node. It prints the
@@ -41,7 +42,7 @@ its own, and writes the layout for mpirun or srun. It needs no MPI.`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&f.nodes, "nodes", 0, "number of nodes")
+	flags.IntVar(&f.nodes, "nodes", 0, "number of nodes (default: as many as the run had, and at least 2)")
 	flags.StringArrayVar(&f.hosts, "hosts", nil, "the nodes' `names`, with commas or white space between")
 	flags.IntVar(&f.perNode, "max-per-node", 0, "the most ranks on one node (default: no limit)")
 	flags.IntSliceVar(&f.steps, "step", nil, "the `steps` whose traffic counts (default: all)")
@@ -53,7 +54,7 @@ its own, and writes the layout for mpirun or srun. It needs no MPI.`,
 }
 
 func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
-	hosts, err := f.check()
+	hosts, err := f.check(cmd.Flags().Changed("nodes") || cmd.Flags().Changed("hosts"))
 	if err != nil {
 		return err
 	}
@@ -67,6 +68,12 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 	problem, err := place.ReadTraffic(logs, f.steps)
 	if err != nil {
 		return err
+	}
+	if f.nodes == 0 {
+		steps := logs.Steps()
+		used := slices.Compact(slices.Sorted(slices.Values(logs.Run.Hosts(steps[len(steps)-1]))))
+		f.nodes = max(2, len(used))
+		cmd.PrintErrf("Placing on %d nodes; --nodes or --hosts picks others.\n", f.nodes)
 	}
 	problem.Nodes, problem.Cap = f.nodes, f.perNode
 	plan, err := place.NewPlan(problem, hosts)
@@ -83,7 +90,8 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 }
 
 // check settles the nodes and their cap before the log is read, and returns the hosts.
-func (f *placeFlags) check() ([]string, error) {
+// Unless they were given, the nodes stay 0.
+func (f *placeFlags) check(given bool) ([]string, error) {
 	hosts, err := place.ParseHosts(strings.Join(f.hosts, ","))
 	if f.nodes == 0 {
 		f.nodes = len(hosts)
@@ -94,7 +102,7 @@ func (f *placeFlags) check() ([]string, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case f.nodes < 1:
+	case f.nodes < 0 || f.nodes == 0 && given:
 		return nil, errors.New("say where the ranks go, with --nodes 4 or --hosts n1,n2")
 	case f.perNode < 0 || f.cores < 0:
 		return nil, errors.New("--max-per-node and --cores-per-node must be at least 1")
