@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -89,10 +90,13 @@ func (r *Run) readOutput(path string) error {
 func (l *Logs) lookBeside(paths []string) {
 	r := &l.Run
 	var outputs []string
+	timesteps := map[string]map[int]Timestep{} // by folder
 	for _, path := range filesBeside(paths) {
 		switch name := filepath.Base(path); {
 		case strings.HasPrefix(name, "timesteps") && strings.HasSuffix(name, ".txt"):
+			r.Timesteps = timesteps[filepath.Dir(path)]
 			r.readTimesteps(path)
+			timesteps[filepath.Dir(path)] = r.Timesteps
 		case name == "used_parameters.yml":
 			r.readParameters(path)
 		case name == "rank_hostname.log":
@@ -101,6 +105,7 @@ func (l *Logs) lookBeside(paths []string) {
 			outputs = append(outputs, path)
 		}
 	}
+	l.joinTimesteps(timesteps)
 	if r.TickRate != 0 && r.Ranks != 0 {
 		return
 	}
@@ -119,6 +124,26 @@ func (l *Logs) lookBeside(paths []string) {
 			r.TickRate = 0
 			return
 		}
+	}
+}
+
+// joinTimesteps leaves out a step on which folders disagree, lest it get another run's times.
+func (l *Logs) joinTimesteps(folders map[string]map[int]Timestep) {
+	if len(folders) < 2 {
+		return
+	}
+	all, disputed := map[int]Timestep{}, map[int]bool{}
+	for _, steps := range folders {
+		for step, t := range steps {
+			if other, seen := all[step]; seen && other != t {
+				disputed[step] = true
+			}
+			all[step] = t
+		}
+	}
+	maps.DeleteFunc(all, func(step int, _ Timestep) bool { return disputed[step] })
+	if l.Run.Timesteps = all; len(disputed) > 0 {
+		l.note("The folders' timesteps files disagree, so they hold different runs; give one run at a time.")
 	}
 }
 

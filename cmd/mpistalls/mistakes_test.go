@@ -65,3 +65,11 @@ func TestPlaceNeedsOnlyALog(t *testing.T) {
 	}
 	wantRefusal(t, "place TESTDATA/rt-4 --nodes 0", "--nodes 4")
 }
+
+func TestAStepDoesNotGetAnotherRunsWallClock(t *testing.T) {
+	_, alone, _ := mistake("analyze --step 2 TESTDATA/rt-4")
+	_, mixed, _ := mistake("analyze --step 2 TESTDATA/rt-4 TESTDATA/gravity-8")
+	if !strings.Contains(alone, "wall clock") || strings.Contains(mixed, "wall clock") || !strings.Contains(mixed, "different runs") {
+		t.Errorf("alone:\n%s\nwith another run:\n%s", alone, mixed)
+	}
+}
