@@ -49,6 +49,9 @@ func cost(r *Report, f *finding.Finding) string {
 	text := fmt.Sprintf(happened[f.Cause]+", which cost %s", f.Rank, r.Unit.Format(f.Time))
 	if span := r.Passes[f.Pass].Span; f.Time <= span {
 		text += fmt.Sprintf(" of the %s span", r.Unit.Format(span))
+		if len(r.Passes) > 1 { // The summary's span is their median.
+			text += fmt.Sprintf(" of pass %d", f.Pass+1)
+		}
 	}
 	return text
 }
