@@ -115,6 +115,9 @@ func (d *diagnosis) death(dead []int) finding.Finding {
 		return endings[process].Seen
 	}
 	first := slices.MinFunc(dead, func(a, b int) int { return cmp.Compare(silence(a), silence(b)) })
+	if seen := slices.IndexFunc(endings, func(e trace.Ending) bool { return e.DiedFirst && e.State == trace.Vanished }); seen >= 0 {
+		first = seen
+	}
 	e, rank := endings[first], d.rankOf(first)
 	if e.State == trace.Interrupted {
 		return d.failure(finding.Incomplete, rank, "Replay again, with more time if the batch system ended it.",

@@ -11,24 +11,41 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/result"
 )
 
-// lock takes a journal's lock, or returns nil. Each process holds that of its
+// lock takes a journal's lock as flock would, or returns nil. Each process holds that of its
 // own for life, so the kernel tells a process that died from one that was stopped.
 func lock(dir string, process, how int) *os.File {
 	file, err := os.OpenFile(filepath.Join(dir, journal.Name(process)), os.O_RDWR, 0)
-	if err == nil && unix.Flock(int(file.Fd()), how|unix.LOCK_NB) == nil {
+	if err == nil && unix.Flock(int(file.Fd()), how) == nil {
 		return file
 	}
 	_ = file.Close()
 	return nil
 }
 
+// watchNext waits for the next process to end, and notes if it was the first to
+// die. On one host MPICH kills the survivors within a time slice, so the times
+// in their records cannot tell. Every process must hold its own lock by now.
+func (d *watchdog) watchNext() {
+	if len(d.neighbours) == 0 || len(d.neighbours) != d.place.Size-1 {
+		return
+	}
+	dir, next := d.dir, (d.place.Rank+1)%d.place.Size
+	go func() {
+		if file := lock(dir, next, unix.LOCK_SH); file != nil {
+			result.NoteDeath(dir, next)
+			_ = file.Close()
+		}
+	}()
+}
+
 // deadNeighbours lists the processes of this host that died without a word.
 // Some cluster file systems keep a lock within one host, so other hosts are not asked about.
 func (d *watchdog) deadNeighbours() (dead []int) {
 	for _, process := range d.neighbours {
-		if file := lock(d.dir, process, unix.LOCK_SH); file != nil {
+		if file := lock(d.dir, process, unix.LOCK_SH|unix.LOCK_NB); file != nil {
 			_ = file.Close()
 			if h, err := journal.ReadHeader(file.Name()); err == nil && h.State == journal.Running {
 				dead = append(dead, process)

@@ -105,6 +105,8 @@ func (p *process) makeFolder() error {
 		return err
 	}
 	p.net.Life = p.dog.keep(p.Dir, p.journal, p.entries, p.hosts())
+	p.net.Barrier()
+	p.dog.with(p.dog.watchNext)
 	return nil
 }
 

@@ -101,7 +101,7 @@ func (d *watchdog) setPass(p *journal.Pass) { d.with(func() { d.pass = p }) }
 // keep moves the watchdog's notes into the journal, and returns the control thread's place there.
 func (d *watchdog) keep(dir string, w *journal.Writer, entries []journal.Entry, hosts []string) *journal.Thread {
 	d.with(func() {
-		d.alive = lock(dir, d.place.Rank, unix.LOCK_EX)
+		d.alive = lock(dir, d.place.Rank, unix.LOCK_EX|unix.LOCK_NB)
 		for process, name := range hosts {
 			if d.alive != nil && process != d.place.Rank && name == hosts[d.place.Rank] {
 				d.neighbours = append(d.neighbours, process)

@@ -21,6 +21,7 @@ func (r *replay) endings() []trace.Ending {
 		e := trace.Ending{State: states[f.State], Phase: journal.Text(f.Phase[:]), Error: journal.Text(f.Error[:]),
 			Seen: r.timer(r.lastPass(), process)(f.LastSeen()), Stuck: trace.Time(max(0, f.Stuck))}
 		e.InPost = slices.ContainsFunc(f.Threads[:], func(t journal.Thread) bool { return t.Inside == int64(journal.PostCall) })
+		e.DiedFirst = slices.Contains(r.seenDying, process)
 		switch {
 		case slices.Contains(r.silent, process) && e.State != trace.Failed && (e.State != trace.Hung || e.Stuck == 0):
 			e.State, e.Error = trace.Vanished, ""

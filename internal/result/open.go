@@ -16,10 +16,11 @@ import (
 // A replay is an open result.
 type replay struct {
 	*Manifest
-	owners   []int           // the process of each rank
-	journals []*journal.File // by process; nil where missing
-	silent   []int           // from the Failure
-	gaveUp   bool            // there is a Failure
+	owners    []int           // the process of each rank
+	journals  []*journal.File // by process; nil where missing
+	silent    []int           // from the Failure
+	seenDying []int
+	gaveUp    bool // there is a Failure
 
 	logged *mpiuse.Step
 	// messages has every field but the times, and ends says where each request
@@ -98,6 +99,7 @@ func (r *replay) add(dir string) error {
 	case len(m.Clocks) > len(r.Clocks):
 		r.Clocks = m.Clocks
 	}
+	r.seenDying = append(r.seenDying, firstToDie(dir)...)
 	if f, ok := readFailure(dir); ok && r.gaveUp {
 		r.silent = slices.DeleteFunc(r.silent, func(p int) bool { return !slices.Contains(f.Silent, p) })
 	} else if ok {

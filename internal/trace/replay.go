@@ -65,7 +65,9 @@ type Ending struct {
 	Stuck Time
 	// InPost says that its records end inside an Isend, Issend or Irecv.
 	InPost bool
-	Error  string // MPI's own text, or the signal's name
+	// DiedFirst says that another process outlived it, and saw it die before any other.
+	DiedFirst bool
+	Error     string // MPI's own text, or the signal's name
 }
 
 // State says how a process ended.
