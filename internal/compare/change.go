@@ -89,6 +89,9 @@ func (c Change) String() string {
 	if c.Interval == nil {
 		return number(c.Value) + unit
 	}
+	if !c.metric.count && c.Outcome == TooFew && c.Interval.High > 1e4*c.Interval.Low {
+		return number(c.Value) + unit + " (very uncertain)"
+	}
 	return fmt.Sprintf("%s%s (%s to %s)", number(c.Value), unit, number(c.Interval.Low), number(c.Interval.High))
 }
 

@@ -150,7 +150,7 @@ func (s *sweeper) screen(ctx context.Context, trials []*trial) error {
 				return err
 			}
 		}
-		if round+1 < s.Rounds {
+		if round > 0 && round+1 < s.Rounds { // Other work can slow every pass of one launch.
 			s.dropHopeless(trials)
 		}
 	}

@@ -170,7 +170,7 @@ func TestHopelessSetupsDropOut(t *testing.T) {
 	for _, row := range f.mustSweep(t, plan(t, "A=1,2")).Ranking {
 		launches[row.Name] = row.Launches
 	}
-	if diff := cmp.Diff(map[string]int{"A=1": 3, "unchanged": 3, "A=2": 1}, launches); diff != "" {
+	if diff := cmp.Diff(map[string]int{"A=1": 3, "unchanged": 3, "A=2": 2}, launches); diff != "" {
 		t.Error(diff)
 	}
 }
