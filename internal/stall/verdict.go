@@ -65,7 +65,9 @@ func failureVerdict(r *Report) []string {
 	case finding.Corrupt:
 		what = "delivered wrong data"
 	case finding.Incomplete:
-		if what = "is incomplete"; r.Replay == nil { // A missing file is no fault of its rank.
+		// A missing log or a Ctrl-C is no fault of its rank, so evidence that names the rank speaks alone.
+		named := strings.Contains(strings.ToLower(f.Evidence), fmt.Sprintf("rank %d ", f.Rank))
+		if what = "is incomplete"; r.Replay == nil || named {
 			return []string{subject + " " + what + ".", f.Evidence, f.Advice}
 		}
 	}

@@ -76,8 +76,12 @@ func figures(s *trace.Step, r *stall.Report) lines {
 }
 
 func traffic(s *trace.Step, r *stall.Report) string {
-	text := fmt.Sprintf("%s, %s, %s, span %s", words.Count(r.Ranks, "rank"),
-		words.Count(r.Messages, "message"), humanize.Bytes(uint64(r.Bytes)), r.Unit.Format(r.Span))
+	span := "span"
+	if len(r.Passes) > 1 {
+		span = "median span"
+	}
+	text := fmt.Sprintf("%s, %s, %s, %s %s", words.Count(r.Ranks, "rank"),
+		words.Count(r.Messages, "message"), humanize.Bytes(uint64(r.Bytes)), span, r.Unit.Format(r.Span))
 	if r.Incomplete > 0 && !r.Schedule {
 		text += ", " + words.Count(r.Incomplete, "request") + " unfinished"
 	}
