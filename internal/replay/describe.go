@@ -43,10 +43,19 @@ func (p *process) noteBinding(all []host.Info) {
 	if len(all[0].CPUs) != 1 || all[0].Online == 1 || roles == 1 {
 		return
 	}
+	neighbours := 0
+	for _, other := range all {
+		if other.Machine == all[0].Machine {
+			neighbours++
+		}
+	}
 	flag := fmt.Sprintf("-bind-to core:%d", roles)
-	if os.Getenv("SLURM_STEP_ID") != "" && os.Getenv("OMPI_COMM_WORLD_RANK") == "" {
+	switch {
+	case os.Getenv("SLURM_STEP_ID") != "" && os.Getenv("OMPI_COMM_WORLD_RANK") == "":
 		flag = fmt.Sprintf("srun --cpus-per-task=%d", roles)
-	} else if p.world.Family == mpi.OpenMPI {
+	case neighbours*roles > all[0].Online: // The launcher cannot hand out cores that are not there.
+		flag = "--bind-to none"
+	case p.world.Family == mpi.OpenMPI:
 		flag = fmt.Sprintf("--map-by slot:PE=%d or --bind-to none", roles)
 	}
 	p.note("The launcher bound each rank to one core; %s changes that.", flag)

@@ -208,6 +208,9 @@ func (p *process) record(d *deal) {
 	m.Setup.Messages, m.Setup.Bytes, m.Setup.Folded = p.totals.Messages, p.totals.Bytes, d.Placement != nil
 	m.Setup.Traffic = fmt.Sprintf("%016x", uint64(p.totals.Digest))
 	m.Setup.Flags["sync-limit"] = strconv.FormatInt(d.SyncLimit, 10)
+	if idle := p.net.Size - len(d.Step.Requests); idle > 0 {
+		p.note("The job had %d ranks and the step's traffic needs %d, so the rest were idle.", p.net.Size, p.net.Size-idle)
+	}
 	if p.ReuseBuffers {
 		p.note("The buffers shared their memory, so only lengths were checked, and copies ran from a warmer cache.")
 	}
