@@ -79,14 +79,14 @@ func calibrationPairs(hosts []string) (pairs [][2]int) {
 
 // measurePath returns the one-way times to a peer as the Local curve.
 func (n *Net) measurePath(peer int, sizes []int64, buffer []byte) (path trace.Idle) {
+	in := slices.Clone(buffer) // As in a pass, nothing is sent from a buffer that was just received into.
 	oneWay := func(size int64) trace.Time {
 		return typical(func() {
 			n.send(peer, tagPing, buffer[:size])
-			n.recv(peer, tagPing, buffer)
+			n.recv(peer, tagPing, in)
 		}) / 2
 	}
 	if peer == n.Rank {
-		in := slices.Clone(buffer)
 		oneWay = func(size int64) trace.Time {
 			return typical(func() { n.must(n.comm.Sendrecv(buffer[:size], in[:size], peer, tagPing)) })
 		}
@@ -143,9 +143,9 @@ func typical(f func()) trace.Time {
 }
 
 func (n *Net) echo(peer int, buffer []byte) {
-	held := make([]mpi.Held, heldReceives)
+	held, in := make([]mpi.Held, heldReceives), slices.Clone(buffer)
 	for {
-		switch _, ping := n.recv(peer, tagPing, buffer); len(ping) {
+		switch _, ping := n.recv(peer, tagPing, in); len(ping) {
 		case orderStop:
 			return
 		case orderHold:
@@ -159,7 +159,7 @@ func (n *Net) echo(peer int, buffer []byte) {
 				n.must(h.Release())
 			}
 		default:
-			n.send(peer, tagPing, ping)
+			n.send(peer, tagPing, buffer[:len(ping)])
 		}
 	}
 }

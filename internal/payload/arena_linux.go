@@ -54,10 +54,16 @@ func NewArena(requests []transport.Request, reuse bool) (*Arena, error) {
 	if reuse {
 		flags |= unix.MAP_NORESERVE
 	}
-	memory, err := unix.Mmap(-1, 0, int(total), unix.PROT_READ|unix.PROT_WRITE, flags)
 	// Hosts differ in whether large arrays get huge pages unasked, and a single-copy
-	// transfer pays for each page. Asking makes results comparable.
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE)
+	// transfer pays for each page. Asking makes results comparable. A huge page
+	// that would stay over a third empty is not asked for.
+	const huge = 2 << 20
+	memory, err := unix.Mmap(-1, 0, int(total+2*huge), unix.PROT_READ|unix.PROT_WRITE, flags)
+	if err == nil {
+		memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%huge:]
+		_ = unix.Madvise(memory[:(total+huge/3)/huge*huge], unix.MADV_HUGEPAGE)
+		memory = memory[:total]
+	}
 	if err == nil && reuse {
 		err = errors.Join(alias(memory[:sends]), alias(memory[sends:]))
 	}
@@ -84,4 +90,12 @@ func alias(memory []byte) error {
 // Buffer returns a request's buffer.
 func (a *Arena) Buffer(id transport.ID) []byte {
 	return a.memory[a.offsets[id]:][:a.requests[id].Size]
+}
+
+// Settle follows the filling of the buffers. The kernel moves a page to its active
+// list when it is pinned for the second time, which would fall into the first timed pass.
+func (a *Arena) Settle() {
+	for range 2 {
+		_ = unix.Madvise(a.memory, unix.MADV_POPULATE_READ)
+	}
 }

@@ -124,6 +124,7 @@ func (p *process) fill() {
 			p.seeds[id].Fill(buffer)
 		}
 	}
+	p.arena.Settle()
 }
 
 // check compares the length and every byte of each received message, and readies its buffer for the next pass.

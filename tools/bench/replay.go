@@ -98,17 +98,19 @@ func latenessOf(p *trace.Pass) (late []float64, onTime float64) {
 }
 
 func latency() {
-	table("Transit of a lone message", fmt.Sprintf("Open MPI, Isend, one message in flight at a time; the median transit of %d launches' medians.", *rounds),
-		"Size", "osu_latency", "mpistalls", "Difference")
-	for _, c := range []struct{ size, messages, gap string }{{"8", "500", "50us"}, {"1048576", "1", "500us"}} {
-		log := synth("ping-pong", "--size", c.size, "--messages", c.messages, "--gap", c.gap)
+	table("Transit of a lone message", fmt.Sprintf("Open MPI, Isend, one message in flight at a time; the median of %d launches of 9 passes. "+
+		"`osu_latency` reuses one cached buffer on small pages, as a log of one message does. In longer logs each message has its own buffer on huge pages, "+
+		"cached or not as their sum allows.", *rounds),
+		"Size", "Messages", "osu_latency", "mpistalls", "Difference")
+	for _, c := range []struct{ size, messages string }{{"8", "1"}, {"8", "40"}, {"1048576", "1"}, {"1048576", "8"}, {"1048576", "40"}} {
+		log := synth("incast", "--size", c.size, "--messages", c.messages, "--gap", "200us")
 		m := medians(*rounds, func() float64 {
 			return 1e3 * number(twoRanks(*osu, "-i", "200", "-x", "20").output, `(?m)^`+c.size+` +(\S+)`)
 		}, func() float64 {
 			report, _ := replay([]string{log}, "--sync-limit", "0", "--repeat", "9")
 			return float64(report.Transit.P50)
 		})
-		row(c.size+" B", duration(m[0]), duration(m[1]), fmt.Sprintf("%+.2f µs (%+.0f%%)", (m[1]-m[0])/1e3, 100*(m[1]/m[0]-1)))
+		row(c.size+" B", c.messages, duration(m[0]), duration(m[1]), fmt.Sprintf("%+.2f µs (%+.0f%%)", (m[1]-m[0])/1e3, 100*(m[1]/m[0]-1)))
 	}
 }
 
