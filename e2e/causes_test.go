@@ -74,7 +74,7 @@ func byDelay(sends bool) func(*plant) *stall.Report {
 // burst sends n messages to the rank at once, when their receives have been
 // posted. Its length cannot be planted: it is the part of the span from then on.
 func (p *plant) burst(n int, size int64, reversed bool) *stall.Report {
-	const start = 40 * time.Millisecond
+	start := time.Duration(n) * 3 * time.Microsecond
 	log := newLoggedStep(2, "xv")
 	for i := range n {
 		log.add(1-p.rank, mpiuse.Request{Posted: mpiuse.Ticks(start) + mpiuse.Ticks(i), Peer: p.rank, Tag: int32(i), Size: size},

@@ -115,7 +115,7 @@ need_browser() {
 	if [ -n "${MPISTALLS_BROWSER:-}" ] || have chromium || have chromium-browser || have google-chrome; then
 		:
 	elif ! grep -qis '^ID.*ubuntu' /etc/os-release; then
-		apt_install chromium
+		apt_install chromium chromium-sandbox # In a chroot or container, a user has no other sandbox.
 	elif [ -S /run/snapd.socket ]; then
 		as_root snap install chromium
 		PATH=$PATH:/snap/bin

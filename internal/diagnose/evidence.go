@@ -127,11 +127,7 @@ var advice = map[finding.Cause]map[string]string{
 		"openmpi": "; first try OMPI_MCA_btl_vader_single_copy_mechanism=none (smsc=^cma in version 5), or another PML",
 		"mpich":   "; first try another UCX_RNDV_THRESH, or another provider",
 	},
-	finding.Starved: {
-		"any":     "Give each thread a core, and keep other processes off it",
-		"openmpi": ": --map-by slot:PE=3, or OMPI_MCA_mpi_yield_when_idle=1 if ranks must share",
-		"mpich":   ": -bind-to core:3",
-	},
+	finding.Starved: {"any": "Something else took the core: keep other processes off it, and bind each rank to its own"},
 	finding.PollDelay: {
 		"any":   "Poll more often: try --poll testsome, shorter tasks, or more pollers",
 		"mpich": "; MPIR_CVAR_ASYNC_PROGRESS=1 keeps data moving meanwhile",
@@ -153,6 +149,9 @@ var advice = map[finding.Cause]map[string]string{
 }
 
 func (d *diagnosis) advice(c finding.Cause) string {
+	if c == finding.Starved && slices.ContainsFunc(d.step.Replay.Setup.Processes, func(p trace.Process) bool { return p.Cores < float64(p.Threads) }) {
+		return "Threads outnumber cores here: replay on more cores, or with --fold and one process for each core."
+	}
 	if c == finding.Backlog && d.step.Replay.Setup.Flags["pace"] == "asap" {
 		return "Posting everything at once always makes a backlog; compare its length between set-ups, or replay at the log's pace."
 	}

@@ -120,7 +120,7 @@ func (d *diagnosis) death(dead []int) finding.Finding {
 	}
 	e, rank := endings[first], d.rankOf(first)
 	if e.State == trace.Interrupted {
-		return d.failure(finding.Incomplete, rank, "Replay again, with more time if the batch system ended it.",
+		return d.failure(finding.Incomplete, rank, "Replay again and let it finish; a batch job may need more time.",
 			"The job was ended by %s in %s; rank %d got it first.", e.Error, e.Phase, rank)
 	}
 	return d.failure(finding.Incomplete, rank, deathAdvice,

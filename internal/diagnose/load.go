@@ -104,12 +104,16 @@ func (l *load) waiting(t trace.Time) int {
 	return posted - ready
 }
 
-// movable is the cost of the requests that a call may have completed: those
-// under way when it began that no later test found unfinished.
-func (l *load) movable(call *trace.Event) trace.Time {
-	_, begun := l.unseen.upTo(call.Start)
+// excuse is how long a call may have been at honest work: on the requests under
+// way when it began that no later test found unfinished, and on those that
+// became ready while it was at that.
+func (l *load) excuse(call *trace.Event) (work trace.Time) {
 	_, done := l.done.upTo(call.Start)
-	return begun - done
+	for range 8 {
+		_, begun := l.unseen.upTo(min(call.Start+work, call.End))
+		work = workFactor * (begun - done)
+	}
+	return work
 }
 
 // draining is the timeline of backlog: the rank went from one post or completion

@@ -117,5 +117,5 @@ const workFactor = 4
 
 // isSlow reports whether a call ran long, and longer than the messages that it may have been moving explain.
 func (d *diagnosis) isSlow(rank int32, e *trace.Event, own trace.Time) bool {
-	return own >= d.threshold && own-workFactor*d.loadOf(rank).movable(e) >= d.threshold
+	return own >= d.threshold && own-d.loadOf(rank).excuse(e) >= d.threshold
 }

@@ -95,14 +95,14 @@ func (a *analysis) add(pass int, t *traffic) {
 		a.transits = append(a.transits, m.transits...)
 	}
 	m.transits = nil
-	if a.replay != nil {
-		a.replay.add(t)
-	}
 
 	e.complete(t, m)
 	finding.Sort(e.findings)
 	a.keepWorst(pass, e.findings)
 	causes := newCauses(e.findings)
+	if a.replay != nil {
+		a.replay.add(t, causes)
+	}
 	for _, stalled := range m.worst {
 		stalled.Pass, stalled.Cause = pass, finding.Unexplained
 		if f := causes.OfStall(&t.Messages[stalled.Message]); f != nil {

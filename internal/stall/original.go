@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"github.com/mpistalls/mpistalls/internal/finding"
 	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
@@ -51,14 +52,17 @@ func newComparison(replay *trace.Step, o Options) (*comparison, error) {
 	return c, nil
 }
 
-func (c *comparison) add(t *traffic) {
+// add leaves out starved messages: those tell of the machine that ran the replay, not of the step.
+func (c *comparison) add(t *traffic, causes Causes) {
 	if c.total == 0 || len(t.Messages) != len(c.stalls) {
 		return
 	}
 	var again float64
 	for i, before := range c.stalls {
 		if stall, _ := t.stall(&t.Messages[i]); stall > t.threshold {
-			again += min(before, float64(stall))
+			if f := causes.OfStall(&t.Messages[i]); f == nil || f.Cause != finding.Starved {
+				again += min(before, float64(stall))
+			}
 		}
 	}
 	c.Share = max(c.Share, again/c.total)

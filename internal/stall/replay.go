@@ -69,7 +69,7 @@ func newReplayFigures(s *trace.Step, o Options, r *Report) *replayFigures {
 	return f
 }
 
-func (f *replayFigures) add(t *traffic) {
+func (f *replayFigures) add(t *traffic, causes Causes) {
 	f.Cold = f.Cold || t.Cold
 	for name, value := range t.Counters {
 		f.Counters[name] = max(f.Counters[name], value)
@@ -79,7 +79,7 @@ func (f *replayFigures) add(t *traffic) {
 		f.addRequest(t.Messages[i].Recv, &t.Details[i].Recv)
 	}
 	if f.original != nil {
-		f.original.add(t)
+		f.original.add(t, causes)
 	}
 }
 
