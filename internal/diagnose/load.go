@@ -150,7 +150,8 @@ func (d *diagnosis) untested(l *link, buried bool) interval.Set {
 		if calls.Missed != trace.Never {
 			from = max(from, calls.Missed)
 		}
-		if calls.Tested-from <= d.threshold {
+		// A message that was long overdue at its last test has another cause first.
+		if calls.Tested-from <= d.threshold || buried && 2*(calls.Tested-from) < d.Messages[i].Transit() {
 			continue
 		}
 		if buried {
