@@ -121,12 +121,14 @@ func (in *Injector) Due() int64 {
 
 func (in *Injector) earliest() (index int, due int64) {
 	due = transport.Never
+	var first transport.ID
 	for i, l := range in.active {
 		if l.windowed && in.window.room.Load() <= 0 {
 			continue
 		}
-		if d := l.due(in.records); d < due {
-			index, due = i, d
+		// Posts that are due together keep the order of the log.
+		if d := l.due(in.records); d < due || d == due && d != transport.Never && l.entries[l.next].id < first {
+			index, due, first = i, d, l.entries[l.next].id
 		}
 	}
 	return index, due

@@ -84,7 +84,7 @@ func checkReplayFlags(cmd *cobra.Command, o *replay.Options) error {
 			return fmt.Errorf("--%s needs --model %s", names[i], model)
 		}
 	}
-	o.Flags = map[string]string{}
+	o.Flags, o.WindowGiven = map[string]string{}, cmd.Flags().Changed("window")
 	for _, name := range slices.Concat(shapingFlags, modelFlags[o.Engine.Model]) {
 		o.Flags[name] = cmd.Flags().Lookup(name).Value.String()
 	}

@@ -27,6 +27,9 @@ type Config struct {
 	Poll  poll.Mode
 	// Window caps the sends in flight; 0 is no cap.
 	Window int
+	// MaxPending is the most requests that the library can hold; 0 is no limit.
+	// Posts wait, in order, while that many are pending.
+	MaxPending int
 
 	// The pool starts with Pollers, and without a balancer shrinks as far as MinPollers.
 	Injectors, Pollers, MinPollers int

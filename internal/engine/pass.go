@@ -122,6 +122,9 @@ func (t *thread) post(in *inject.Injector) bool {
 }
 
 func (t *thread) postBurst(in *inject.Injector, limit int) int {
+	if most := t.config.MaxPending; most > 0 && t.sides[sends].queue.Len()+t.sides[recvs].queue.Len() >= most {
+		return 0
+	}
 	ids, err := in.Post(t.now, limit)
 	if err != nil {
 		t.fail(err)

@@ -46,6 +46,7 @@ type Options struct {
 	From, To  time.Duration
 
 	Engine         engine.Config
+	WindowGiven    bool // so that a window of 0 is the user's choice
 	Threads        Threads
 	Warmup, Repeat int
 	Timeout        time.Duration

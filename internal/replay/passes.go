@@ -9,7 +9,6 @@ import (
 	"math"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/control"
@@ -33,6 +32,7 @@ func (p *process) runPasses() (corrupt bool) {
 	p.dog.enter("the filling of the buffers")
 	traffic, err := p.world.NewTraffic(p.plan.Requests, p.comms, p.arena.Buffer)
 	p.must(err)
+	limitNote := p.respectLimits()
 	var e *engine.Engine
 	p.net.Busy(func() {
 		e = engine.New(p.Engine, p.plan)
@@ -66,13 +66,27 @@ func (p *process) runPasses() (corrupt bool) {
 		}
 		p.net.Barrier() // Checking must not take cycles from a process that is still timed.
 		p.net.Busy(func() { p.check(pass) })
-		corrupt = slices.Max(append(control.Gather(p.net, pass.Corrupted), 0)) > 0
-		next := control.Broadcast(p.net, [2]bool{corrupt, time.Since(p.synced) > resyncEvery})
-		if corrupt = next[0]; next[1] {
+		news := p.confer(pass)
+		if corrupt = news.Corrupt; news.Limited && limitNote != "" {
+			p.note("%s", limitNote)
+			limitNote = ""
+		}
+		if news.Resync {
 			p.must(p.syncClocks())
 		}
 	}
 	return corrupt
+}
+
+// passNews is what all processes must know after a pass.
+type passNews struct{ Corrupt, Limited, Resync bool }
+
+func (p *process) confer(pass *journal.Pass) passNews {
+	news := passNews{Resync: time.Since(p.synced) > resyncEvery}
+	for _, own := range control.Gather(p.net, passNews{Corrupt: pass.Corrupted > 0, Limited: p.reachedLimit(pass)}) {
+		news.Corrupt, news.Limited = news.Corrupt || own.Corrupt, news.Limited || own.Limited
+	}
+	return control.Broadcast(p.net, news)
 }
 
 func (p *process) watchQueues() *mpi.Queues {

@@ -15,8 +15,9 @@ import (
 )
 
 func speed() {
-	table("Unpaced replay", fmt.Sprintf("Open MPI, two ranks, Isend only, all under the witness; first post to last completion, medians of %d launches.", *rounds),
-		"Step", "Ancestor", "Warm", "Faster by", "Cold", "Faster by", "Bare, warm", "Testsome, warm", "Against bare")
+	table("Unpaced replay", fmt.Sprintf("Open MPI, two ranks, Isend only, all under the witness; first post to last completion, medians of %d launches. "+
+		"Warm is the first pass after the warm-up, but for the bare loop the median of its seven.", *rounds),
+		"Step", "Ancestor", "Warm", "Faster by", "Cold", "Faster by", "Bare, warm", "Testsome, warm", "Against bare", "4th warm pass", "Against bare")
 	for _, s := range twoRankSteps {
 		log := fresh(".dat")
 		execute(self(append([]string{"export", "--format", "mpiuse", "-o", log}, s.args()...)...)...)
@@ -35,9 +36,9 @@ func speed() {
 		}, ours(1, "test"), ours(0, "test"), func() float64 {
 			_, output := witnessed(log, 1, []string{*bare})
 			return 1e6 * number(output, `median_ms (\S+)`)
-		}, ours(1, "testsome"))
+		}, ours(1, "testsome"), ours(4, "testsome"))
 		row(s.String(), duration(m[0]), duration(m[1]), ratio(m[0], m[1]), duration(m[2]), ratio(m[0], m[2]),
-			duration(m[3]), duration(m[4]), ratio(m[4], m[3]))
+			duration(m[3]), duration(m[4]), ratio(m[4], m[3]), duration(m[5]), ratio(m[5], m[3]))
 	}
 }
 
@@ -117,11 +118,12 @@ func latency() {
 func floods() {
 	table("Floods", "Two ranks, 256-byte Isends, one cold pass at the log's pace. The last column is the share of the span that the busier rank spent inside MPI calls.",
 		"Traffic", "MPI", "Span", "First finding", "Inside MPI")
-	for _, c := range []struct{ name, pattern, messages string }{
-		{"70,000 sends before any receive", "flood", "70000"},
-		{"300,000 receives pending at once", "in-order", "300000"},
+	for _, c := range []struct{ name, pattern, messages, gap string }{
+		{"70,000 sends before any receive", "flood", "70000", "100ns"},
+		{"300,000 receives, then a send every 4 µs", "in-order", "300000", "4us"},
+		{"300,000 receives and sends at once", "in-order", "300000", "100ns"},
 	} {
-		log := synth(c.pattern, "--messages", c.messages, "--size", "256", "--gap", "100ns")
+		log := synth(c.pattern, "--messages", c.messages, "--size", "256", "--gap", c.gap)
 		for _, mpi := range []string{"openmpi", "mpich"} {
 			report, pass := replay([]string{log}, "--launcher", mpi, "--sync-limit", "0", "--warmup", "0")
 			cause := "none"
