@@ -13,7 +13,7 @@ import (
 // window is the real memory behind each side of an arena that reuses it.
 const window = 64 << 20
 
-// An Arena holds a buffer for every request, outside the Go heap, until the process ends.
+// An Arena holds a buffer for every request, outside the Go heap.
 type Arena struct {
 	memory   []byte
 	offsets  []int64
@@ -99,3 +99,6 @@ func (a *Arena) Settle() {
 		_ = unix.Madvise(a.memory, unix.MADV_POPULATE_READ)
 	}
 }
+
+// Release gives the buffers' memory back. No request may be pending.
+func (a *Arena) Release() { _ = unix.Madvise(a.memory, unix.MADV_DONTNEED) }

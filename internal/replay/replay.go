@@ -117,6 +117,7 @@ func (p *process) replay() (Outcome, error) {
 		}
 	}
 	corrupt := p.runPasses()
+	p.arena.Release() // The summary needs the room.
 	p.dog.enter("the collection of the records")
 	p.finish()
 	return Outcome{Dir: p.Dir, Corrupt: corrupt, Messages: p.manifest.Setup.Messages, Requests: int64(len(p.plan.Requests))}, nil

@@ -62,7 +62,8 @@ func commands() {
 		columns = append(columns, in.name)
 	}
 	table("Every command", "Wall time and the peak memory of the largest process; the median of 3 where a run takes under 2 s. "+
-		"`replay` is one unpaced pass, launch and summary included. Of 1,000 steps, all but `analyze LOG` take one.", columns...)
+		"`replay` is one unpaced pass, launch and summary included. The 1,024 ranks are folded onto two processes, whose reused buffers count once for each mapping. "+
+		"Of 1,000 steps, all but `analyze LOG` take one.", columns...)
 	for _, command := range []string{"analyze LOG", "plot LOG -o OUT", "report LOG -o OUT", "export --format csv LOG -o OUT",
 		"export --format match LOG -o OUT", "export --format c LOG -o OUT", "place LOG --nodes 2", "synth --like LOG -o OUT",
 		"replay LOG -o RESULT", "analyze RESULT", "plot RESULT -o OUT", "report RESULT -o OUT", "export --format mpiuse RESULT -o OUT",
