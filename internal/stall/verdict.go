@@ -123,7 +123,10 @@ func logVerdict(r *Report) []string {
 // with the log, and the stalls are what the replay was run to find.
 func replayVerdict(r *Report) []string {
 	late, f := first(r.Findings, IsLate), first(r.Findings, isStall)
-	if f == nil {
+	// A few lost time slices are the noise of any machine, and no headline.
+	noise := f != nil && late != nil && 50*f.Time < r.Span &&
+		first(r.Findings, func(c finding.Cause) bool { return isStall(c) && c != finding.Starved }) == nil
+	if f == nil || noise {
 		lead := "This is not MPI, which kept up with the traffic."
 		if r.Stalls.Count > 0 {
 			lead = fmt.Sprintf("This is not MPI, although %s stalled briefly.", words.Count(r.Stalls.Count, "message"))

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/result"
@@ -45,7 +44,10 @@ type run struct {
 }
 
 func execute(line ...string) run {
-	cmd := exec.Command(line[0], line[1:]...)
+	// GNU time is a small parent. A child of this process would count its peak memory as its own.
+	peak := fresh(".peak")
+	defer remove(peak)
+	cmd := exec.Command("time", append([]string{"-f", "%M", "-o", peak}, line...)...)
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	out, errors := must(os.Create(fresh(".out"))), &bytes.Buffer{}
 	cmd.Stdout, cmd.Stderr = out, errors
@@ -53,7 +55,7 @@ func execute(line ...string) run {
 	if err := cmd.Run(); err != nil {
 		log.Fatalf("bench: %s: %v\n%s", strings.Join(line, " "), err, errors)
 	}
-	r := run{ns: float64(time.Since(start)), bytes: float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024}
+	r := run{ns: float64(time.Since(start)), bytes: 1024 * number(string(must(os.ReadFile(peak))), `(\d+)`)}
 	head := make([]byte, 1<<16)
 	n, _ := out.ReadAt(head, 0)
 	r.output = string(head[:n])
