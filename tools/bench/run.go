@@ -46,7 +46,6 @@ type run struct {
 func execute(line ...string) run {
 	// GNU time is a small parent. A child of this process would count its peak memory as its own.
 	peak := fresh(".peak")
-	defer remove(peak)
 	cmd := exec.Command("time", append([]string{"-f", "%M", "-o", peak}, line...)...)
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	out, errors := must(os.Create(fresh(".out"))), &bytes.Buffer{}
@@ -61,6 +60,7 @@ func execute(line ...string) run {
 	r.output = string(head[:n])
 	must(0, out.Close())
 	remove(out.Name())
+	remove(peak)
 	return r
 }
 
