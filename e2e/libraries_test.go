@@ -63,6 +63,8 @@ func TestOtherInstallations(t *testing.T) {
 		t.Skip("MPISTALLS_LAUNCHERS names no mpirun")
 	}
 	t.Setenv("OMPI_MCA_btl", "^tcp")
+	t.Setenv("OMPI_CC", "gcc") // conda's wrappers name a compiler of their own.
+	t.Setenv("MPICH_CC", "gcc")
 	for i, launcher := range launchers {
 		bin, self := filepath.Dir(launcher), mpitest.Binary(t)
 		for how, line := range map[string][]string{
