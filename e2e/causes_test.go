@@ -139,8 +139,20 @@ func (p *plant) judge(planted finding.Cause, r *stall.Report) (named finding.Cau
 	return f.Cause, f.Cause == planted && f.Rank == int(p.rank) && math.Abs(float64(f.Time)/float64(p.length)-1) <= 0.2
 }
 
-// Another program on the machine can spoil a trial, so the quick form needs one
-// right in four. With MPISTALLS_LONG, on an idle machine, it needs 95% of all.
+// foundAmidNoise reports whether another program took much of a core during the
+// trial, and the planted cause was still found on its rank.
+func (p *plant) foundAmidNoise(planted finding.Cause, r *stall.Report) bool {
+	var noisy, found bool
+	for _, f := range r.Findings {
+		own := f.Cause == planted && f.Rank == int(p.rank)
+		noisy = noisy || f.Cause == finding.Starved && !own && time.Duration(f.Time) > p.length/10
+		found = found || own
+	}
+	return noisy && found
+}
+
+// The quick form needs one good trial in four, and allows for a busy machine.
+// With MPISTALLS_LONG, on an idle one, 95% of all must be right in full.
 func TestPlantedCausesAreNamed(t *testing.T) {
 	seeds, trials, right := 4, 0, 0
 	if mpitest.Long() {
@@ -157,6 +169,7 @@ func TestPlantedCausesAreNamed(t *testing.T) {
 				p := newPlant(t, m, 101*i+len(m.Name)*seeds+seed)
 				r := plants[cause](p)
 				named, ok := p.judge(cause, r)
+				ok = ok || !mpitest.Long() && p.foundAmidNoise(cause, r)
 				matrix[cause][string(named)]++
 				if trials++; ok {
 					matrix[cause]["right in full"]++
