@@ -149,7 +149,7 @@ var advice = map[finding.Cause]map[string]string{
 }
 
 func (d *diagnosis) advice(c finding.Cause) string {
-	if c == finding.Starved && slices.ContainsFunc(d.step.Replay.Setup.Processes, func(p trace.Process) bool { return p.Cores < float64(p.Threads) }) {
+	if c == finding.Starved && slices.ContainsFunc(d.step.Replay.Setup.Processes, trace.Process.Crowded) {
 		return "Threads outnumber cores here: replay on more cores, or with --fold and one process for each core."
 	}
 	if c == finding.Backlog && d.step.Replay.Setup.Flags["pace"] == "asap" {

@@ -2,9 +2,9 @@
 package host
 
 import (
-	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // Info describes where a process runs.
@@ -48,18 +48,4 @@ func Cores(all []Info) []float64 {
 }
 
 // Binding writes the CPUs as ranges, such as "0-3,8".
-func (i Info) Binding() string {
-	var ranges []string
-	for rest := slices.Clone(i.CPUs); len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n] == rest[0]+n {
-			n++
-		}
-		text := fmt.Sprint(rest[0])
-		if n > 1 {
-			text += fmt.Sprint("-", rest[n-1])
-		}
-		ranges, rest = append(ranges, text), rest[n:]
-	}
-	return strings.Join(ranges, ",")
-}
+func (i Info) Binding() string { return strings.Join(words.Runs(i.CPUs), ",") }

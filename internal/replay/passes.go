@@ -15,7 +15,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/engine"
 	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/mpi"
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -24,8 +23,6 @@ const (
 	// Between passes the clocks are compared again after this long, so drift cannot skew a start.
 	resyncEvery = 5 * time.Second
 )
-
-func crowded(p trace.Process) bool { return p.Cores < float64(p.Threads) }
 
 // runPasses reports whether a payload was wrong.
 func (p *process) runPasses() (corrupt bool) {

@@ -147,7 +147,7 @@ func (p *process) introduce() error {
 
 	own := told.Setup.Processes[p.net.Rank]
 	p.Engine.Process, p.Engine.OwnThreads = p.net.Rank, own.Threads > 1
-	p.Engine.Crowded = own.Cores < float64(own.Threads)
+	p.Engine.Crowded = own.Crowded()
 	p.net.Crowded = own.Cores < 1
 	runtime.GOMAXPROCS(own.Threads + 2) // The watchdog must never take a poller's place.
 	return p.net.Agree(err)

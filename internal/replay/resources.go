@@ -18,6 +18,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
+	"github.com/mpistalls/mpistalls/internal/trace"
 )
 
 // perRequest allows for the engine's and MPI's own memory for a pending request.
@@ -137,7 +138,7 @@ func (p *process) syncClocks() error {
 	sync, trip := p.net.SyncClocks(p.clocks)
 	p.manifest.Clocks, p.synced = append(p.manifest.Clocks, sync), time.Now()
 	each := 10 * time.Microsecond
-	if slices.ContainsFunc(p.manifest.Setup.Processes, crowded) {
+	if slices.ContainsFunc(p.manifest.Setup.Processes, trace.Process.Crowded) {
 		each = 500 * time.Microsecond
 	}
 	p.lead = 2*trip + int64(200*time.Microsecond+time.Duration(p.net.Size)*each)

@@ -55,6 +55,9 @@ type Process struct {
 	Threads int `json:"threads"`
 }
 
+// Crowded reports whether the process has fewer cores than threads.
+func (p Process) Crowded() bool { return p.Cores < float64(p.Threads) }
+
 // An Ending is the last that is known of a process.
 type Ending struct {
 	State State

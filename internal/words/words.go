@@ -58,9 +58,8 @@ func Range(from, to int) string {
 	return fmt.Sprintf("%d-%d", from, to)
 }
 
-// Ranges writes rising numbers as "0, 4-8, 14". It leaves out the middle of a long list.
-func Ranges(numbers []int) string {
-	const most = 12
+// Runs writes each run of consecutive numbers as a Range.
+func Runs(numbers []int) []string {
 	var ranges []string
 	for len(numbers) > 0 {
 		n := 1
@@ -69,6 +68,13 @@ func Ranges(numbers []int) string {
 		}
 		ranges, numbers = append(ranges, Range(numbers[0], numbers[n-1])), numbers[n:]
 	}
+	return ranges
+}
+
+// Ranges writes rising numbers as "0, 4-8, 14". It leaves out the middle of a long list.
+func Ranges(numbers []int) string {
+	const most = 12
+	ranges := Runs(numbers)
 	if len(ranges) > most {
 		ranges = slices.Replace(ranges, most-1, len(ranges)-1, "...")
 	}
