@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/finding"
-	"github.com/mpistalls/mpistalls/internal/mpitest"
-	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -35,21 +35,21 @@ func newPlant(t *testing.T, m mpitest.MPI, seed int) *plant {
 		length: time.Duration(20+r.IntN(60)) * time.Millisecond}
 }
 
-func (p *plant) run(log loggedStep, fault string, flags ...string) *stall.Report {
+func (p *plant) run(log loggedStep, fault string, flags ...string) *analysis.Report {
 	return job{mpi: p.mpi, ranks: 2, fault: fault}.replay(p.T, 0, append(flags, log.save(p.T), "--quiet")...)
 }
 
 // byLibrary plants one of some faults in the timed pass of steady traffic.
-func byLibrary(kinds ...string) func(*plant) *stall.Report {
-	return func(p *plant) *stall.Report {
+func byLibrary(kinds ...string) func(*plant) *analysis.Report {
+	return func(p *plant) *analysis.Report {
 		fault := fmt.Sprintf("%s:%d:%d:%d", kinds[p.IntN(len(kinds))], p.rank, 2*plantMessages+10+p.IntN(plantMessages), p.length.Microseconds())
 		return p.run(exchange(plantMessages, plantGap, p.size), fault)
 	}
 }
 
 // byDelay holds back a rank's sends, or its receives, from some point of steady traffic on.
-func byDelay(sends bool) func(*plant) *stall.Report {
-	return func(p *plant) *stall.Report {
+func byDelay(sends bool) func(*plant) *analysis.Report {
+	return func(p *plant) *analysis.Report {
 		log, first := newLoggedStep(2, "xv"), p.IntN(plantMessages)
 		for i := range plantMessages {
 			at := mpiuse.Ticks(i * plantGap)
@@ -73,7 +73,7 @@ func byDelay(sends bool) func(*plant) *stall.Report {
 
 // burst sends n messages to the rank at once, when their receives have been
 // posted. Its length cannot be planted: it is the part of the span from then on.
-func (p *plant) burst(n int, size int64, reversed bool) *stall.Report {
+func (p *plant) burst(n int, size int64, reversed bool) *analysis.Report {
 	start := time.Duration(n) * 3 * time.Microsecond
 	log := newLoggedStep(2, "xv")
 	for i := range n {
@@ -86,14 +86,14 @@ func (p *plant) burst(n int, size int64, reversed bool) *stall.Report {
 }
 
 // connecting makes the rank's first send to each of two peers slow. One of them is itself.
-func (p *plant) connecting() *stall.Report {
+func (p *plant) connecting() *analysis.Report {
 	log := exchange(plantMessages, plantGap, p.size)
 	log.add(p.rank, mpiuse.Request{Posted: 5 * plantGap, Peer: p.rank, Size: p.size}, 0)
 	return p.run(log, fmt.Sprintf("connect:%d:0:%d", p.rank, p.length.Microseconds()/2), "--warmup", "0")
 }
 
 // computing gives the rank alone one compute task, while messages keep coming.
-func (p *plant) computing() *stall.Report {
+func (p *plant) computing() *analysis.Report {
 	log, dir := newLoggedStep(2, "xv"), freshDir(p.T)
 	for i := range plantMessages {
 		log.add(1-p.rank, mpiuse.Request{Posted: mpiuse.Ticks(2 * p.length / plantMessages * time.Duration(i)), Peer: p.rank, Tag: int32(i), Size: p.size}, 0)
@@ -111,7 +111,7 @@ func (p *plant) computing() *stall.Report {
 
 const quiet finding.Cause = "quiet"
 
-var plants = map[finding.Cause]func(*plant) *stall.Report{
+var plants = map[finding.Cause]func(*plant) *analysis.Report{
 	finding.LateSender:   byDelay(true),
 	finding.LateReceiver: byDelay(false),
 	finding.SlowCall:     byLibrary("slow-send", "slow-recv", "slow-test", "asleep"),
@@ -119,13 +119,13 @@ var plants = map[finding.Cause]func(*plant) *stall.Report{
 	finding.Unexplained:  byLibrary("hide"),
 	finding.PollDelay:    (*plant).computing,
 	finding.FirstUse:     (*plant).connecting,
-	finding.MatchQueue:   func(p *plant) *stall.Report { return p.burst(8000+p.IntN(6000), min(p.size, 200), true) },
-	finding.Backlog:      func(p *plant) *stall.Report { return p.burst(150+p.IntN(200), 1<<20, false) },
-	quiet:                func(p *plant) *stall.Report { return p.run(exchange(plantMessages, plantGap, p.size), "") },
+	finding.MatchQueue:   func(p *plant) *analysis.Report { return p.burst(8000+p.IntN(6000), min(p.size, 200), true) },
+	finding.Backlog:      func(p *plant) *analysis.Report { return p.burst(150+p.IntN(200), 1<<20, false) },
+	quiet:                func(p *plant) *analysis.Report { return p.run(exchange(plantMessages, plantGap, p.size), "") },
 }
 
 // judge returns the column of the confusion matrix, and whether the diagnosis was right in full.
-func (p *plant) judge(planted finding.Cause, r *stall.Report) (named finding.Cause, right bool) {
+func (p *plant) judge(planted finding.Cause, r *analysis.Report) (named finding.Cause, right bool) {
 	if planted == quiet {
 		if i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool { return f.Cause.BlamesMPI() }); i >= 0 {
 			return r.Findings[i].Cause, false
@@ -141,7 +141,7 @@ func (p *plant) judge(planted finding.Cause, r *stall.Report) (named finding.Cau
 
 // foundAmidNoise reports whether another program took much of a core during the
 // trial, and the planted cause was still found on its rank.
-func (p *plant) foundAmidNoise(planted finding.Cause, r *stall.Report) bool {
+func (p *plant) foundAmidNoise(planted finding.Cause, r *analysis.Report) bool {
 	var noisy, found bool
 	for _, f := range r.Findings {
 		own := f.Cause == planted && f.Rank == int(p.rank)
@@ -191,7 +191,7 @@ func TestPlantedCausesAreNamed(t *testing.T) {
 	}
 }
 
-func listFindings(r *stall.Report) string {
+func listFindings(r *analysis.Report) string {
 	var all []string
 	for _, f := range r.Findings {
 		all = append(all, fmt.Sprintf("%s of %v on rank %d", f.Cause, time.Duration(f.Time), f.Rank))
@@ -199,7 +199,7 @@ func listFindings(r *stall.Report) string {
 	return strings.Join(all, ", ")
 }
 
-func hasCause(r *stall.Report, cause finding.Cause) bool {
+func hasCause(r *analysis.Report, cause finding.Cause) bool {
 	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause == cause })
 }
 

@@ -10,10 +10,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mpistalls/mpistalls/internal/compare"
-	"github.com/mpistalls/mpistalls/internal/mpitest"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // launchWithFault replays a step of gravity-2 unpaced, and returns the result's folder.
@@ -63,7 +63,7 @@ func TestCompareErrorRates(t *testing.T) {
 	}
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		read := func(fault string) compare.Launch {
-			l, err := compare.ReadLaunch(launchWithFault(t, m, "14", fault, "--repeat", "10"), stall.Options{})
+			l, err := compare.ReadLaunch(launchWithFault(t, m, "14", fault, "--repeat", "10"), analysis.Options{})
 			if err != nil || l.Failure != "" {
 				t.Fatal(err, l.Failure)
 			}
@@ -121,7 +121,7 @@ func stretch(launches []compare.Launch, factor float64) []compare.Launch {
 	for i := range launches {
 		passes := slices.Clone(launches[i].Passes)
 		for j := range passes {
-			passes[j].Span = trace.Time(factor * float64(passes[j].Span))
+			passes[j].Span = traffic.Time(factor * float64(passes[j].Span))
 		}
 		launches[i].Passes = passes
 	}

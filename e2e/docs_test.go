@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 )
 
 // manual returns the text of every page, by path.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/journal"
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/stall"
 )
 
 // isolated starts a command line whose network, mounts and processes end with it.
@@ -77,7 +77,7 @@ func (c cluster) replay(t *testing.T, args ...string) (o mpitest.Outcome, dirs [
 		[]string{e2eFile("hosts.sh"), work, mpitest.Binary(t), "replay", filepath.Base(log), "-o", "result"}, args)...).Wait(), dirs
 }
 
-func (c cluster) succeed(t *testing.T, args ...string) (*stall.Report, string) {
+func (c cluster) succeed(t *testing.T, args ...string) (*analysis.Report, string) {
 	t.Helper()
 	o, dirs := c.replay(t, args...)
 	if o.Exit != 0 {

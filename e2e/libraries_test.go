@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
-func loadedLibrary(t *testing.T, dir string) trace.Library {
+func loadedLibrary(t *testing.T, dir string) traffic.Library {
 	t.Helper()
 	m, err := result.ReadManifest(dir)
 	if err != nil {

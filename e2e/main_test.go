@@ -4,7 +4,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 )
 
 func TestMain(m *testing.M) { mpitest.Main(m) }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )

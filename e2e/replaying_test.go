@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
-	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -36,7 +36,7 @@ func (j job) start(t *testing.T, dir string, args ...string) *mpitest.Process {
 func freshDir(t *testing.T) string { return filepath.Join(t.TempDir(), "result") }
 
 // replay runs the job, demands an exit code, and returns the analysis of its result.
-func (j job) replay(t *testing.T, exit int, args ...string) *stall.Report {
+func (j job) replay(t *testing.T, exit int, args ...string) *analysis.Report {
 	t.Helper()
 	dir := freshDir(t)
 	defer os.RemoveAll(dir) //nolint:errcheck // a long test makes hundreds
@@ -46,17 +46,17 @@ func (j job) replay(t *testing.T, exit int, args ...string) *stall.Report {
 	return analysisOf(t, dir)
 }
 
-func analysisOf(t *testing.T, args ...string) *stall.Report {
+func analysisOf(t *testing.T, args ...string) *analysis.Report {
 	t.Helper()
 	o := mpitest.Run(t, append([]string{"analyze", "--json"}, args...)...)
-	var run struct{ Steps []*stall.Report }
+	var run struct{ Steps []*analysis.Report }
 	if err := json.Unmarshal([]byte(o.Stdout), &run); err != nil || o.Exit != 0 || len(run.Steps) != 1 {
 		t.Fatalf("analyze %q: %v, %s", args, err, o)
 	}
 	return run.Steps[0]
 }
 
-func wantWhole(t *testing.T, r *stall.Report, messages, bytes int64) {
+func wantWhole(t *testing.T, r *analysis.Report, messages, bytes int64) {
 	t.Helper()
 	if r.Messages != messages || r.Bytes != bytes || r.Unmatched != 0 || r.Incomplete != 0 || r.Failed() {
 		t.Errorf("want %d whole messages of %d bytes; got %d of %d, %d unmatched, %d incomplete: %s",
@@ -85,7 +85,7 @@ func exchange(n int, gap mpiuse.Ticks, size int64) loggedStep {
 	return s
 }
 
-func firstFinding(r *stall.Report) string {
+func firstFinding(r *analysis.Report) string {
 	if len(r.Findings) == 0 {
 		return "none"
 	}

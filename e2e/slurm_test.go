@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 )
 
 // underSlurm runs a shell script beside the private Slurm of testdata/slurm.sh. The

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
-	"github.com/mpistalls/mpistalls/internal/sweep"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func runSweep(t *testing.T, args ...string) (r sweep.Report) {
@@ -59,11 +59,11 @@ func TestSweepVariesTheModel(t *testing.T) {
 
 func TestSweepGridsNameRealVariables(t *testing.T) {
 	mpitest.Need(t, "ompi_info", "mpivars")
-	hosts := []trace.Process{{Host: "a"}, {Host: "b"}}
+	hosts := []traffic.Process{{Host: "a"}, {Host: "b"}}
 	version := mpitest.Start(t, "ompi_info", "--version").Wait().Stdout
 	for family, listing := range map[string][]string{"openmpi": {"ompi_info", "--all", "--parsable"}, "mpich": {"mpivars"}} {
 		known := mpitest.Start(t, listing...).Wait().Stdout
-		grid := sweep.Grid(family, trace.Setup{MPI: trace.Library{Family: family, Version: version}, Processes: hosts})
+		grid := sweep.Grid(family, traffic.Setup{MPI: traffic.Library{Family: family, Version: version}, Processes: hosts})
 		for _, s := range grid {
 			if !strings.Contains(known, ":param:"+strings.TrimPrefix(s.Name, "OMPI_MCA_")+":") && !strings.Contains(known, "\t"+s.Name) {
 				t.Errorf("%s does not list %s", listing[0], s.Name)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
-	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 )
 
 func TestViewsOfAReplay(t *testing.T) {
@@ -24,9 +24,9 @@ func TestViewsOfAReplay(t *testing.T) {
 			}
 			return o.Stdout
 		}
-		analyze := func(path string) stall.Report {
+		analyze := func(path string) analysis.Report {
 			t.Helper()
-			var run struct{ Steps []stall.Report }
+			var run struct{ Steps []analysis.Report }
 			if err := json.Unmarshal([]byte(succeed("analyze", "--json", path)), &run); err != nil {
 				t.Fatal(err)
 			}

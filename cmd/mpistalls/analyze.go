@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/summary"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 type analyzer struct {
@@ -61,8 +61,8 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return a.gates.finish()
 	}
-	run := stall.NewRun(src.Notes())
-	run.Steps, run.Verdict = []*stall.Report{r}, r.Verdict
+	run := analysis.NewRun(src.Notes())
+	run.Steps, run.Verdict = []*analysis.Report{r}, r.Verdict
 	if a.asJSON {
 		err = writeJSON(cmd.OutOrStdout(), run)
 	} else {
@@ -72,7 +72,7 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 }
 
 // one analyses a step and hands the outcome, good or bad, to the gates.
-func (a *analyzer) one(src *source.Source, step int) (s *trace.Step, r *stall.Report, err error) {
+func (a *analyzer) one(src *source.Source, step int) (s *traffic.Step, r *analysis.Report, err error) {
 	if s, r, err = a.in.analyzeStep(src, step); err != nil {
 		a.gates.unreadable(step, err)
 		return nil, nil, err
@@ -87,14 +87,14 @@ const manySteps = 100
 // many ranks steps. One that cannot be read does not hide the others, but the
 // command still fails.
 func (a *analyzer) many(cmd *cobra.Command, src *source.Source, steps []int) (err error) {
-	run := stall.NewRun(src.Notes())
+	run := analysis.NewRun(src.Notes())
 	progress := newProgress(cmd.ErrOrStderr(), "analysing steps", len(steps))
 	if len(steps) >= manySteps {
 		progress.showAtOnce()
 	}
 	for _, step := range steps {
 		if _, r, err := a.one(src, step); err != nil {
-			run.Unreadable = append(run.Unreadable, stall.Unreadable{Step: step, Error: err.Error()})
+			run.Unreadable = append(run.Unreadable, analysis.Unreadable{Step: step, Error: err.Error()})
 		} else {
 			run.Add(r)
 		}

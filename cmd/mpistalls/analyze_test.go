@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/finding"
-	"github.com/mpistalls/mpistalls/internal/stall"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 )
 
 func analyzeWith(stdin string, args ...string) (exit int, stdout, stderr string) {
@@ -18,7 +18,7 @@ func analyzeWith(stdin string, args ...string) (exit int, stdout, stderr string)
 	return exit, out.String(), errs.String()
 }
 
-func decodeRun(t *testing.T, text string) (r stall.Run) {
+func decodeRun(t *testing.T, text string) (r analysis.Run) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &r); err != nil || r.Format != 1 || len(r.Steps) == 0 {
 		t.Fatalf("%v in %q", err, text)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/compare"
-	"github.com/mpistalls/mpistalls/internal/plots"
+	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/internal/render/plots"
 	"github.com/mpistalls/mpistalls/internal/result"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/demo"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/demo"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func newDemoCommand() *cobra.Command {
@@ -24,7 +24,7 @@ leaves the result, its plots and report.html in DIR. It takes the flags of repla
 	}
 	r := newReplayer(cmd)
 	r.in, r.gates = (&input{cmd: cmd}).addThresholdFlag(), addGateFlags(cmd)
-	r.after = func(dir string, s *trace.Step, report *stall.Report) error {
+	r.after = func(dir string, s *traffic.Step, report *analysis.Report) error {
 		files, err := writeViews(dir, s, report)
 		if err == nil {
 			fmt.Fprintf(cmd.OutOrStdout(), "Its plots are in %s. Open %s in a browser.\n", filepath.Dir(files[0]), files[len(files)-1])

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/export"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/export"
+	"github.com/mpistalls/mpistalls/internal/render/swiftout"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/swiftout"
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // An exporter writes one step of a source.
@@ -84,7 +84,7 @@ func newExportCommand() *cobra.Command {
 	return cmd
 }
 
-func (e *exporter) analysed() (*trace.Step, *stall.Report, error) {
+func (e *exporter) analysed() (*traffic.Step, *analysis.Report, error) {
 	s, r, err := e.analyzeStep(e.Source, e.number)
 	if err == nil {
 		r, err = e.choosePass(s, r)

@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/balance"
+	"github.com/mpistalls/mpistalls/internal/replay/balance"
 )
 
 // A choice is a flag that takes one of a few words.

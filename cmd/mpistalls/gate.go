@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/gate"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/outfile"
-	"github.com/mpistalls/mpistalls/internal/stall"
 )
 
 // gates holds --fail-if and --junit. Both are checked as the flags are parsed,
@@ -32,7 +32,7 @@ func addGateFlags(cmd *cobra.Command) *gates {
 
 // checkReplay is all that a replay needs after printing its summary: it returns
 // the command's error, which is exit 3 if the replay failed.
-func (g *gates) checkReplay(r *stall.Report) error {
+func (g *gates) checkReplay(r *analysis.Report) error {
 	g.check(r)
 	if !r.Failed() {
 		return g.finish()
@@ -44,7 +44,7 @@ func (g *gates) checkReplay(r *stall.Report) error {
 }
 
 // check holds one step against every limit.
-func (g *gates) check(r *stall.Report) {
+func (g *gates) check(r *analysis.Report) {
 	for _, limit := range g.limits {
 		o := gate.Outcome{Step: r.Step, Name: limit.String(), Verdict: r.Verdict}
 		o.Crossed, o.Detail, o.Err = limit.Eval(r)

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // An input holds the flags that say how to read logs and results. Commands that
@@ -39,7 +39,7 @@ func addInputFlags(cmd *cobra.Command) *input {
 
 // addThresholdFlag gives the command --threshold as well.
 func (in *input) addThresholdFlag() *input {
-	in.threshold = stall.DefaultThreshold
+	in.threshold = analysis.DefaultThreshold
 	in.cmd.Flags().Var((*positiveDuration)(&in.threshold), "threshold", "a message that loses more than this counts as stalled")
 	return in
 }
@@ -52,7 +52,7 @@ func needPaths(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (in *input) stallOptions() stall.Options { return stall.Options{Threshold: in.threshold} }
+func (in *input) stallOptions() analysis.Options { return analysis.Options{Threshold: in.threshold} }
 
 func (in *input) logOptions() (o mpiuse.Options, err error) {
 	o = mpiuse.Options{Stdin: in.cmd.InOrStdin(), Output: in.swiftOutput}
@@ -108,7 +108,7 @@ func (in *input) openStep(paths []string) (src *source.Source, step int, err err
 }
 
 // load reads the one step of logs or a result.
-func (in *input) load(paths []string) (*trace.Step, error) {
+func (in *input) load(paths []string) (*traffic.Step, error) {
 	src, step, err := in.openStep(paths)
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (in *input) load(paths []string) (*trace.Step, error) {
 }
 
 // analyze is load followed by the analysis.
-func (in *input) analyze(paths []string) (*trace.Step, *stall.Report, error) {
+func (in *input) analyze(paths []string) (*traffic.Step, *analysis.Report, error) {
 	src, step, err := in.openStep(paths)
 	if err != nil {
 		return nil, nil, err
@@ -125,7 +125,7 @@ func (in *input) analyze(paths []string) (*trace.Step, *stall.Report, error) {
 	return in.analyzeStep(src, step)
 }
 
-func (in *input) analyzeStep(src *source.Source, step int) (*trace.Step, *stall.Report, error) {
+func (in *input) analyzeStep(src *source.Source, step int) (*traffic.Step, *analysis.Report, error) {
 	s, err := src.Load(step)
 	if err != nil {
 		return nil, nil, err
@@ -134,10 +134,10 @@ func (in *input) analyzeStep(src *source.Source, step int) (*trace.Step, *stall.
 	if src.Logs != nil {
 		reclaim() // the rows' memory
 		if t, known := src.Logs.Run.Timesteps[step]; known {
-			o.Timestep = stall.NewTimestep(t.Wall, t.Dead)
+			o.Timestep = analysis.NewTimestep(t.Wall, t.Dead)
 		}
 	}
-	r, err := stall.Analyze(s, o)
+	r, err := analysis.Analyze(s, o)
 	return s, r, err
 }
 

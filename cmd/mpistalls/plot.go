@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/plots"
+	"github.com/mpistalls/mpistalls/internal/render/plots"
 )
 
 var plotFormats = fmt.Sprintf("%s (default: %s)", strings.Join(plots.Formats, ", "), plots.Formats[0])

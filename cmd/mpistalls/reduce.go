@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/finding"
-	"github.com/mpistalls/mpistalls/internal/gate"
-	"github.com/mpistalls/mpistalls/internal/reduce"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/gate"
+	"github.com/mpistalls/mpistalls/internal/experiment/reduce"
 	"github.com/mpistalls/mpistalls/internal/words"
 )
 

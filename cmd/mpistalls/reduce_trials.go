@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/csource"
-	"github.com/mpistalls/mpistalls/internal/engine"
-	"github.com/mpistalls/mpistalls/internal/finding"
-	"github.com/mpistalls/mpistalls/internal/reduce"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/experiment/reduce"
+	"github.com/mpistalls/mpistalls/internal/render/csource"
 	"github.com/mpistalls/mpistalls/internal/replay"
+	"github.com/mpistalls/mpistalls/internal/replay/engine"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 

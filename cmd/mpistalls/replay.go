@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/summary"
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A replayer is the part that replay and demo share.
@@ -28,7 +28,7 @@ type replayer struct {
 	library  string
 	quiet    bool
 	// after, if set, runs once the summary has been printed.
-	after func(dir string, s *trace.Step, r *stall.Report) error
+	after func(dir string, s *traffic.Step, r *analysis.Report) error
 }
 
 func newReplayCommand() *cobra.Command {
@@ -123,7 +123,7 @@ func (r *replayer) summarise(dir string) error {
 	if err != nil {
 		return err
 	}
-	report, err := stall.Analyze(step, r.in.stallOptions())
+	report, err := analysis.Analyze(step, r.in.stallOptions())
 	if err != nil {
 		return err
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/balance"
-	"github.com/mpistalls/mpistalls/internal/engine"
-	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/replay"
+	"github.com/mpistalls/mpistalls/internal/replay/balance"
+	"github.com/mpistalls/mpistalls/internal/replay/engine"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 	"github.com/mpistalls/mpistalls/poll"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/report"
+	"github.com/mpistalls/mpistalls/internal/render/report"
 )
 
 func newReportCommand() *cobra.Command {

@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mpistalls/mpistalls/internal/compare"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/sweep"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
 )
 
 type sweepFlags struct {
@@ -123,7 +123,7 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 
 // thresholdIn finds --threshold among replay's arguments, since a result does not
 // keep it. Replay itself refuses a bad one.
-func thresholdIn(args []string) (o stall.Options) {
+func thresholdIn(args []string) (o analysis.Options) {
 	set := pflag.NewFlagSet("replay", pflag.ContinueOnError)
 	set.ParseErrorsAllowlist.UnknownFlags = true
 	set.SetOutput(io.Discard)

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/outfile"
-	"github.com/mpistalls/mpistalls/internal/plots"
-	"github.com/mpistalls/mpistalls/internal/report"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/trace"
-	"github.com/mpistalls/mpistalls/internal/view"
+	"github.com/mpistalls/mpistalls/internal/render/plots"
+	"github.com/mpistalls/mpistalls/internal/render/report"
+	"github.com/mpistalls/mpistalls/internal/render/view"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A viewInput is an input with --threshold and --pass.
@@ -29,7 +29,7 @@ func addViewFlags(cmd *cobra.Command) *viewInput {
 }
 
 // view analyses the step, and has the report show the pass that was asked for.
-func (in *viewInput) view(paths []string) (*trace.Step, *stall.Report, error) {
+func (in *viewInput) view(paths []string) (*traffic.Step, *analysis.Report, error) {
 	s, r, err := in.analyze(paths)
 	if err == nil {
 		r, err = in.choosePass(s, r)
@@ -37,7 +37,7 @@ func (in *viewInput) view(paths []string) (*trace.Step, *stall.Report, error) {
 	return s, r, err
 }
 
-func (in *viewInput) choosePass(s *trace.Step, r *stall.Report) (*stall.Report, error) {
+func (in *viewInput) choosePass(s *traffic.Step, r *analysis.Report) (*analysis.Report, error) {
 	if !in.cmd.Flags().Changed("pass") {
 		return r, nil
 	}
@@ -45,7 +45,7 @@ func (in *viewInput) choosePass(s *trace.Step, r *stall.Report) (*stall.Report, 
 }
 
 // defaultOutput is inside a result's folder, but never inside a folder of logs.
-func defaultOutput(paths []string, s *trace.Step, name string) string {
+func defaultOutput(paths []string, s *traffic.Step, name string) string {
 	if s.Replay != nil {
 		if info, err := os.Stat(paths[0]); err == nil && !info.IsDir() {
 			return filepath.Join(filepath.Dir(paths[0]), name) // the result was named by its manifest
@@ -55,13 +55,13 @@ func defaultOutput(paths []string, s *trace.Step, name string) string {
 	return fmt.Sprintf("step%d-%s", s.Number, name)
 }
 
-func writePage(file string, s *trace.Step, r *stall.Report) error {
+func writePage(file string, s *traffic.Step, r *analysis.Report) error {
 	return outfile.Renew(file, report.Signature, func(w io.Writer) error { return report.Write(w, s, r) })
 }
 
 // writeViews leaves every plot in dir/plots and the page in dir/report.html, and
 // returns the files, the page last.
-func writeViews(dir string, s *trace.Step, r *stall.Report) ([]string, error) {
+func writeViews(dir string, s *traffic.Step, r *analysis.Report) ([]string, error) {
 	files, err := plots.Write(filepath.Join(dir, "plots"), nil, nil, s, r)
 	if err != nil {
 		return nil, err

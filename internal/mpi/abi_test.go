@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 )
 
 func TestMain(m *testing.M) { mpitest.Main(m) }

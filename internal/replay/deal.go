@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/mpistalls/mpistalls/internal/control"
-	"github.com/mpistalls/mpistalls/internal/host"
 	"github.com/mpistalls/mpistalls/internal/place"
+	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 

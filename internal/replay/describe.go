@@ -8,17 +8,17 @@ import (
 	"os"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/host"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // describe is process 0's account of the set-up, before the log is read.
-func (p *process) describe(all []host.Info) trace.Setup {
-	s := trace.Setup{
+func (p *process) describe(all []host.Info) traffic.Setup {
+	s := traffic.Setup{
 		Launch: newLaunch(), Started: time.Now().UTC().Truncate(time.Second), Version: p.Version, Command: p.Command,
-		MPI:         trace.Library{Family: string(p.world.Family), Version: p.world.Version, Path: p.world.Path},
+		MPI:         traffic.Library{Family: string(p.world.Family), Version: p.world.Version, Path: p.world.Path},
 		Environment: launch.Settings(os.Environ()),
 		Flags:       map[string]string{},
 	}
@@ -32,7 +32,7 @@ func (p *process) describe(all []host.Info) trace.Setup {
 		if threads > 1 {
 			s.Flags["threads"] = string(Own)
 		}
-		s.Processes = append(s.Processes, trace.Process{Host: all[i].Name, CPUs: all[i].Binding(), Cores: cores, Threads: threads})
+		s.Processes = append(s.Processes, traffic.Process{Host: all[i].Name, CPUs: all[i].Binding(), Cores: cores, Threads: threads})
 	}
 	return s
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/engine"
+	"github.com/mpistalls/mpistalls/internal/replay/engine"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 

@@ -11,10 +11,10 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/control"
-	"github.com/mpistalls/mpistalls/internal/engine"
-	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/engine"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -27,7 +27,7 @@ const (
 // runPasses reports whether a payload was wrong.
 func (p *process) runPasses() (corrupt bool) {
 	p.dog.enter("the filling of the buffers")
-	traffic, err := p.world.NewTraffic(p.plan.Requests, p.comms, p.arena.Buffer)
+	ports, err := p.world.NewTraffic(p.plan.Requests, p.comms, p.arena.Buffer)
 	p.must(err)
 	limitNote := p.respectLimits()
 	var e *engine.Engine
@@ -57,7 +57,7 @@ func (p *process) runPasses() (corrupt bool) {
 		p.dog.setPass(pass)
 		collector.tidy()
 
-		p.must(p.explain(e.Run(traffic, pass, p.journal.Threads[:], p.hooks(pass, queues))))
+		p.must(p.explain(e.Run(ports, pass, p.journal.Threads[:], p.hooks(pass, queues))))
 		if pass.Finished == 0 {
 			p.rescue(nil)
 		}

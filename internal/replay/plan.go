@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/align"
-	"github.com/mpistalls/mpistalls/internal/control"
-	"github.com/mpistalls/mpistalls/internal/journal"
-	"github.com/mpistalls/mpistalls/internal/payload"
+	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 

@@ -8,15 +8,15 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/control"
-	"github.com/mpistalls/mpistalls/internal/engine"
-	"github.com/mpistalls/mpistalls/internal/host"
-	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
-	"github.com/mpistalls/mpistalls/internal/payload"
+	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/engine"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
+	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A process belongs to the thread that initialised MPI. The watchdog shares
@@ -126,7 +126,7 @@ func (p *process) replay() (Outcome, error) {
 // introduce tells every process where all of them run, and settles the threads.
 func (p *process) introduce() error {
 	type introductions struct {
-		Setup  trace.Setup
+		Setup  traffic.Setup
 		Clocks []string
 		Dir    string
 	}

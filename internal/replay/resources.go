@@ -12,13 +12,13 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mpistalls/mpistalls/internal/control"
-	"github.com/mpistalls/mpistalls/internal/host"
-	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/mpi"
-	"github.com/mpistalls/mpistalls/internal/payload"
+	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
+	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // perRequest allows for the engine's and MPI's own memory for a pending request.
@@ -138,7 +138,7 @@ func (p *process) syncClocks() error {
 	sync, trip := p.net.SyncClocks(p.clocks)
 	p.manifest.Clocks, p.synced = append(p.manifest.Clocks, sync), time.Now()
 	each := 10 * time.Microsecond
-	if slices.ContainsFunc(p.manifest.Setup.Processes, trace.Process.Crowded) {
+	if slices.ContainsFunc(p.manifest.Setup.Processes, traffic.Process.Crowded) {
 		each = 500 * time.Microsecond
 	}
 	p.lead = 2*trip + int64(200*time.Microsecond+time.Duration(p.net.Size)*each)

@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mpistalls/mpistalls/internal/control"
-	"github.com/mpistalls/mpistalls/internal/engine"
-	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/engine"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 	"github.com/mpistalls/mpistalls/transport"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mpistalls/mpistalls/internal/journal"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 )
 
 // CheckFree reports a folder that a new result may not go into.

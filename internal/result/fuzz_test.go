@@ -12,11 +12,11 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/mpitest"
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/summary"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A specimen is a stored result that is damaged again and again in one folder.
@@ -98,11 +98,11 @@ func survive(t testing.TB, dir string) bool {
 	return err == nil
 }
 
-func explain(step *trace.Step) {
+func explain(step *traffic.Step) {
 	for i := range step.Passes {
 		_, _ = step.Pass(i)
 	}
-	if report, err := stall.Analyze(step, stall.Options{}); err == nil {
+	if report, err := analysis.Analyze(step, analysis.Options{}); err == nil {
 		_ = summary.Write(io.Discard, step, report)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Format is the version of the folder's layout.
@@ -31,8 +31,8 @@ type Manifest struct {
 	Ranks    int           `json:"ranks"`
 	Subtypes []string      `json:"subtypes"`
 	TickRate float64       `json:"tick_rate"` // of the log, in Hz
-	Setup    trace.Setup   `json:"setup"`
-	Idle     trace.Idle    `json:"idle"`
+	Setup    traffic.Setup `json:"setup"`
+	Idle     traffic.Idle  `json:"idle"`
 	Clocks   clock.History `json:"clocks"`
 	Notes    []string      `json:"notes"`
 }
@@ -105,7 +105,7 @@ func (m *Manifest) check() error {
 			return errors.New("its clock offsets are impossible, or do not match its processes")
 		}
 	}
-	for _, curve := range []trace.Curve{m.Idle.Local, m.Idle.Remote} {
+	for _, curve := range []traffic.Curve{m.Idle.Local, m.Idle.Remote} {
 		for i, p := range curve {
 			if p.Time < 0 || p.Time > maxClock || i > 0 && p.Size < curve[i-1].Size {
 				return errors.New("its idle times are impossible, or out of order")

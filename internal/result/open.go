@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/align"
-	"github.com/mpistalls/mpistalls/internal/journal"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A replay is an open result.
@@ -25,7 +25,7 @@ type replay struct {
 	logged *mpiuse.Step
 	// messages has every field but the times, and ends says where each request
 	// of each process lies in it.
-	messages []trace.Message
+	messages []traffic.Message
 	ends     [][]end
 	passes   []int // those that the trace shows
 }
@@ -37,18 +37,18 @@ type end struct {
 
 // Open reads a result. Several folders are the parts of one launch, as hosts
 // without a shared file system leave them when a replay dies.
-func Open(dirs ...string) (*trace.Step, error) {
+func Open(dirs ...string) (*traffic.Step, error) {
 	r, err := open(dirs)
 	if err != nil {
 		return nil, err
 	}
-	step := &trace.Step{
-		Number: r.Step, Ranks: r.Ranks, Unit: trace.Nanoseconds, Subtypes: r.Subtypes,
-		ClockError: trace.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes()),
+	step := &traffic.Step{
+		Number: r.Step, Ranks: r.Ranks, Unit: traffic.Nanoseconds, Subtypes: r.Subtypes,
+		ClockError: traffic.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes()),
 		Passes: len(r.passes), Pass: r.pass,
-		Replay: &trace.Replay{
+		Replay: &traffic.Replay{
 			Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions(),
-			Original: func() (*trace.Step, error) { return align.Trace(r.logged, r.TickRate) },
+			Original: func() (*traffic.Step, error) { return align.Trace(r.logged, r.TickRate) },
 		},
 	}
 	for rank, process := range r.owners {

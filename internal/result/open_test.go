@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func remove(t *testing.T, dir string, names ...string) {
@@ -73,7 +73,7 @@ func TestMissingJournal(t *testing.T) {
 	remove(t, dir, journals[0])
 	step := open(t, dir)
 	same(t, "silent ranks", step.Silent, []int{0})
-	same(t, "states", states(step), []trace.State{trace.Missing, trace.Finished})
+	same(t, "states", states(step), []traffic.State{traffic.Missing, traffic.Finished})
 	same(t, "finished", result.Finished(dir), false)
 	f := sumUp(t, step, 0)
 	same(t, "messages, open requests and bytes", []int{f.Messages, f.Open, int(f.Bytes)}, []int{28, 28, 181709})
@@ -95,7 +95,7 @@ func TestPartsOfOneLaunch(t *testing.T) {
 	for _, dirs := range [][]string{{first, second}, {second, first}, {first, whole, first}} {
 		step := open(t, dirs...)
 		same(t, "pass", sumUp(t, step, 0), sumUp(t, open(t, whole), 0))
-		same(t, "states", states(step), []trace.State{trace.Hung, trace.Hung})
+		same(t, "states", states(step), []traffic.State{traffic.Hung, traffic.Hung})
 	}
 	refused(t, "is from another launch", first, stored(t, "finished"))
 }
@@ -103,12 +103,12 @@ func TestPartsOfOneLaunch(t *testing.T) {
 func TestSilentProcessVanished(t *testing.T) {
 	dir := stored(t, "hung")
 	write(t, dir, "failure.json", []byte(`{"silent":[1]}`))
-	same(t, "states", states(open(t, dir)), []trace.State{trace.Hung, trace.Vanished})
+	same(t, "states", states(open(t, dir)), []traffic.State{traffic.Hung, traffic.Vanished})
 }
 
 func TestClockOffsetsApply(t *testing.T) {
 	dir := stored(t, "finished")
-	done := func() trace.Time { // of a receive on process 1
+	done := func() traffic.Time { // of a receive on process 1
 		p, err := open(t, dir).Pass(0)
 		must(t, err)
 		return p.Messages[0].Recv.Done

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mpistalls/mpistalls/internal/journal"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -42,11 +42,11 @@ func (r *replay) pair() error {
 		return errors.New("the processes disagree about their messages")
 	}
 
-	r.messages = make([]trace.Message, len(pairs))
-	never := trace.End{Posted: trace.Never, Done: trace.Never}
+	r.messages = make([]traffic.Message, len(pairs))
+	never := traffic.End{Posted: traffic.Never, Done: traffic.Never}
 	for i, pair := range pairs {
 		send := r.logged.At(pair.Send)
-		r.messages[i] = trace.Message{Send: never, Recv: never, Size: send.Size,
+		r.messages[i] = traffic.Message{Send: never, Recv: never, Size: send.Size,
 			Src: pair.Send.Rank, Dst: pair.Recv.Rank, Tag: send.Tag, Subtype: send.Subtype}
 		for side, ref := range [2]mpiuse.Ref{pair.Send, pair.Recv} {
 			if process := r.owners[ref.Rank]; r.journals[process] != nil {

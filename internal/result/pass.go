@@ -5,19 +5,19 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
-	"github.com/mpistalls/mpistalls/internal/journal"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
-var eventKinds = map[journal.EventKind]trace.EventKind{
-	journal.PostCall: trace.PostCall, journal.TestCall: trace.TestCall, journal.Gap: trace.Gap,
-	journal.SendsUnpolled: trace.SendsUnpolled, journal.RecvsUnpolled: trace.RecvsUnpolled,
-	journal.Compute: trace.Compute, journal.MoveToSend: trace.MoveToSend, journal.MoveToRecv: trace.MoveToRecv,
-	journal.Resize: trace.Resize,
+var eventKinds = map[journal.EventKind]traffic.EventKind{
+	journal.PostCall: traffic.PostCall, journal.TestCall: traffic.TestCall, journal.Gap: traffic.Gap,
+	journal.SendsUnpolled: traffic.SendsUnpolled, journal.RecvsUnpolled: traffic.RecvsUnpolled,
+	journal.Compute: traffic.Compute, journal.MoveToSend: traffic.MoveToSend, journal.MoveToRecv: traffic.MoveToRecv,
+	journal.Resize: traffic.Resize,
 }
 
 // timer returns the function that puts a process's times on the clock of a stored pass.
-func (r *replay) timer(stored, process int) func(int64) trace.Time {
+func (r *replay) timer(stored, process int) func(int64) traffic.Time {
 	start := r.Clocks[0].At
 	for p, f := range r.journals {
 		if f != nil && stored < len(f.Summaries) {
@@ -28,26 +28,26 @@ func (r *replay) timer(stored, process int) func(int64) trace.Time {
 	// Within a host the offset never changes, which spares millions of searches.
 	ahead := r.Clocks[0].Offsets[process].Ahead
 	drifts := slices.ContainsFunc(r.Clocks, func(s clock.Sync) bool { return s.Offsets[process].Ahead != ahead })
-	return func(t int64) trace.Time {
+	return func(t int64) traffic.Time {
 		switch {
 		case t == 0:
-			return trace.Never
+			return traffic.Never
 		case drifts:
 			t = r.Clocks.Common(process, t)
 		default:
 			t -= ahead
 		}
-		return trace.Time(min(max(t-start, -maxClock), maxClock))
+		return traffic.Time(min(max(t-start, -maxClock), maxClock))
 	}
 }
 
-func (r *replay) pass(i int) (*trace.Pass, error) {
+func (r *replay) pass(i int) (*traffic.Pass, error) {
 	stored := r.passes[i]
-	none := trace.Calls{Due: trace.Never, Returned: trace.Never, Missed: trace.Never, Tested: trace.Never}
-	p := &trace.Pass{
+	none := traffic.Calls{Due: traffic.Never, Returned: traffic.Never, Missed: traffic.Never, Tested: traffic.Never}
+	p := &traffic.Pass{
 		Messages: slices.Clone(r.messages),
-		Details:  slices.Repeat([]trace.Detail{{Send: none, Recv: none}}, len(r.messages)),
-		Cold:     stored == 0, Last: i == len(r.passes)-1, Stop: trace.Never, Counters: map[string]int64{},
+		Details:  slices.Repeat([]traffic.Detail{{Send: none, Recv: none}}, len(r.messages)),
+		Cold:     stored == 0, Last: i == len(r.passes)-1, Stop: traffic.Never, Counters: map[string]int64{},
 	}
 	finished := true
 	for process, f := range r.journals {
@@ -68,12 +68,12 @@ func (r *replay) pass(i int) (*trace.Pass, error) {
 	if !finished {
 		p.Stop = r.stop(stored)
 	}
-	slices.SortStableFunc(p.Events, func(a, b trace.Event) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(p.Events, func(a, b traffic.Event) int { return cmp.Compare(a.Start, b.Start) })
 	return p, nil
 }
 
 // stop is when the last process that took part in an unfinished pass left it.
-func (r *replay) stop(stored int) (stop trace.Time) {
+func (r *replay) stop(stored int) (stop traffic.Time) {
 	for process, f := range r.journals {
 		if f != nil && stored < len(f.Summaries) && !slices.Contains(r.silent, process) {
 			at := r.timer(stored, process)
@@ -90,20 +90,20 @@ func (r *replay) stop(stored int) (stop trace.Time) {
 	return stop
 }
 
-func (r *replay) addRecords(p *trace.Pass, own *journal.Pass, process int, at func(int64) trace.Time) {
+func (r *replay) addRecords(p *traffic.Pass, own *journal.Pass, process int, at func(int64) traffic.Time) {
 	for id, where := range r.ends[process] {
 		record := &own.Records[id]
 		e, calls := &p.Messages[where.message].Recv, &p.Details[where.message].Recv
 		if where.send {
 			e, calls = &p.Messages[where.message].Send, &p.Details[where.message].Send
 		}
-		*e = trace.End{Posted: at(record.Enter), Done: at(record.Done)}
-		*calls = trace.Calls{Due: at(record.Due), Returned: at(record.Posted),
+		*e = traffic.End{Posted: at(record.Enter), Done: at(record.Done)}
+		*calls = traffic.Calls{Due: at(record.Due), Returned: at(record.Posted),
 			Missed: at(record.Missed), Tested: at(record.Tested), Tests: record.Tests}
 	}
 }
 
-func (r *replay) addEvents(p *trace.Pass, own *journal.Pass, process int, at func(int64) trace.Time) {
+func (r *replay) addEvents(p *traffic.Pass, own *journal.Pass, process int, at func(int64) traffic.Time) {
 	ranks := r.Setup.Processes[process].Ranks
 	for _, e := range longest(own.Room, len(ranks)) {
 		kind, known := eventKinds[e.Kind]
@@ -112,8 +112,8 @@ func (r *replay) addEvents(p *trace.Pass, own *journal.Pass, process int, at fun
 		}
 		length := e.End - e.Start
 		queued := min(max(0, e.Queued), length)
-		event := trace.Event{Kind: kind, Thread: e.Thread, Start: at(e.Start), End: at(e.End), Message: -1, Value: e.Value,
-			Queued: trace.Time(queued), Blocked: trace.Time(min(max(0, e.Blocked), length-queued))}
+		event := traffic.Event{Kind: kind, Thread: e.Thread, Start: at(e.Start), End: at(e.End), Message: -1, Value: e.Value,
+			Queued: traffic.Time(queued), Blocked: traffic.Time(min(max(0, e.Blocked), length-queued))}
 		if ends := r.ends[process]; e.Request >= 0 && int(e.Request) < len(ends) {
 			event.Message = ends[e.Request].message
 		}

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/journal"
 	"github.com/mpistalls/mpistalls/internal/result"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 	"github.com/mpistalls/mpistalls/transport"
 )
 

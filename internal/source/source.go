@@ -9,17 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/align"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Source holds steps. It keeps none of a log's rows.
 type Source struct {
 	// Logs is nil for a result.
 	Logs   *mpiuse.Logs
-	result *trace.Step
+	result *traffic.Step
 }
 
 // Open takes the paths of SWIFT's logs, or the result folders of one replay.
@@ -81,7 +81,7 @@ func (s *Source) Notes() []string {
 
 // Load reads a step. A step with hang dumps comes from those, since a dump
 // leaves the step's ordinary files with only part of its requests.
-func (s *Source) Load(step int) (*trace.Step, error) {
+func (s *Source) Load(step int) (*traffic.Step, error) {
 	if s.Logs == nil {
 		if step != s.result.Number {
 			return nil, fmt.Errorf("this result holds step %d, not step %d", s.result.Number, step)

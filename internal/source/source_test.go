@@ -8,13 +8,13 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 const testdata = "../../testdata"
 
-func load(t *testing.T, run string, step int) (*trace.Step, *trace.Pass) {
+func load(t *testing.T, run string, step int) (*traffic.Step, *traffic.Pass) {
 	t.Helper()
 	src, err := Open([]string{filepath.Join(testdata, run)}, mpiuse.Options{})
 	if err != nil {
@@ -46,7 +46,7 @@ func TestRealStepsAreWholeAndCausal(t *testing.T) {
 	for _, row := range rows[1:] {
 		step, _ := strconv.Atoi(row[1])
 		s, p := load(t, row[0], step)
-		if strconv.Itoa(len(p.Messages)) != row[3] || len(p.Lone)+len(s.Silent) > 0 || s.Unit != trace.Nanoseconds {
+		if strconv.Itoa(len(p.Messages)) != row[3] || len(p.Lone)+len(s.Silent) > 0 || s.Unit != traffic.Nanoseconds {
 			t.Errorf("%v: %d messages, %d lone, silent %v, in %s", row, len(p.Messages), len(p.Lone), s.Silent, s.Unit)
 		}
 		for _, m := range p.Messages {
@@ -62,7 +62,7 @@ func TestAStepWithDumpsComesFromThem(t *testing.T) {
 	if !s.Dump || !slices.Equal(s.Silent, []int{3}) || len(s.Hosts) != 4 {
 		t.Errorf("dump %v, silent %v, hosts %v", s.Dump, s.Silent, s.Hosts)
 	}
-	first := trace.Never
+	first := traffic.Never
 	for _, m := range slices.Concat(p.Messages, p.Lone) {
 		first = min(first, m.Send.Posted, m.Recv.Posted)
 	}

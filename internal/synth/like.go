@@ -6,18 +6,18 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/trace"
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A role is one rank of the source. Rank r of the copy plays role r modulo their number.
 type role struct {
-	sends []trace.Message // in posting order
-	to    map[int][]int32 // indexes of sends, by the role that receives them
+	sends []traffic.Message // in posting order
+	to    map[int][]int32   // indexes of sends, by the role that receives them
 	// The role repeats its sends, a period apart. In the last, partial repeat it
 	// makes only the extra ones, which are a random sample.
 	repeats int
-	period  trace.Time
+	period  traffic.Time
 	extra   []bool
 }
 
@@ -27,13 +27,13 @@ type route struct{ src, role int32 }
 type likeness struct {
 	Options
 	roles  []role
-	origin trace.Time
+	origin traffic.Time
 	into   [][]route // by receiving rank
 }
 
 // Like returns a log with the sizes, subtypes, timing and peer counts of a real
 // step. Ranks and Messages are the step's own if 0; Size and Gap play no part.
-func Like(s *trace.Step, o Options) (*Log, error) {
+func Like(s *traffic.Step, o Options) (*Log, error) {
 	pass, err := s.Pass(0)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func Like(s *trace.Step, o Options) (*Log, error) {
 	for i, name := range s.Subtypes {
 		log.subtypes = append(log.subtypes, mpiuse.Subtype{Name: name, Number: i})
 	}
-	if s.Unit == trace.Nanoseconds {
+	if s.Unit == traffic.Nanoseconds {
 		log.TickRate = 1e9
 	}
 	return log, nil
@@ -68,16 +68,16 @@ func Like(s *trace.Step, o Options) (*Log, error) {
 
 // cast fills l.roles, and returns the length of the step. Idle ranks are roles
 // only at the step's own scale.
-func (l *likeness) cast(ranks int, messages []trace.Message) trace.Time {
+func (l *likeness) cast(ranks int, messages []traffic.Message) traffic.Time {
 	roles := make([]role, ranks)
-	var end trace.Time
+	var end traffic.Time
 	for _, m := range messages {
-		if m.Ready() == trace.Never {
+		if m.Ready() == traffic.Never {
 			continue
 		}
-		for _, e := range []*trace.End{&m.Send, &m.Recv} {
-			if e.Done == trace.Never {
-				e.Done = m.Ready() + trace.Time(transit(m.Size))
+		for _, e := range []*traffic.End{&m.Send, &m.Recv} {
+			if e.Done == traffic.Never {
+				e.Done = m.Ready() + traffic.Time(transit(m.Size))
 			}
 			l.origin, end = min(l.origin, e.Posted), max(end, e.Done)
 		}
@@ -98,7 +98,7 @@ func (l *likeness) cast(ranks int, messages []trace.Message) trace.Time {
 	}
 	for i := range l.roles {
 		r := &l.roles[i]
-		slices.SortStableFunc(r.sends, func(a, b trace.Message) int { return cmp.Compare(a.Send.Posted, b.Send.Posted) })
+		slices.SortStableFunc(r.sends, func(a, b traffic.Message) int { return cmp.Compare(a.Send.Posted, b.Send.Posted) })
 		r.to = map[int][]int32{}
 		for j, m := range r.sends {
 			r.to[number[m.Dst]] = append(r.to[number[m.Dst]], int32(j))
@@ -109,7 +109,7 @@ func (l *likeness) cast(ranks int, messages []trace.Message) trace.Time {
 
 // stretch makes each sender send l.Messages, and returns how long that takes. A
 // role with few sends repeats them sooner, so that all end at about one time.
-func (l *likeness) stretch(span trace.Time) (longest float64) {
+func (l *likeness) stretch(span traffic.Time) (longest float64) {
 	most := 0
 	for _, r := range l.roles {
 		most = max(most, len(r.sends))
@@ -120,7 +120,7 @@ func (l *likeness) stretch(span trace.Time) (longest float64) {
 		if r.repeats, r.extra = 1, make([]bool, n); l.Messages == 0 || n == 0 {
 			continue
 		}
-		r.repeats, r.period = l.Messages/n, trace.Time(float64(span)*float64(n)/float64(most))
+		r.repeats, r.period = l.Messages/n, traffic.Time(float64(span)*float64(n)/float64(most))
 		for _, j := range rand.New(rand.NewPCG(l.Seed, uint64(i))).Perm(n)[:l.Messages%n] {
 			r.extra[j] = true
 		}
@@ -177,7 +177,7 @@ func (l *likeness) along(requests []mpiuse.Request, path route, send bool) []mpi
 		peer = int32(l.peer(int(path.src), int(path.role)))
 	}
 	for repeat := range r.repeats + 1 {
-		shift := trace.Time(repeat)*r.period - l.origin
+		shift := traffic.Time(repeat)*r.period - l.origin
 		for _, j := range r.to[int(path.role)] {
 			if repeat == r.repeats && !r.extra[j] {
 				continue

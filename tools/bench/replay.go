@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func speed() {
@@ -79,10 +79,10 @@ func lateness() {
 	}
 }
 
-func latenessOf(p *trace.Pass) (late []float64, onTime float64) {
+func latenessOf(p *traffic.Pass) (late []float64, onTime float64) {
 	type post struct {
 		rank        int32
-		due, posted trace.Time
+		due, posted traffic.Time
 	}
 	var posts []post
 	for i, m := range p.Messages {

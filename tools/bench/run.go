@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/stall"
-	"github.com/mpistalls/mpistalls/internal/trace"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func must[T any](value T, err error) T {
@@ -89,12 +89,12 @@ func synth(args ...string) string {
 }
 
 // replay returns the analysis of a replay, and its last pass.
-func replay(log []string, flags ...string) (*stall.Report, *trace.Pass) {
+func replay(log []string, flags ...string) (*analysis.Report, *traffic.Pass) {
 	dir := fresh("")
 	defer remove(dir)
 	execute(self(slices.Concat([]string{"replay", "--quiet", "-o", dir}, log, flags)...)...)
 	s := must(result.Open(dir))
-	return must(stall.Analyze(s, stall.Options{})), must(s.Pass(s.Passes - 1))
+	return must(analysis.Analyze(s, analysis.Options{})), must(s.Pass(s.Passes - 1))
 }
 
-func duration(ns float64) string { return trace.Nanoseconds.Format(trace.Time(ns)) }
+func duration(ns float64) string { return traffic.Nanoseconds.Format(traffic.Time(ns)) }

@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// calibratedDepth is the queue at which the cost of an entry was measured. A
+// deeper one leaves the caches, and each entry then costs up to workFactor times more.
+const calibratedDepth = 2048
+
+// A search is the matching that one receiver had to do.
+type search struct {
+	entries, messages, deepest int64
+	timeline                   interval.Set
+}
+
+// searchTime is what the calibration predicts for matching one message.
+func (d *diagnosis) searchTime(message int32) traffic.Time {
+	if d.depths == nil {
+		d.depths = depths(d.Messages)
+	}
+	return traffic.Time(float64(d.depths[message]) * d.step.Replay.Idle.Search)
+}
+
+// depths counts, for each message, those of its sender, receiver and subtype
+// that were sent after it but whose receives were posted before its own. MPI
+// compares each such pair once, in the posted queue or in the unexpected one.
+func depths(messages []traffic.Message) []int32 {
+	result := make([]int32, len(messages))
+	queues := map[[3]int32][]int32{}
+	for i := range messages { // They are in the order of their sends.
+		key := [3]int32{messages[i].Src, messages[i].Dst, int32(messages[i].Subtype)}
+		queues[key] = append(queues[key], int32(i))
+	}
+	for _, sent := range queues {
+		received := make([]int32, len(sent))
+		for place := range received {
+			received[place] = int32(place)
+		}
+		slices.SortFunc(received, func(a, b int32) int {
+			return cmp.Or(cmp.Compare(messages[sent[a]].Recv.Posted, messages[sent[b]].Recv.Posted), cmp.Compare(a, b))
+		})
+		tree := make([]int32, len(sent)+1) // a Fenwick tree of the places seen
+		for seen, place := range received {
+			depth := int32(seen)
+			for at := place; at > 0; at &= at - 1 {
+				depth -= tree[at]
+			}
+			for at := place + 1; int(at) < len(tree); at += at & -at {
+				tree[at]++
+			}
+			result[sent[place]] = depth
+		}
+	}
+	return result
+}
+
+// searching is the timeline of match-queue on a receiver: as much of the stalls
+// of its out-of-order messages as their searches account for.
+func (d *diagnosis) searching(rank int32) interval.Set {
+	const deep = 64
+	r := &d.ranks[rank]
+	if r.search != nil {
+		return r.search.timeline
+	}
+	s := &search{}
+	r.search = s
+	var stalled interval.Builder
+	var predicted float64
+	for _, i := range r.ends {
+		m := &d.Messages[i]
+		cost, depth := d.searchTime(i), int64(d.depths[i])
+		if m.Dst != rank || depth < deep || !m.Delivered() {
+			continue
+		}
+		s.entries, s.messages, s.deepest = s.entries+depth, s.messages+1, max(s.deepest, depth)
+		// It could have arrived once it was sent and its receive was due.
+		if from := max(m.Send.Posted, min(m.Recv.Posted, d.Details[i].Recv.Due)); m.Recv.Done-from > d.threshold {
+			stalled.Add(from, m.Recv.Done)
+			predicted += float64(cost) * min(max(1, float64(depth)/calibratedDepth), workFactor)
+		}
+	}
+	_, s.timeline = stalled.Set().Split(r.starved)
+	left := traffic.Time(predicted)
+	if 3*left >= 2*s.timeline.Length() {
+		return s.timeline
+	}
+	for i := range s.timeline {
+		if span := &s.timeline[i]; span.Length() >= left {
+			span.End, s.timeline = span.Start+left, s.timeline[:i+1]
+			break
+		}
+		left -= s.timeline[i].Length()
+	}
+	return s.timeline
+}

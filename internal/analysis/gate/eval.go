@@ -1,0 +1,140 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// Eval reports whether the expression holds for a report. The detail gives the
+// figures that decided it. A limit that the report cannot be held against is an
+// error wherever it stands, so that a gate never passes unchecked.
+func (e *Expr) Eval(r *analysis.Report) (crossed bool, detail string, err error) {
+	return e.root.eval(r)
+}
+
+type node interface {
+	eval(r *analysis.Report) (crossed bool, detail string, err error)
+}
+
+type junction struct {
+	all   bool
+	parts []node
+}
+
+func (j junction) eval(r *analysis.Report) (bool, string, error) {
+	details := map[bool][]string{}
+	for _, part := range j.parts {
+		crossed, detail, err := part.eval(r)
+		if err != nil {
+			return false, "", err
+		}
+		details[crossed] = append(details[crossed], detail)
+	}
+	crossed := len(details[true]) > 0 && (!j.all || len(details[false]) == 0)
+	return crossed, strings.Join(details[crossed], "; "), nil
+}
+
+type presence struct{ cause finding.Cause }
+
+func (p presence) eval(r *analysis.Report) (bool, string, error) {
+	f := worst(r, p.cause)
+	if f == nil {
+		return false, "no " + string(p.cause), nil
+	}
+	return true, fmt.Sprintf("%s on rank %d", f.Cause, f.Rank), nil
+}
+
+func worst(r *analysis.Report, cause finding.Cause) (found *finding.Finding) {
+	for i, f := range r.Findings {
+		if f.Cause == cause && (found == nil || f.Time > found.Time) {
+			found = &r.Findings[i]
+		}
+	}
+	return found
+}
+
+type limit struct {
+	figure
+	name, operator, text string
+	value                int64
+	unit                 traffic.Unit
+}
+
+var comparisons = map[string]func(a, b int64) bool{
+	">":  func(a, b int64) bool { return a > b },
+	">=": func(a, b int64) bool { return a >= b },
+	"<":  func(a, b int64) bool { return a < b },
+	"<=": func(a, b int64) bool { return a <= b },
+	"==": func(a, b int64) bool { return a == b },
+	"!=": func(a, b int64) bool { return a != b },
+}
+
+func (l *limit) eval(r *analysis.Report) (bool, string, error) {
+	written := l.name + l.operator + l.text
+	switch {
+	case r.Schedule && !slices.Contains([]string{"messages", "bytes", "unmatched", "incomplete"}, l.name):
+		return false, "", fmt.Errorf("%s cannot be checked, as the log has no completions; replay it first", written)
+	case l.kind != duration || l.value == 0 || l.unit == r.Unit:
+	case r.Unit == traffic.Ticks:
+		return false, "", fmt.Errorf("%s cannot be checked, as the log's times are in ticks; give --tick-rate or --swift-output", written)
+	default:
+		return false, "", fmt.Errorf("%s cannot be checked, as the times are not in ticks; give a limit such as 5ms", written)
+	}
+	v := l.of(r)
+	shown := humanize.Comma(v)
+	if l.kind == duration {
+		shown = r.Unit.Format(traffic.Time(v))
+	}
+	return comparisons[l.operator](v, l.value), l.name + " is " + shown, nil
+}
+
+type kind int
+
+const (
+	count kind = iota
+	size
+	duration
+)
+
+type figure struct {
+	kind kind
+	of   func(r *analysis.Report) int64
+}
+
+// figures are named by their keys in the report's JSON.
+var figures = map[string]figure{
+	"messages":     {count, func(r *analysis.Report) int64 { return r.Messages }},
+	"bytes":        {size, func(r *analysis.Report) int64 { return r.Bytes }},
+	"unmatched":    {count, func(r *analysis.Report) int64 { return r.Unmatched }},
+	"span":         {duration, func(r *analysis.Report) int64 { return int64(r.Span) }},
+	"lost":         {duration, func(r *analysis.Report) int64 { return int64(r.Lost) }},
+	"transit.p50":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P50) }},
+	"transit.p90":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P90) }},
+	"transit.p99":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P99) }},
+	"transit.max":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.Max) }},
+	"stalls.count": {count, func(r *analysis.Report) int64 { return r.Stalls.Count }},
+	"stalls.max":   {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Max) }},
+	"stalls.time":  {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Time) }},
+	"outliers":     {count, func(r *analysis.Report) int64 { return int64(len(r.Outliers)) }},
+}
+
+// causeFigure is the most time that the cause cost on any one rank. The word
+// "incomplete" names a count too, and a comparison means that.
+func causeFigure(cause finding.Cause) figure {
+	if cause == finding.Incomplete {
+		return figure{count, func(r *analysis.Report) int64 { return r.Incomplete }}
+	}
+	return figure{duration, func(r *analysis.Report) int64 {
+		if f := worst(r, cause); f != nil {
+			return int64(f.Time)
+		}
+		return 0
+	}}
+}

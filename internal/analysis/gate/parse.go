@@ -1,0 +1,155 @@
+// Package gate holds a report against limits such as "stalls.max>5ms".
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// maxLength bounds an expression, and so the depth of its brackets.
+const maxLength = 4096
+
+// An Expr is limits joined by && and ||, of which && binds tighter.
+type Expr struct {
+	text   string
+	root   node
+	causes []finding.Cause
+}
+
+// String returns the expression as it was written.
+func (e *Expr) String() string { return e.text }
+
+// Causes returns the causes that the expression names.
+func (e *Expr) Causes() []finding.Cause { return e.causes }
+
+// Parse reads an expression. Each limit is a figure or a cause compared with a
+// value, as in "transit.p99>=200us" and "slow-call>5ms", or a bare cause.
+func Parse(expr string) (*Expr, error) {
+	if len(expr) > maxLength {
+		return nil, fmt.Errorf("the expression is longer than %d bytes; split it into several", maxLength)
+	}
+	p := &parser{tokens: token.FindAllString(expr, -1)}
+	root, err := p.either()
+	if err == nil && len(p.tokens) > 0 {
+		err = fmt.Errorf("unexpected %q; join limits with && or ||", p.tokens[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Expr{text: strings.TrimSpace(expr), root: root, causes: p.causes}, nil
+}
+
+var token = regexp.MustCompile(`[()]|[&|]+|[<>=!]+|[^()&|<>=!\s][^()&|<>=!]*`)
+
+type parser struct {
+	tokens []string
+	causes []finding.Cause
+}
+
+func (p *parser) peek() string {
+	if len(p.tokens) == 0 {
+		return ""
+	}
+	return strings.TrimSpace(p.tokens[0])
+}
+
+func (p *parser) next() string {
+	t := p.peek()
+	p.tokens = p.tokens[min(1, len(p.tokens)):]
+	return t
+}
+
+func (p *parser) either() (node, error) { return p.list("||", p.both) }
+func (p *parser) both() (node, error)   { return p.list("&&", p.term) }
+
+func (p *parser) list(operator string, item func() (node, error)) (node, error) {
+	j := junction{all: operator == "&&"}
+	for {
+		n, err := item()
+		if err != nil {
+			return nil, err
+		}
+		j.parts = append(j.parts, n)
+		if p.peek() != operator {
+			return j, nil
+		}
+		p.next()
+	}
+}
+
+func (p *parser) term() (node, error) {
+	name := strings.ToLower(p.next())
+	switch name {
+	case "":
+		return nil, errors.New("a limit is missing; write one such as stalls.max>5ms or hang")
+	case "(":
+		n, err := p.either()
+		if err == nil && p.next() != ")" {
+			err = errors.New("a closing bracket is missing")
+		}
+		return n, err
+	}
+	f, known := figures[name]
+	cause, isCause := finding.Cause(name), slices.Contains(finding.Causes, finding.Cause(name))
+	if isCause {
+		f, p.causes = causeFigure(cause), append(p.causes, cause)
+	} else if !known {
+		return nil, fmt.Errorf("%q is neither a figure (%s) nor a cause %v",
+			name, strings.Join(slices.Sorted(maps.Keys(figures)), ", "), finding.Causes)
+	}
+	if comparisons[p.peek()] == nil {
+		if isCause {
+			return presence{cause}, nil
+		}
+		return nil, fmt.Errorf("%s needs one of > >= < <= == != and a value, in quotes so that the shell leaves the > alone", name)
+	}
+	l := limit{name: name, figure: f, operator: p.next()}
+	return &l, l.setValue(p.next())
+}
+
+func (l *limit) setValue(text string) error {
+	l.text = text
+	text = strings.ReplaceAll(text, " ", "")
+	switch l.kind {
+	case count:
+		n, err := strconv.ParseUint(text, 10, 63)
+		if l.value = int64(n); err != nil {
+			return fmt.Errorf("%s needs a whole number, not %q", l.name, l.text)
+		}
+	case size:
+		n, err := humanize.ParseBytes(text)
+		if l.value = int64(n); err != nil || n > math.MaxInt64 {
+			return fmt.Errorf("%s needs a size such as 20MB, not %q", l.name, l.text)
+		}
+	case duration:
+		if l.value, l.unit = parseTime(text); l.value < 0 {
+			return fmt.Errorf("%s needs a time with its unit, such as 5ms, 200us or 3000000ticks, not %q", l.name, l.text)
+		}
+	}
+	return nil
+}
+
+// parseTime returns a negative value if the text is not a time.
+func parseTime(text string) (int64, traffic.Unit) {
+	if digits, ok := strings.CutSuffix(text, string(traffic.Ticks)); ok {
+		if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
+			return n, traffic.Ticks
+		}
+	}
+	if d, err := time.ParseDuration(text); err == nil {
+		return int64(d), traffic.Nanoseconds
+	}
+	return -1, ""
+}

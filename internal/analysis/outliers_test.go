@@ -1,0 +1,111 @@
+package analysis
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+func slowIf(slow func(low, high int) bool) func(from, to int) traffic.Time {
+	return func(from, to int) traffic.Time {
+		if slow(min(from, to), max(from, to)) {
+			return 5 * ms
+		}
+		return 0
+	}
+}
+
+func outlierNames(r *Report) (names []string) {
+	for _, o := range r.Outliers {
+		names = append(names, o.Name)
+	}
+	return names
+}
+
+func TestOutliersInLogs(t *testing.T) {
+	for _, c := range []struct {
+		hosts string
+		slow  func(a, b int) bool
+		want  string
+	}{
+		{"a a a a", func(a, b int) bool { return a == 1 && b == 3 }, "the link between ranks 1 and 3"},
+		{"a a a", func(_, b int) bool { return b == 2 }, "rank 2"},
+		{"a a b b c c d d", func(a, b int) bool { return a == 5 || b == 5 }, "rank 5"},
+		{"a a b b c c d d", func(a, b int) bool { return a < 6 && b >= 6 }, "host d (ranks 6 and 7)"},
+		{"a a b b c c d d", func(a, b int) bool { return a < 2 && b/2 == 2 }, "the link between hosts a and c (ranks 0, 1, 4 and 5)"},
+		{"a a b b c c", func(a, b int) bool { return a/2 != b/2 }, ""}, // a slow network is slow for all
+	} {
+		for seed := range seeds(5) {
+			random, hosts := rand.New(rand.NewPCG(seed, 4)), strings.Fields(c.hosts)
+			s := logged(t, len(hosts), chatter(random, len(hosts), 20, 100*ms, slowIf(c.slow)), between(random, 0, 2*ms))
+			s.Hosts = hosts
+			r := analyze(t, s)
+			if got := strings.Join(outlierNames(r), "; "); got != c.want || !strings.Contains(strings.ToLower(r.Verdict), c.want) {
+				t.Errorf("seed %d: got %q, want %q; verdict: %s", seed, got, c.want, r.Verdict)
+			}
+		}
+	}
+}
+
+func TestASlowLinkShowsThroughANoisyReplay(t *testing.T) {
+	for seed := range seeds(40) {
+		random, planted := rand.New(rand.NewPCG(seed, 5)), seed%2 == 0
+		messages := chatter(random, 4, 30, 100*ms, slowIf(func(a, b int) bool { return planted && a == 0 && b == 2 }))
+		for i := range messages {
+			if random.IntN(10) < 7 { // most messages meet a rank that is off the CPU
+				messages[i].Recv.Done += between(random, 0, 20*ms)
+			}
+		}
+		s, _ := replayed(4, "log", messages)
+		s.Hosts = []string{"a", "b", "c", "d"}
+		r, want := analyze(t, s), ""
+		if planted {
+			want = "the link between hosts a and c (ranks 0 and 2)"
+		}
+		if got := fmt.Sprint(outlierNames(r)); got != "["+want+"]" || !strings.Contains(strings.ToLower(r.Verdict), want) {
+			t.Errorf("seed %d: got %s, want %q; verdict: %s", seed, got, want, r.Verdict)
+		}
+	}
+}
+
+func TestLateReceivesAreNoSlowLink(t *testing.T) {
+	messages := chatter(rand.New(rand.NewPCG(1, 6)), 4, 30, 100*ms, noDelay)
+	for i, m := range messages {
+		if m.Src+m.Dst == 1 {
+			messages[i] = message(int(m.Src), int(m.Dst), m.Send.Posted, m.Recv.Posted+20*ms, m.Recv.Done+20*ms)
+		}
+	}
+	s, _ := replayed(4, "log", messages)
+	s.Hosts = []string{"a", "b", "c", "d"}
+	if r := analyze(t, s); len(r.Outliers) > 0 {
+		t.Errorf("found %v", r.Outliers)
+	}
+}
+
+func TestOneLateBurstOnANoisyMachineIsNoSlowLink(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 7))
+	messages := chatter(random, 4, 30, 100*ms, noDelay)
+	for i, m := range messages {
+		messages[i].Recv.Done += between(random, 0, 2*ms)
+		if m.Src+m.Dst == 1 {
+			messages[i] = message(int(m.Src), int(m.Dst), traffic.Time(i), 0, 3*ms)
+		}
+	}
+	s, _ := replayed(4, "asap", messages)
+	s.Hosts = []string{"a", "b", "c", "d"}
+	if r := analyze(t, s); len(r.Outliers) > 0 {
+		t.Errorf("found %v", r.Outliers)
+	}
+}
+
+func TestIdleLinksOutweighTheTraffic(t *testing.T) {
+	s, _ := replayed(3, "log", chatter(rand.New(rand.NewPCG(1, 8)), 3, 30, 100*ms, slowIf(func(a, b int) bool { return a+b == 1 })))
+	s.Hosts = []string{"a", "b", "c"}
+	s.Replay.Idle.Links = []traffic.Link{{A: "a", B: "b", Time: ms / 50}, {A: "a", B: "c", Time: ms / 40}, {A: "c", B: "b", Time: 5 * ms}}
+	if got := fmt.Sprint(outlierNames(analyze(t, s))); got != "[the link between hosts b and c (ranks 1 and 2)]" {
+		t.Error(got)
+	}
+}

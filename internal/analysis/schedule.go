@@ -1,0 +1,59 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// asScheduled returns a replay's pass with each post at the time that it was
+// due, so that the replay's own lateness is not charged to the application.
+//
+// Unless the pace is causal, posts follow the log's completions and not the
+// replay's. So those stand in, and the same ranks are found late as in the log.
+// logged is nil if the log has none; messages then arrive as soon as they can.
+func (t *indexed) asScheduled(logged []traffic.Message) *indexed {
+	pass, scheduled := *t.Pass, *t
+	pass.Messages, scheduled.Pass = slices.Clone(t.Messages), &pass
+	for i, d := range t.Details {
+		pass.Messages[i].Send.Posted, pass.Messages[i].Recv.Posted = d.Send.Due, d.Recv.Due
+	}
+	if t.step.Replay.Setup.Flags["pace"] == "causal" {
+		return &scheduled
+	}
+	// The speed factor, and the tick rate that a replay may have had to assume.
+	scale := float64(posting(pass.Messages).Length()) / float64(max(1, posting(logged).Length()))
+	complete := func(e *traffic.End, ready traffic.Time, original traffic.End) {
+		if e.Done = ready; ready != traffic.Never && original.Done != traffic.Never {
+			e.Done = max(ready, e.Posted+traffic.Time(scale*float64(original.Done-original.Posted)))
+		}
+	}
+	for i := range pass.Messages {
+		m, original := &pass.Messages[i], &traffic.Message{}
+		if len(logged) == len(pass.Messages) {
+			original = &logged[i]
+		}
+		complete(&m.Send, m.Ready(), original.Send)
+		complete(&m.Recv, m.Ready(), original.Recv)
+		if isBuffered(&t.Messages[i]) {
+			m.Send.Done = m.Send.Posted
+		}
+	}
+	return &scheduled
+}
+
+// posting runs from the first message that is ready to the last.
+func posting(messages []traffic.Message) (s interval.Span) {
+	found := false
+	for i := range messages {
+		switch ready := messages[i].Ready(); {
+		case ready == traffic.Never:
+		case found:
+			s = interval.Span{Start: min(s.Start, ready), End: max(s.End, ready)}
+		default:
+			s, found = interval.Span{Start: ready, End: ready}, true
+		}
+	}
+	return s
+}

@@ -1,0 +1,211 @@
+package compare
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// A machine makes up launches. Its noise is the standard deviation of log times.
+type machine struct {
+	*rand.Rand
+	between, within float64
+}
+
+func newMachine(between, within float64) machine {
+	return machine{rand.New(rand.NewPCG(1, 2)), between, within}
+}
+
+// side gives each metric noise of its own, the hardest case for testing them together.
+func (m machine) side(name string, launches, passes int, slowdown float64) Side {
+	s := Side{Name: name}
+	for i := range launches {
+		l := Launch{Setup: traffic.Setup{Launch: fmt.Sprint(m.Uint64()), Traffic: "t", Messages: 1000, Started: time.Unix(int64(i), 0)}}
+		var shifts [6]float64
+		for i := range shifts {
+			shifts[i] = m.between * m.NormFloat64()
+		}
+		value := func(i int, typical float64) traffic.Time {
+			return traffic.Time(typical * slowdown * math.Exp(shifts[i]+m.within*m.NormFloat64()))
+		}
+		for range passes {
+			l.Passes = append(l.Passes, analysis.PassSummary{Span: value(0, 1e7),
+				Transit: analysis.Percentiles{P50: value(1, 1e5), P90: value(2, 1e6), P99: value(3, 3e6)},
+				Stalls:  analysis.Stalls{Max: value(4, 5e6), Count: int64(value(5, 100))}})
+		}
+		s.Launches = append(s.Launches, l)
+	}
+	return s
+}
+
+func one(base, next Side) Comparison {
+	return Compare(base, []Side{next}, Options{Tolerance: DefaultTolerance}).Comparisons[0]
+}
+
+func TestErrorRates(t *testing.T) {
+	trials := 100
+	if os.Getenv("MPISTALLS_LONG") != "" {
+		trials = 5000
+	}
+	for _, c := range []struct {
+		launchesA, launchesB, passes int
+		between, within              float64
+		catches                      bool
+	}{
+		{1, 1, 10, 0.05, 0.05, true},
+		{1, 1, 50, 0.10, 0.01, false}, // passes agree closely, and launches do not
+		{1, 1, 10, 0.05, 0.50, false},
+		{1, 5, 10, 0.05, 0.05, true},
+		{1, 5, 10, 0.30, 0.05, false},
+		{2, 2, 10, 0.05, 0.05, true},
+		{3, 3, 1, 0.05, 0.05, true},
+		{3, 3, 10, 0.30, 0.05, false}, // far noisier than the allowance
+		{5, 5, 10, 0.50, 0.05, false},
+		{10, 10, 3, 0.20, 0.05, true},
+	} {
+		m := newMachine(c.between, c.within)
+		var alarms, caught int
+		for range trials {
+			base := m.side("a", c.launchesA, c.passes, 1)
+			if o := one(base, m.side("b", c.launchesB, c.passes, 1)).Outcome; o != Same && o != TooFew {
+				alarms++
+			}
+			if one(base, m.side("b", c.launchesB, c.passes, 2)).Regression {
+				caught++
+			}
+		}
+		t.Logf("%+v: %d false alarms and %d caught of %d", c, alarms, caught, trials)
+		// 5%, and about two standard errors of a count of that size.
+		if alarms > trials/20+int(math.Sqrt(float64(trials)))/2 || c.catches && caught < trials*99/100 {
+			t.Fail()
+		}
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	m := newMachine(0.005, 0.005)
+	good := m.side("a", 1, 10, 1)
+	hung := func(s Side) Side {
+		s.Launches[0].Failure = "hang (rank 1)"
+		return s
+	}
+	mixed := m.side("b", 1, 10, 0.1)
+	for i := range mixed.Launches[0].Passes {
+		mixed.Launches[0].Passes[i].Span *= 30
+	}
+	for name, c := range map[string]struct {
+		base, next Side
+		want       Outcome
+		regression bool
+		says       string
+	}{
+		"same":             {good, m.side("b", 1, 10, 1), Same, false, "more launches"},
+		"slower":           {good, m.side("b", 1, 10, 2), Worse, true, "span (2.0"},
+		"faster":           {good, m.side("b", 1, 10, 0.5), Better, false, "span (0.5"},
+		"mixed":            {good, mixed, Mixed, true, "better in transit.p50"},
+		"single passes":    {m.side("a", 1, 1, 1), m.side("b", 1, 1, 9), TooFew, false, "--repeat 10"},
+		"wild passes":      {good, newMachine(0, 3).side("b", 1, 4, 1), TooFew, false, "quieter machine"},
+		"within tolerance": {m.side("a", 60, 3, 1), m.side("b", 60, 3, 1.03), Same, false, "No difference"},
+		"new side hung":    {good, hung(m.side("b", 1, 1, 0.1)), Failed, true, "hang (rank 1)"},
+		"one launch hung":  {good, hung(m.side("b", 5, 10, 1)), Failed, true, "1 of 5 launches"},
+		"both hung":        {hung(m.side("a", 1, 3, 1)), hung(m.side("b", 1, 3, 1)), Failed, true, "hang"},
+		"base hung":        {hung(m.side("a", 1, 3, 1)), good, Better, false, "cannot be compared"},
+	} {
+		r := Compare(c.base, []Side{c.next}, Options{Tolerance: DefaultTolerance})
+		if got := r.Comparisons[0]; got.Outcome != c.want || got.Regression != c.regression || !strings.Contains(got.Verdict, c.says) {
+			t.Errorf("%s: %s, regression %v: %s", name, got.Outcome, got.Regression, got.Verdict)
+		}
+		if _, err := json.Marshal(r); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestDisturbance(t *testing.T) {
+	m := newMachine(0.01, 0.01)
+	// side starts a launch every two minutes, and loses a share of each pass.
+	side := func(firstMinute, launches int, slowdown, lost float64) Side {
+		s := m.side("s", launches, 10, slowdown/(1-lost))
+		for i := range s.Launches {
+			l := &s.Launches[i]
+			l.Setup.Started = time.Unix(int64(60*(firstMinute+2*i)), 0)
+			for _, p := range l.Passes {
+				l.Starved = append(l.Starved, traffic.Time(lost*float64(p.Span)))
+			}
+		}
+		return s
+	}
+	for name, c := range map[string]struct {
+		base, next Side
+		want       Outcome
+	}{
+		"the new side was disturbed":  {side(0, 1, 1, 0), side(1, 1, 1, 0.8), TooFew},
+		"the base was disturbed":      {side(0, 1, 1, 0.8), side(1, 1, 2, 0), TooFew},
+		"slower and disturbed":        {side(0, 1, 1, 0), side(1, 1, 2, 0.8), Worse},
+		"a later batch was disturbed": {side(0, 4, 1, 0), side(60, 4, 1, 0.8), TooFew},
+		"a later batch drifted":       {side(0, 9, 1, 0), side(60, 9, 1.15, 0), Same},
+		"the same change, in turn":    {side(0, 9, 1, 0), side(1, 9, 1.15, 0), Worse},
+		"the set-up starves itself":   {side(0, 4, 1, 0), side(1, 4, 1, 0.8), Worse},
+	} {
+		if got := one(c.base, c.next); got.Outcome != c.want {
+			t.Errorf("%s: %s", name, got.Verdict)
+		}
+	}
+}
+
+func TestMoreSidesWidenTheIntervals(t *testing.T) {
+	m := newMachine(0.05, 0.05)
+	a, b := m.side("a", 3, 5, 1), m.side("b", 3, 5, 1)
+	many := Compare(a, []Side{b, b, b}, Options{}).Comparisons[0]
+	if alone := one(a, b); many.Changes[0].Interval.High <= alone.Changes[0].Interval.High {
+		t.Errorf("%v among three, and %v alone", many.Changes[0], alone.Changes[0])
+	}
+}
+
+func TestSetups(t *testing.T) {
+	m := newMachine(0.01, 0.01)
+	a, b := m.side("a", 1, 5, 1), m.side("b", 2, 5, 1)
+	a.Launches[0].Setup.Flags = map[string]string{"poll": "test", "pace": "asap"}
+	for i := range b.Launches {
+		b.Launches[i].Setup.Flags = map[string]string{"poll": "testsome", "pace": "asap"}
+	}
+	if c := one(a, b); len(c.Warnings) > 0 || !slices.Equal(c.Differences, []Difference{{"--poll", "test", "testsome"}}) {
+		t.Errorf("warnings %q, differences %q", c.Warnings, c.Differences)
+	}
+	b.Launches[0].Setup.Environment = map[string]string{"UCX_TLS": "tcp"}
+	b.Launches[1].Setup.Launch = a.Launches[0].Setup.Launch
+	a.Launches[0].Setup.Traffic = "other"
+	got := strings.Join(one(a, b).Warnings, "\n")
+	for _, want := range []string{"traffic differs", "same launch", "among themselves in $UCX_TLS"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	m := newMachine(0.01, 0.01)
+	b := m.side("<b>|\x1b[2J", 1, 5, 3)
+	b.Launches[0].Findings = []finding.Finding{{Cause: finding.SlowCall, Time: 7e6}}
+	r := Compare(m.side("a", 1, 5, 1), []Side{b}, Options{})
+	for style, name := range map[Style]string{Text: "<b>|?[2J", Markdown: "\\<b\\>\\|?\\[2J"} {
+		var out bytes.Buffer
+		if err := r.Write(&out, style); err != nil {
+			t.Fatal(err)
+		}
+		if s := out.String(); strings.Contains(s, "\x1b") || !strings.Contains(s, name) || !strings.Contains(s, "slow-call") {
+			t.Errorf("got\n%s", s)
+		}
+	}
+}

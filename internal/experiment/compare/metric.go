@@ -1,0 +1,104 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// A Metric is one figure of a pass. Lower is better.
+type Metric struct {
+	// Name is the figure's key in the JSON of analyze.
+	Name string
+	of   func(pass) float64
+	// allowance is the standard deviation between launches that is assumed where
+	// none can be measured: of the logarithm of a time, or of a count's share of
+	// the messages. docs/tuning.md sets it beside measured values.
+	allowance float64
+	// blindAt is the ratio that "no difference" must have ruled out.
+	blindAt float64
+	// least is the smallest difference worth a user's attention.
+	least float64
+	count bool
+	// tail says that one delay to a few messages can make up the whole figure.
+	tail bool
+}
+
+type pass = *analysis.PassSummary
+
+// Metrics lists every metric, the span first.
+var Metrics = []Metric{
+	{Name: "span", allowance: 0.10, blindAt: 2, of: func(p pass) float64 { return float64(p.Span) }},
+	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P50) }},
+	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P90) }},
+	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
+	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
+	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, of: func(p pass) float64 { return float64(p.Stalls.Count) }},
+}
+
+// crowdedAllowance is the least for a job with more threads than cores, whose
+// speed depends on which of them the system happens to put together.
+const crowdedAllowance = 0.18
+
+// share is m's part of the chance of a false alarm among the tested metrics. The
+// span matters most, so it gets as much as all the others together.
+func (m Metric) share(tested []Metric) float64 {
+	switch n := float64(len(tested)); {
+	case n == 1 || !slices.ContainsFunc(tested, Metric.isSpan):
+		return 1 / n
+	case m.isSpan():
+		return 0.5
+	default:
+		return 0.5 / (n - 1)
+	}
+}
+
+func (m Metric) isSpan() bool { return m.Name == Metrics[0].Name }
+
+// MetricNames returns the names, for help and errors.
+func MetricNames() (names []string) {
+	for _, m := range Metrics {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
+// FindMetric looks a metric up by name.
+func FindMetric(name string) (Metric, error) {
+	for _, m := range Metrics {
+		if strings.EqualFold(m.Name, name) {
+			return m, nil
+		}
+	}
+	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, strings.Join(MetricNames(), ", "))
+}
+
+// Format writes a value of the metric for people.
+func (m Metric) Format(v float64) string {
+	if m.count {
+		return humanize.Comma(int64(math.Round(v)))
+	}
+	return traffic.Nanoseconds.Format(traffic.Time(math.Round(v)))
+}
+
+// scale takes a value to where its noise is about the same at any size. Counts
+// stay as they are, because they are often zero.
+func (m Metric) scale(v float64) float64 {
+	if m.count {
+		return v
+	}
+	return math.Log(max(1, v))
+}
+
+func (m Metric) unscale(v float64) float64 {
+	if m.count {
+		return v
+	}
+	return math.Exp(v)
+}

@@ -1,0 +1,123 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// A Difference is one way in which two set-ups differ. An unset value is "".
+type Difference struct {
+	What string `json:"what"`
+	Base string `json:"base"`
+	New  string `json:"new"`
+}
+
+const trafficFact = "traffic"
+
+// facts flattens a set-up into what could change a measurement.
+func facts(s traffic.Setup) map[string]string {
+	var hosts, bindings, threads []string
+	for _, p := range s.Processes {
+		hosts = append(hosts, p.Host)
+		bindings = append(bindings, p.CPUs)
+		threads = append(threads, strconv.Itoa(p.Threads))
+	}
+	f := map[string]string{
+		trafficFact:         fmt.Sprintf("%s messages, %s (%.8s)", humanize.Comma(s.Messages), humanize.Bytes(uint64(s.Bytes)), s.Traffic),
+		"MPI":               s.MPI.Version,
+		"MPI library":       s.MPI.Path,
+		"mpistalls":         s.Version,
+		"processes":         strconv.Itoa(len(s.Processes)),
+		"hosts":             distinct(hosts),
+		"CPUs of a process": distinct(bindings),
+		"threads":           distinct(threads),
+	}
+	for name, value := range s.Flags {
+		f["--"+name] = value
+	}
+	for name, value := range s.Environment {
+		f["$"+name] = value
+	}
+	return f
+}
+
+func distinct(values []string) string {
+	slices.Sort(values)
+	return strings.Join(slices.Compact(values), "; ")
+}
+
+// facts merges those of the side's launches, and names the ones that vary.
+func (s Side) facts() (merged map[string]string, varied []string) {
+	var all []map[string]string
+	merged = map[string]string{}
+	for _, l := range s.Launches {
+		all = append(all, facts(l.Setup))
+		maps.Copy(merged, all[len(all)-1])
+	}
+	for _, name := range slices.Sorted(maps.Keys(merged)) {
+		var values []string
+		for _, f := range all {
+			values = append(values, f[name])
+		}
+		if merged[name] = distinct(values); merged[name] != all[0][name] {
+			varied = append(varied, name)
+		}
+	}
+	return merged, varied
+}
+
+// differences lists what differs between the set-ups of two sides, with the
+// variables last.
+func differences(base, next Side) []Difference {
+	a, _ := base.facts()
+	b, _ := next.facts()
+	names := maps.Clone(a)
+	maps.Copy(names, b)
+	found, variables := []Difference{}, []Difference{}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		switch d := (Difference{name, a[name], b[name]}); {
+		case d.Base == d.New:
+		case strings.HasPrefix(name, "$"):
+			variables = append(variables, d)
+		default:
+			found = append(found, d)
+		}
+	}
+	return append(found, variables...)
+}
+
+func warnings(base, next Side) []string {
+	found := []string{}
+	warn := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	a, _ := base.facts()
+	b, _ := next.facts()
+	if a[trafficFact] != b[trafficFact] {
+		warn("The traffic differs, so the figures compare two workloads and not only two set-ups. Replay the same step on both sides.")
+	}
+	if slices.ContainsFunc(next.Launches, base.holds) {
+		warn("The same launch is on both sides, which hides differences. Replay again into a new folder.")
+	}
+	for _, s := range []Side{base, next} {
+		if _, varied := s.facts(); len(varied) > 0 {
+			warn("The launches in %s differ among themselves in %s. Keep one set-up to a folder.", s.Name, strings.Join(varied, ", "))
+		}
+		if share := s.starvedShare(); share > 0.1 && !interleaved(base, next) {
+			warn("In %s a thread waited for a core %.0f%% of the time. Other work may be why, so the intervals are wider. "+
+				"If the set-up is why, launch the two sides in turn, three times or more.", s.Name, 100*share)
+		}
+	}
+	if n := len(base.Finished()); n > 0 && n < len(base.Launches) {
+		warn("%d of the launches in %s failed, and are left out: %s.", len(base.Launches)-n, base.Name, base.Failure())
+	}
+	if a["--pace"] == "log" && b["--pace"] == "log" {
+		warn("At --pace log the span follows the log's schedule, and hides most changes. To compare spans, replay with --pace asap or causal.")
+	}
+	return found
+}

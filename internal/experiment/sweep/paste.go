@@ -1,0 +1,63 @@
+package sweep
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// paste returns the lines that carry the winner's changes over to SWIFT: those
+// for the job script, and those for the parameter file. ran is one of its launches.
+func paste(winner Settings, ran traffic.Setup, baseline Settings) (script, parameters []string) {
+	var launcher, launcherArgs string
+	var newLauncher bool
+	for _, s := range winner {
+		switch {
+		case s.Kind == MPI:
+			if !isLibrary(s.Value) {
+				launcher = s.Value
+			}
+			if !slices.Contains(baseline, s) {
+				newLauncher = launcher != ""
+				script = append(script, fmt.Sprintf("# Build SWIFT against %q, %q.", ran.MPI.Version, ran.MPI.Path))
+			}
+		case s.Kind == Env:
+			script = append(script, "export "+s.Name+"="+shellquote.Join(s.Value))
+		case s.Kind == Launcher:
+			launcherArgs = " " + s.Value
+		case s.Name == syncLimit:
+			parameters = messageLimit(cmp.Or(ran.Flags[syncLimit], s.Value))
+		default:
+			script = append(script, fmt.Sprintf("# SWIFT has no setting for %q, which changes how the replay itself works.", Settings{s}))
+		}
+	}
+	if newLauncher || launcherArgs != "" {
+		ranks := 0
+		for _, p := range ran.Processes {
+			ranks += len(p.Ranks)
+		}
+		script = append(script, fmt.Sprintf(`%s%s -n %d swift_mpi "$@"`, shellquote.Join(launcherPath(launcher)), launcherArgs, ranks))
+	}
+	return script, parameters
+}
+
+// messageLimit turns --sync-limit's bytes into SWIFT's KiB, which it multiplies
+// back in a C int.
+func messageLimit(value string) []string {
+	bytes, err := strconv.ParseInt(value, 10, 64)
+	if err != nil {
+		return []string{fmt.Sprintf("# Set Scheduler:mpi_message_limit to %q, counted in KiB.", value)}
+	}
+	kib := min(bytes, math.MaxInt32) / 1024
+	line := fmt.Sprintf("  mpi_message_limit: %d  # KiB", kib)
+	if kib*1024 != bytes {
+		line += fmt.Sprintf("; the nearest that SWIFT takes below the %d bytes measured", bytes)
+	}
+	return []string{"Scheduler:", line}
+}

@@ -1,0 +1,153 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/view"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// sizeLimits are the upper ends of the size filter's classes. One more class
+// holds the rest. 4 KiB is SWIFT's default limit for Issend.
+var sizeLimits = []int64{64, 512, 4 << 10, 32 << 10, 256 << 10, 2 << 20}
+
+// maxExactRanks is the most ranks that get exact figures of their own.
+const maxExactRanks = 4096
+
+// groups numbers the choices of the page's filters, taken one at a time: all
+// messages, then each size class, subtype and rank.
+type groups struct{ subtypes, ranks int }
+
+func newGroups(s *traffic.Step) groups {
+	if s.Ranks > maxExactRanks {
+		return groups{subtypes: len(s.Subtypes)}
+	}
+	return groups{len(s.Subtypes), s.Ranks}
+}
+
+func (g groups) names() []string {
+	names := []string{"all"}
+	for i, n := range []int{len(sizeLimits) + 1, g.subtypes, g.ranks} {
+		for j := range n {
+			names = append(names, []string{"size", "subtype", "rank"}[i]+strconv.Itoa(j))
+		}
+	}
+	return names
+}
+
+// of returns the groups that hold m, in buffer.
+func (g groups) of(m *traffic.Message, buffer *[5]int) []int {
+	class, _ := slices.BinarySearch(sizeLimits, m.Size)
+	subtypes := 1 + len(sizeLimits) + 1
+	ranks := subtypes + g.subtypes
+	*buffer = [5]int{0, 1 + class, subtypes + int(m.Subtype), ranks + int(m.Src), ranks + int(m.Dst)}
+	switch {
+	case g.ranks == 0:
+		return buffer[:3]
+	case m.Src == m.Dst:
+		return buffer[:4]
+	}
+	return buffer[:]
+}
+
+// A summary holds the figures of every message of a group, so that they are true
+// whatever rows the page holds. summarise in page/model.js fills the same fields.
+type summary struct {
+	Messages  int   `json:"messages"`
+	Bytes     int64 `json:"bytes"`
+	Lone      int   `json:"lone"`
+	Stranded  int   `json:"stranded"` // lone receives that never completed
+	Delivered int   `json:"delivered"`
+	Stalled   int   `json:"stalled"`
+	// Transit holds the percentiles.
+	Transit [len(percentiles)]traffic.Time `json:"transit"`
+	Worst   traffic.Time                   `json:"worst"`
+	// Bins counts the stalls by view.Bin, and Zero those that have no bin.
+	Bins map[int]int `json:"bins"`
+	Zero int         `json:"zero"`
+
+	seen int
+}
+
+var percentiles = [...]int{50, 90, 99, 100}
+
+type delivery struct {
+	transit traffic.Time
+	message int
+}
+
+func summarise(v *view.View) map[string]*summary {
+	g := newGroups(v.Step)
+	names := g.names()
+	all := make([]summary, len(names))
+	deliveries := make([]delivery, 0, len(v.Pass.Messages))
+	var buffer [5]int
+	for i, m := range view.All(v.Pass) {
+		stall, bin := view.Recv.Stall(v.Step, m), 0
+		if stall != traffic.Never {
+			deliveries, bin = append(deliveries, delivery{m.Transit(), i}), view.Bin(max(1, stall), v.Report.Threshold)
+		}
+		for _, group := range g.of(m, &buffer) {
+			if i >= len(v.Pass.Messages) {
+				all[group].addLone(m)
+			} else {
+				all[group].add(m.Size, stall, bin)
+			}
+		}
+	}
+	// One sort serves the percentiles of every group.
+	slices.SortFunc(deliveries, func(a, b delivery) int { return cmp.Compare(a.transit, b.transit) })
+	for _, d := range deliveries {
+		for _, group := range g.of(v.Pass.At(d.message), &buffer) {
+			all[group].rank(d.transit)
+		}
+	}
+	named := map[string]*summary{}
+	for i, name := range names {
+		if i == 0 || all[i].Messages+all[i].Lone > 0 {
+			named[name] = &all[i]
+		}
+	}
+	return named
+}
+
+func (s *summary) addLone(m *traffic.Message) {
+	s.Lone++
+	if m.Recv.Posted != traffic.Never && m.Recv.Done == traffic.Never {
+		s.Stranded++
+	}
+}
+
+func (s *summary) add(size int64, stall traffic.Time, bin int) {
+	s.Messages++
+	s.Bytes += size
+	if stall == traffic.Never {
+		return
+	}
+	s.Delivered++
+	s.Worst = max(s.Worst, stall)
+	if stall == 0 {
+		s.Zero++
+		return
+	}
+	if s.Bins == nil {
+		s.Bins = map[int]int{}
+	}
+	s.Bins[bin]++
+	if bin > 0 {
+		s.Stalled++
+	}
+}
+
+// rank takes the group's transits in rising order.
+func (s *summary) rank(transit traffic.Time) {
+	for i, percent := range percentiles {
+		if s.seen == analysis.NearestRank(s.Delivered, percent) {
+			s.Transit[i] = transit
+		}
+	}
+	s.seen++
+}

@@ -1,0 +1,100 @@
+package summary
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/words"
+)
+
+// WriteRun gives the verdict on many steps, and those that lost most.
+func WriteRun(w io.Writer, run *analysis.Run) error {
+	verdict := wrap("", run.Verdict, 6)
+	var hung lines
+	if len(run.Steps) > 0 {
+		hung = waiting(run.Steps[0])
+	}
+	var unreadable []string
+	for _, u := range run.Unreadable {
+		unreadable = append(unreadable, fmt.Sprintf("Step %d was left out: %s", u.Step, u.Error))
+	}
+	doubts := append(notes(unreadable, 3), notes(run.Notes, 4)...)
+	if len(run.Steps) > 0 {
+		doubts = append(doubts, runTrust(run)...)
+	}
+	return write(w, verdict, hung, ranking(run.Steps, height-size(verdict, hung, doubts)-3), doubts)
+}
+
+func runTrust(run *analysis.Run) lines {
+	text := "Lost is time that requests waited, during which a rank may have had other work."
+	var incomplete []int
+	for _, r := range run.Steps {
+		if !r.Complete || r.Unmatched > 0 {
+			incomplete = append(incomplete, r.Step)
+		}
+	}
+	if len(incomplete) > 0 {
+		text += fmt.Sprintf(" The records of %s are incomplete.", words.Numbered("step", incomplete))
+	}
+	if note := run.Steps[0].UnitNote(); note != "" {
+		text += " " + note
+	}
+	return wrap(label("Trust"), text, 3)
+}
+
+// ranking is a table of the first steps, with a heading and perhaps a last line
+// for the rest.
+func ranking(steps []*analysis.Report, rows int) (out lines) {
+	if len(steps) == 0 {
+		return nil
+	}
+	shown := steps[:min(len(steps), max(1, rows))]
+	timed := slices.ContainsFunc(shown, func(r *analysis.Report) bool { return r.Timestep != nil })
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	row := func(cells ...string) {
+		if !timed {
+			cells = slices.Delete(cells, 3, 5)
+		}
+		last := len(cells) - 1
+		fmt.Fprintf(table, "%s\t  %s\n", strings.Join(cells[:last], "\t"), cells[last])
+	}
+	row("Step", "Lost", "Span", "Wall", "Dead", "Messages", "First finding")
+	for _, r := range shown {
+		wall, dead := "-", "-"
+		if t := r.Timestep; t != nil {
+			if wall = analysis.Milliseconds(t.WallClock); t.Dead != nil {
+				dead = analysis.Milliseconds(*t.Dead)
+			}
+		}
+		row(fmt.Sprint(r.Step), r.Unit.Format(r.Lost), r.Unit.Format(r.Span), wall, dead, humanize.Comma(r.Messages), firstFinding(r))
+	}
+	table.Flush() //nolint:errcheck // a strings.Builder never fails
+	for line := range strings.Lines(text.String()) {
+		out = append(out, clip(strings.TrimSuffix(line, "\n")))
+	}
+	if more := len(steps) - len(shown); more > 0 {
+		out = append(out, fmt.Sprintf("  and %s that lost less; --json lists them all", words.Count(more, "step")))
+	}
+	return out
+}
+
+func firstFinding(r *analysis.Report) string {
+	text := "-"
+	if len(r.Findings) > 0 {
+		f := r.Findings[0]
+		if text = fmt.Sprintf("%s, rank %d", f.Cause, f.Rank); f.Time > 0 {
+			text += ", " + r.Unit.Format(f.Time)
+		}
+	}
+	if len(r.Outliers) > 0 {
+		text += "; slow: " + words.Printable(r.Outliers[0].Name)
+	}
+	return text
+}

@@ -1,0 +1,114 @@
+// Package view holds what the plots, the page and the exports all derive from one
+// pass of a step, so that they agree.
+package view
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// A View is one pass of an analysed step. Nothing changes it once it is loaded.
+type View struct {
+	Step   *traffic.Step
+	Report *analysis.Report
+	Pass   *traffic.Pass
+	// Start is the first post. End is the last thing recorded, and lies after Start.
+	Start, End traffic.Time
+}
+
+// Load reads the pass that r.Shown names.
+func Load(s *traffic.Step, r *analysis.Report) (*View, error) {
+	if r.Schedule {
+		return nil, errors.New("this log holds posts only, so it has no times to show; replay it first with 'mpistalls replay'")
+	}
+	pass, err := s.Pass(r.Shown)
+	if err != nil {
+		return nil, err
+	}
+	v := &View{Step: s, Report: r, Pass: pass}
+	v.Start, v.End = Extent(pass)
+	if s.Replay != nil && pass.Stop != traffic.Never {
+		v.End = max(v.End, pass.Stop)
+	}
+	v.End = max(v.End, v.Start+1)
+	return v, nil
+}
+
+// Extent returns the first and last times of a pass's requests, or zeros if it has none.
+func Extent(p *traffic.Pass) (first, last traffic.Time) {
+	first, last = traffic.Never, -traffic.Never
+	for _, m := range All(p) {
+		for _, t := range [...]traffic.Time{m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done} {
+			if t != traffic.Never {
+				first, last = min(first, t), max(last, t)
+			}
+		}
+	}
+	if first == traffic.Never {
+		return 0, 0
+	}
+	return first, last
+}
+
+// All yields a pass's messages and then its lone requests, numbered in that order.
+func All(p *traffic.Pass) iter.Seq2[int, *traffic.Message] {
+	return func(yield func(int, *traffic.Message) bool) {
+		for i := range len(p.Messages) + len(p.Lone) {
+			if !yield(i, p.At(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Findings returns all those of this pass, in the report's order. The report's
+// own list holds only each finding's worst pass.
+func (v *View) Findings() (own []finding.Finding) {
+	for _, onRank := range v.Report.Causes {
+		for _, f := range onRank {
+			own = append(own, *f)
+		}
+	}
+	slices.SortFunc(own, func(a, b finding.Finding) int { return cmp.Or(a.Rank-b.Rank, cmp.Compare(a.Cause, b.Cause)) })
+	finding.Sort(own)
+	return own
+}
+
+// Cause returns the finding that explains a stalled message, or nil.
+func (v *View) Cause(m *traffic.Message) *finding.Finding {
+	if stall := Recv.Stall(v.Step, m); stall <= v.Report.Threshold {
+		return nil
+	}
+	return v.Report.Causes.OfStall(m)
+}
+
+// Caption says in one line what is being shown.
+func (v *View) Caption() string {
+	s := v.Step
+	origin := "SWIFT log"
+	switch {
+	case s.Dump:
+		origin = "SWIFT hang dumps"
+	case s.Replay != nil && s.Replay.Setup.MPI.Version != "":
+		origin = "replay on " + s.Replay.Setup.MPI.Version
+	case s.Replay != nil:
+		origin = "replay"
+	}
+	parts := []string{fmt.Sprintf("Step %d", s.Number), origin, words.Count(s.Ranks, "rank"), words.Count(len(v.Pass.Messages), "message")}
+	if n := len(v.Pass.Lone); n > 0 {
+		parts = append(parts, words.Count(n, "request")+" with no partner")
+	}
+	if s.Passes > 1 {
+		parts = append(parts, fmt.Sprintf("pass %d of %d", v.Report.Shown+1, s.Passes))
+	}
+	return strings.Join(parts, " · ")
+}

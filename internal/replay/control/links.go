@@ -1,0 +1,50 @@
+//go:build linux && cgo
+
+package control
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// maxLinkedHosts bounds a measurement that grows with the square of the hosts.
+const maxLinkedHosts = 64
+
+// MeasureLinks gives process 0 the idle latency between each two hosts. It opens
+// connections that the log may not have, so it belongs after the passes.
+func (n *Net) MeasureLinks(hosts []string) []traffic.Link {
+	var leaders []int
+	for process, name := range hosts {
+		if len(leaders) <= maxLinkedHosts && !slices.ContainsFunc(leaders, func(l int) bool { return hosts[l] == name }) {
+			leaders = append(leaders, process)
+		}
+	}
+	if len(leaders) < 2 || len(leaders) > maxLinkedHosts {
+		return nil
+	}
+	var own []traffic.Link
+	// In round r, host i meets host r-i, so each pair meets once and no host has two partners.
+	for i, round := slices.Index(leaders, n.Rank), 0; i >= 0 && round < len(leaders); round++ {
+		if peer := leaders[(round-i+len(leaders))%len(leaders)]; peer > n.Rank {
+			own = append(own, traffic.Link{A: hosts[n.Rank], B: hosts[peer], Time: n.latency(peer)})
+		} else if peer < n.Rank {
+			for range latencyProbes {
+				n.answerClock(peer)
+			}
+		}
+	}
+	return slices.Concat(Gather(n, own)...)
+}
+
+// latencyProbes is enough that on a crowded machine one finds both ends running.
+const latencyProbes = 4
+
+// latency is the mean of the quickest message each way, which is also the error of a clock's offset.
+func (n *Net) latency(peer int) traffic.Time {
+	least := traffic.Never
+	for range latencyProbes {
+		least = min(least, traffic.Time(n.probeClock(peer, false).Error))
+	}
+	return least
+}
