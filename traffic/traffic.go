@@ -48,6 +48,8 @@ type Step struct {
 	Overwritten bool
 	// Replay is nil for a SWIFT log.
 	Replay *Replay
+	// Program is nil unless every call was recorded.
+	Program *Program
 }
 
 // A Pass is one run through the step's traffic.
