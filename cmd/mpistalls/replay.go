@@ -81,7 +81,7 @@ func (r *replayer) run(paths []string) error {
 		return err
 	}
 	o.Open = func() (*mpiuse.Logs, int, error) { return r.in.openLog(paths, o.PairedOnly) }
-	o.Libraries, o.Version, o.Command = libraries(r.library), version(), withoutSecrets(os.Args)
+	o.Libraries, o.Version, o.Command = libraries(r.library), version(), launch.Shareable(os.Args)
 	o.Pending, o.Report, o.Exit = r.cmd.ErrOrStderr(), r.reportFailure, func() { os.Exit(exitFailed) }
 	if !r.quiet {
 		o.Progress = r.cmd.ErrOrStderr()

@@ -134,20 +134,3 @@ func (r *replayer) landed(code int, err error) error {
 	}
 	return exitError{code: code}
 }
-
-// withoutSecrets is a command line less the values of --env, which may hold anything.
-func withoutSecrets(args []string) []string {
-	args = slices.Clone(args)
-	for i, arg := range args {
-		entry, joined := strings.CutPrefix(arg, "--env=")
-		if !joined {
-			entry, joined = strings.CutPrefix(arg, "--launcher-arg=")
-		}
-		if joined || i > 0 && (args[i-1] == "--env" || args[i-1] == "--launcher-arg") {
-			if name, _, found := strings.Cut(entry, "="); found && name != "" && name[0] != '-' && len(launch.Settings([]string{entry})) == 0 {
-				args[i] = strings.TrimSuffix(arg, entry) + name + "=..."
-			}
-		}
-	}
-	return args
-}

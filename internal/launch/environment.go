@@ -4,7 +4,6 @@ package launch
 
 import (
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -49,23 +48,3 @@ func number(names ...string) (int, bool) {
 }
 
 func isSet(name string) bool { return os.Getenv(name) != "" }
-
-var (
-	mpiVariable = regexp.MustCompile(`^(OMPI_MCA|MPIR_CVAR|MPICH|UCX|UCC|FI|I_MPI|MV2|MVP|PSM[23]?|HCOLL)_`)
-	// Launchers pass these to their ranks. They hold addresses and job keys, not settings.
-	internal = regexp.MustCompile(`^(OMPI_MCA_(PREFIXES|orte|ess|opa_precondition|pmix|initial_wdir|shmem_RUNTIME|num_procs|cpu_type)|` +
-		`MPIR_CVAR_CH3_INTERFACE_HOSTNAME|I_MPI_(HYDRA|INFO|PIN_INFO|PIN_MAP|ROOT))`)
-	secret = regexp.MustCompile(`(?i)key|token|secret|pass(w|phrase|$|_|=)|auth|cred|cookie|licen[cs]e|uuid|://`)
-)
-
-// Settings picks the MPI variables out of an environment, and leaves out any that looks secret.
-func Settings(environ []string) map[string]string {
-	settings := map[string]string{}
-	for _, entry := range environ {
-		if mpiVariable.MatchString(entry) && !internal.MatchString(entry) && !secret.MatchString(entry) {
-			name, value, _ := strings.Cut(entry, "=")
-			settings[name] = value
-		}
-	}
-	return settings
-}

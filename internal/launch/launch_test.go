@@ -50,24 +50,6 @@ func TestCurrent(t *testing.T) {
 	}
 }
 
-func TestSettingsKeepNoSecretAndNoLauncherKey(t *testing.T) {
-	want := map[string]string{
-		"OMPI_MCA_btl": "self,vader", "OMPI_MCA_btl_vader_eager_limit": "16384", "MPIR_CVAR_ASYNC_PROGRESS": "1",
-		"UCX_RNDV_THRESH": "intra:8k,inter=64k", "FI_OFI_RXM_RX_SIZE": "4096", "I_MPI_FABRICS": "shm:ofi", "MV2_USE_CUDA": "",
-	}
-	environ := strings.Fields(`HOME=/home/a AWS_SECRET_ACCESS_KEY=x SLURM_JWT=x PMIX_SERVER_URI2=x MY_UCX_TLS=x
-		OMPI_COMM_WORLD_RANK=0 OMPI_MCA_orte_precondition_transports=x OMPI_MCA_opa_precondition_transports=x
-		OMPI_MCA_orte_hnp_uri=x OMPI_MCA_ess_base_jobid=1 OMPI_MCA_initial_wdir=/home/a OMPI_MCA_PREFIXES=mca
-		MPIR_CVAR_CH3_INTERFACE_HOSTNAME=a I_MPI_HYDRA_BOOTSTRAP=ssh I_MPI_AUTH_METHOD=x I_MPI_LICENSE=x PSM2_UUID=x
-		FI_PSM3_UUID=x FI_CXI_AUTH_KEY=x UCX_TOKEN=x UCX_PASSWORD=x MPICH_PASS=x UCX_LOG_FILE=https://a:b@example.org`)
-	for name, value := range want {
-		environ = append(environ, name+"="+value)
-	}
-	if diff := cmp.Diff(want, Settings(environ)); diff != "" {
-		t.Error(diff)
-	}
-}
-
 // prefix makes an installation whose mpirun is a link to the program, and returns its folder.
 func prefix(t *testing.T, program, version, library string) string {
 	dir := resolve(t.TempDir())

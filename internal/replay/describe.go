@@ -19,7 +19,7 @@ func (p *process) describe(all []host.Info) traffic.Setup {
 	s := traffic.Setup{
 		Launch: newLaunch(), Started: time.Now().UTC().Truncate(time.Second), Version: p.Version, Command: p.Command,
 		MPI:         traffic.Library{Family: string(p.world.Family), Version: p.world.Version, Path: p.world.Path},
-		Environment: launch.Settings(os.Environ()),
+		Environment: launch.Settings(os.Environ(), p.Command...),
 		Flags:       map[string]string{},
 	}
 	maps.Copy(s.Flags, p.Flags)

@@ -114,7 +114,7 @@ func run(ctx context.Context, s *mpiuse.Step, pairs []mpiuse.Pair, o Options, re
 	r := &reduction{Options: o, full: s, work: dir + ".work", replayer: replay, deadline: time.Now().Add(o.Budget)}
 	full := newTraffic(s, pairs)
 	job := sha256.Sum256(fmt.Appendf(nil, "%s %q %q %v %v %q %q",
-		full.digest(), o.While, o.Cause, o.Threshold, o.TickRate, o.ReplayArgs, launch.Settings(os.Environ())))
+		full.digest(), o.While, o.Cause, o.Threshold, o.TickRate, launch.Shareable(o.ReplayArgs), launch.Settings(os.Environ())))
 	if r.journal, err = openJournal(o.Dir, r.work, fmt.Sprintf("%x", job[:12])); err != nil {
 		return nil, err
 	}

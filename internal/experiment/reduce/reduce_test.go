@@ -158,16 +158,21 @@ func TestNamesAreLeftOutUnlessAskedFor(t *testing.T) {
 	for _, keep := range []bool{false, true} {
 		o := Options{Dir: t.TempDir() + "/bug", KeepNames: keep, Hosts: []string{"merlin2"}, ReplayArgs: []string{
 			"--env=LD_PRELOAD=/home/alice/a.so:~bob/b.so", "--env=MY_TOKEN=hunter2", "--env=UCX_NET=merlin2",
-			"--launcher-arg=--host", "--launcher-arg=osprey1,osprey2", "--launcher-arg=--nodelist=falcon[1-4]", "--launcher-arg=-hosts hobby3",
+			"--launcher-arg=--host", "--launcher-arg=osprey1,osprey2", "--launcher-arg=--nodelist=falcon[1-4]", "--launcher-arg=-hosts=hobby3",
+			"--launcher-arg=-x", "--launcher-arg=A=hunter2", "--launcher-arg=-genv", "--launcher-arg=B", "--launcher-arg=hunter2",
+			"--launcher-arg=--export=ALL,C=hunter2",
 		}}
 		if _, err := reduceFake(t.Context(), t, o, "slow-call", fakeReplay); err != nil {
 			t.Fatal(err)
 		}
 		text := folderText(t, o.Dir)
-		for _, private := range []string{"alice", "bob", "my runs", "10.9.8", "kestrel", "example.org", "merlin", "osprey", "falcon", "hobby", "hunter2"} {
+		for _, private := range []string{"alice", "bob", "my runs", "10.9.8", "kestrel", "example.org", "merlin", "osprey", "falcon", "hobby"} {
 			if strings.Contains(text, private) != keep {
 				t.Errorf("keeping names: %v; %q is there: %v", keep, private, !keep)
 			}
+		}
+		if strings.Contains(text, "hunter2") {
+			t.Errorf("keeping names: %v; a secret is in\n%s", keep, text)
 		}
 		for _, useful := range []string{"Open MPI v4.1.4", "UCX_TLS=tcp", "a.so", "3 GB/s", "2 of 2 runs"} {
 			if !strings.Contains(text, useful) {

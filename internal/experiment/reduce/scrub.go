@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/mpistalls/mpistalls/internal/launch"
 )
 
 var (
@@ -79,9 +77,6 @@ func (s *scrubber) args(args []string) []string {
 	hostsFollow := false
 	for _, arg := range args {
 		flag, value, _ := strings.Cut(arg, "=")
-		if name, _, _ := strings.Cut(value, "="); flag == "--env" && !shareable(name, value) {
-			arg = "--env=" + name + "=VALUE"
-		}
 		if flag == "--launcher-arg" {
 			option := hostOption.FindString(value)
 			switch {
@@ -97,9 +92,4 @@ func (s *scrubber) args(args []string) []string {
 		clean = append(clean, s.value(arg))
 	}
 	return clean
-}
-
-// shareable says whether a variable is one of MPI's or the loader's, and no secret.
-func shareable(name, entry string) bool {
-	return strings.HasPrefix(name, "LD_") || len(launch.Settings([]string{entry})) > 0
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -48,7 +49,7 @@ func (r *reduction) writeSummary(w io.Writer) error {
 	if !r.KeepNames {
 		clean = newScrubber(slices.AppendSeq(slices.Clone(r.Hosts), maps.Keys(r.evidence.hosts)))
 	}
-	args := slices.Concat([]string{"mpistalls", "replay", LogFile, "-o", "result", "--fail-if", r.While.String()}, clean.args(r.ReplayArgs))
+	args := slices.Concat([]string{"mpistalls", "replay", LogFile, "-o", "result", "--fail-if", r.While.String()}, clean.args(launch.Shareable(r.ReplayArgs)))
 	s := summary{Result: &r.Result, Step: r.full.Number, While: r.While.String(), Command: shellquote.Join(args...),
 		Fresh: r.evidence.fresh, Plotted: r.evidence.shown != nil, Named: r.KeepNames}
 	s.Messages, s.More = r.listMessages()
