@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -137,7 +138,7 @@ func (in *input) analyzeStep(src *source.Source, step int) (*traffic.Step, *anal
 			o.Timestep = analysis.NewTimestep(t.Wall, t.Dead)
 		}
 	}
-	r, err := analysis.Analyze(s, o)
+	r, err := prose.Analyze(s, o)
 	return s, r, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/result"
@@ -123,7 +124,7 @@ func (r *replayer) summarise(dir string) error {
 	if err != nil {
 		return err
 	}
-	report, err := analysis.Analyze(step, r.in.stallOptions())
+	report, err := prose.Analyze(step, r.in.stallOptions())
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,7 @@ type culprit struct {
 func Analyze(s *traffic.Step, o Options) (*Report, error) {
 	r := &Report{Step: s.Number, Ranks: s.Ranks, Unit: s.Unit, Threshold: o.threshold(s.Unit),
 		Complete: len(s.Silent) == 0, Notes: slices.Clone(s.Notes), Timestep: o.Timestep,
+		Evidence: evidenceOf(s), silent: len(s.Silent) > 0,
 		Findings: []finding.Finding{}, Worst: []Stalled{}, Passes: []PassSummary{}}
 	if s.ClockError != traffic.Never {
 		r.ClockError = new(s.ClockError)

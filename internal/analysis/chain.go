@@ -22,7 +22,7 @@ type Chain struct {
 
 // A Hop is one wait of a chain.
 type Hop struct {
-	Envelope
+	finding.Envelope
 	// Cause is late-sender or late-receiver, or unexplained if most of what the
 	// hop added came after both ends were posted. Rank is the one charged.
 	Cause finding.Cause `json:"cause"`

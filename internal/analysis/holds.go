@@ -9,6 +9,15 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
+// Lateness returns how long the receive waited for the send to be posted, and the
+// send for the receive. Both are Never unless both ends were posted.
+func Lateness(m *traffic.Message) (sender, receiver traffic.Time) {
+	if m.Ready() == traffic.Never {
+		return traffic.Never, traffic.Never
+	}
+	return waitForSend(m).Length(), waitForReceive(m).Length()
+}
+
 // waitForSend is the time that the receive spent waiting for the send to be posted.
 func waitForSend(m *traffic.Message) interval.Span {
 	if m.Send.Posted == traffic.Never || m.Send.Posted <= m.Recv.Posted {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -43,14 +44,7 @@ func (t *indexed) message(i int32) *traffic.Message { return t.At(int(i)) }
 
 func (t *indexed) lone(i int32) bool { return int(i) >= len(t.Messages) }
 
-func (t *indexed) envelope(i int32) Envelope {
-	m := t.message(i)
-	e := Envelope{Message: int(i), From: int(m.Src), To: int(m.Dst), Tag: int(m.Tag), Size: m.Size}
-	if int(m.Subtype) < len(t.step.Subtypes) {
-		e.Subtype = t.step.Subtypes[m.Subtype]
-	}
-	return e
-}
+func (t *indexed) envelope(i int32) finding.Envelope { return finding.EnvelopeOf(t.step, t.Pass, i) }
 
 func (t *indexed) format(d traffic.Time) string { return t.step.Unit.Format(d) }
 

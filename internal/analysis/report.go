@@ -2,7 +2,6 @@
 package analysis
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
@@ -18,6 +17,8 @@ type Report struct {
 	// Messages and Bytes count the matched pairs of one pass.
 	Messages int64 `json:"messages"`
 	Bytes    int64 `json:"bytes"`
+	// Collectives counts each operation once, not once a rank. Only a recording has any.
+	Collectives int64 `json:"collectives"`
 	// Unmatched counts requests with no partner, Incomplete those with no completion.
 	Unmatched  int64 `json:"unmatched"`
 	Incomplete int64 `json:"incomplete"`
@@ -45,7 +46,9 @@ type Report struct {
 	// Schedule marks a log of posts only, which has nothing to measure.
 	Schedule bool `json:"schedule,omitempty"`
 	// Lost is the time of the shown pass that at least one finding covers.
-	Lost traffic.Time `json:"lost"`
+	Lost     traffic.Time `json:"lost"`
+	Budget   Budget       `json:"budget"`
+	Evidence Evidence     `json:"evidence"`
 	// Waits and Chain describe the shown pass. Chain is nil if no request waited long.
 	Waits Waits  `json:"waits"`
 	Chain *Chain `json:"chain,omitempty"`
@@ -62,6 +65,17 @@ type Report struct {
 	Timestep *Timestep `json:"timestep,omitempty"`
 	// Replay is nil for a SWIFT log.
 	Replay *Replay `json:"replay,omitempty"`
+	// Steps are the parts that a recording is cut into. The Report is then of the whole run.
+	Steps []*Report `json:"-"`
+
+	silent bool // some rank left no record
+}
+
+// A Budget divides the span. Each part is the mean over ranks.
+type Budget struct {
+	Compute traffic.Time `json:"compute"` // outside MPI
+	Waiting traffic.Time `json:"waiting"` // for another rank
+	MPI     traffic.Time `json:"mpi"`     // MPI's own time
 }
 
 // Failed reports whether the run went wrong, not merely slowly.
@@ -74,19 +88,9 @@ type Waits struct {
 	BothPosted   float64 `json:"both_posted"`
 }
 
-// An Envelope identifies a message.
-type Envelope struct {
-	Message int    `json:"message"` // indexes Pass.Messages
-	From    int    `json:"from"`
-	To      int    `json:"to"`
-	Subtype string `json:"subtype"`
-	Tag     int    `json:"tag"`
-	Size    int64  `json:"size"`
-}
-
 // Stalled is one message that stalled.
 type Stalled struct {
-	Envelope
+	finding.Envelope
 	Pass  int           `json:"pass"`
 	Ready traffic.Time  `json:"ready"`
 	Stall traffic.Time  `json:"stall"`
@@ -138,8 +142,3 @@ func NewTimestep(wall, dead time.Duration) *Timestep {
 
 // Milliseconds writes a time from SWIFT's timesteps file.
 func Milliseconds(ms float64) string { return traffic.Nanoseconds.Format(traffic.Time(ms * 1e6)) }
-
-// String writes "xv 0→1, tag 283".
-func (e Envelope) String() string {
-	return fmt.Sprintf("%s %d→%d, tag %d", e.Subtype, e.From, e.To, e.Tag)
-}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -102,7 +103,7 @@ func explain(step *traffic.Step) {
 	for i := range step.Passes {
 		_, _ = step.Pass(i)
 	}
-	if report, err := analysis.Analyze(step, analysis.Options{}); err == nil {
+	if report, err := prose.Analyze(step, analysis.Options{}); err == nil {
 		_ = summary.Write(io.Discard, step, report)
 	}
 }

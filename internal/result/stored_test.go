@@ -11,6 +11,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -139,7 +140,7 @@ func TestFormat1Hung(t *testing.T) {
 		Times: [6]traffic.Time{996480367, 1139582317, 1139630029, 1508797080, 1310947640, 1312987975},
 		Bytes: 181709, Tests: 289479, Messages: 28, Sync: 19, Open: 1, Events: 279, EventTime: 647895856, RunQueue: 629764287})
 
-	report, err := analysis.Analyze(step, analysis.Options{})
+	report, err := prose.Analyze(step, analysis.Options{})
 	must(t, err)
 	if !report.Failed() || report.Findings[0].Cause != finding.Hang || report.Incomplete != 1 {
 		t.Errorf("want a hang with 1 open request, got %d open and %+v", report.Incomplete, report.Findings)

@@ -14,41 +14,54 @@ type Cause string
 
 // The causes. docs/diagnosis.md gives the evidence for each.
 const (
-	LateSender   Cause = "late-sender"
-	LateReceiver Cause = "late-receiver"
-	SlowCall     Cause = "slow-call"
-	Starved      Cause = "starved"
-	PollDelay    Cause = "poll-delay"
-	MatchQueue   Cause = "match-queue"
-	Backlog      Cause = "backlog"
-	FirstUse     Cause = "first-use"
-	Unexplained  Cause = "unexplained"
-	Hang         Cause = "hang"
-	Corrupt      Cause = "corrupt"
-	Incomplete   Cause = "incomplete"
+	LateSender     Cause = "late-sender"
+	LateReceiver   Cause = "late-receiver"
+	LateCollective Cause = "late-collective"
+	SlowCollective Cause = "slow-collective"
+	NoProgress     Cause = "no-progress"
+	SlowCall       Cause = "slow-call"
+	Starved        Cause = "starved"
+	PollDelay      Cause = "poll-delay"
+	MatchQueue     Cause = "match-queue"
+	Backlog        Cause = "backlog"
+	FirstUse       Cause = "first-use"
+	Unexplained    Cause = "unexplained"
+	Hang           Cause = "hang"
+	Corrupt        Cause = "corrupt"
+	Incomplete     Cause = "incomplete"
 )
 
 // Causes lists every cause.
 var Causes = []Cause{LateSender, LateReceiver, SlowCall, Starved, PollDelay, MatchQueue,
-	Backlog, FirstUse, Unexplained, Hang, Corrupt, Incomplete}
+	Backlog, FirstUse, Unexplained, LateCollective, SlowCollective, NoProgress, Hang, Corrupt, Incomplete}
 
 // Failure reports whether the cause means that the run went wrong, not merely slowly.
 func (c Cause) Failure() bool { return c == Hang || c == Corrupt || c == Incomplete }
 
+// Late reports whether the cause is a rank that came late to a message or collective.
+func (c Cause) Late() bool { return c == LateSender || c == LateReceiver || c == LateCollective }
+
 // BlamesMPI reports whether the cause lies inside the MPI library or its transport.
 func (c Cause) BlamesMPI() bool {
-	return c == SlowCall || c == MatchQueue || c == Backlog || c == FirstUse
+	return c == SlowCall || c == SlowCollective || c == MatchQueue || c == Backlog || c == FirstUse
 }
 
-// A Finding is the time that one cause on one rank cost in one pass.
+// A Finding is the time for which one cause on one rank kept requests waiting, in one pass.
 type Finding struct {
 	Cause Cause        `json:"cause"`
 	Rank  int          `json:"rank"`
 	Time  traffic.Time `json:"time"`
-	// Evidence is a sentence with the numbers that support the finding.
+	// Site is the program's own code that made the call, such as "sum, cases.c:27".
+	// Only a recording knows it.
+	Site string `json:"site,omitempty"`
+	// Facts holds the figures that support the finding, as one of this package's structs.
+	Facts any `json:"-"`
+	// Evidence and Advice are sentences. Package prose writes them from Facts.
 	Evidence string `json:"evidence"`
-	// Advice is a sentence that says what to try, for the MPI in use.
-	Advice string `json:"advice,omitempty"`
+	Advice   string `json:"advice,omitempty"`
+	// Warmup says that the figures come from a warm-up pass. Those are numbered
+	// on from the timed passes.
+	Warmup bool `json:"warmup,omitempty"`
 	// Pass is the pass that the figures come from: the one where it cost most.
 	// Passes is the number of passes that show it.
 	Pass   int `json:"pass"`

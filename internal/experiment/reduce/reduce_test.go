@@ -16,6 +16,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -29,7 +30,7 @@ func fakeReplay(_ context.Context, log *mpiuse.Step, _ string) (replayed, error)
 	if err != nil {
 		return replayed{}, err
 	}
-	r, err := analysis.Analyze(s, analysis.Options{})
+	r, err := prose.Analyze(s, analysis.Options{})
 	if err != nil {
 		return replayed{}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/outfile"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -47,7 +48,7 @@ func (o *Options) launchReplay(ctx context.Context, log *mpiuse.Step, dir string
 	if r.step, err = result.Open(out); err != nil {
 		return r, err
 	}
-	r.report, err = analysis.Analyze(r.step, analysis.Options{Threshold: o.Threshold})
+	r.report, err = prose.Analyze(r.step, analysis.Options{Threshold: o.Threshold})
 	return r, err
 }
 

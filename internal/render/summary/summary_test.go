@@ -9,6 +9,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -42,7 +43,7 @@ func TestEveryRealStepFitsAScreenAndLeadsWithItsVerdict(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			r, err := analysis.Analyze(s, analysis.Options{})
+			r, err := prose.Analyze(s, analysis.Options{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -74,7 +75,7 @@ func TestTheFullestReportFitsAndIsSafe(t *testing.T) {
 	run := analysis.NewRun(r.Notes)
 	for i := range 64 {
 		r.Findings = append(r.Findings, finding.Finding{Cause: finding.Causes[i%9], Rank: i, Time: 1, Evidence: nasty, Advice: long})
-		r.Worst = append(r.Worst, analysis.Stalled{Envelope: analysis.Envelope{Subtype: nasty}})
+		r.Worst = append(r.Worst, analysis.Stalled{Envelope: finding.Envelope{Subtype: nasty}})
 		run.Unreadable = append(run.Unreadable, analysis.Unreadable{Step: i, Error: long})
 	}
 	for _, hung := range []bool{false, true} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -22,7 +23,7 @@ func Show(s *traffic.Step, r *analysis.Report, pass int) (*analysis.Report, erro
 	// Only a replay has several passes, so the threshold is in nanoseconds.
 	one := *s
 	one.Passes, one.Pass = 1, func(int) (*traffic.Pass, error) { return s.Pass(pass) }
-	alone, err := analysis.Analyze(&one, analysis.Options{Threshold: time.Duration(r.Threshold)})
+	alone, err := prose.Analyze(&one, analysis.Options{Threshold: time.Duration(r.Threshold)})
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -136,7 +137,7 @@ func Cases() map[string]*traffic.Step {
 // Analyze returns the step's report at the default threshold.
 func Analyze(t testing.TB, s *traffic.Step) *analysis.Report {
 	t.Helper()
-	r, err := analysis.Analyze(s, analysis.Options{})
+	r, err := prose.Analyze(s, analysis.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

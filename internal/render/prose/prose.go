@@ -1,0 +1,52 @@
+// Package prose writes every sentence about an analysis: the verdict, the doubts,
+// and each finding's evidence and advice.
+package prose
+
+import (
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// Analyze is analysis.Analyze with the report's sentences filled in.
+func Analyze(s *traffic.Step, o analysis.Options) (*analysis.Report, error) {
+	r, err := analysis.Analyze(s, o)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range append([]*analysis.Report{r}, r.Steps...) {
+		writer{s, r}.describe()
+	}
+	return r, nil
+}
+
+// A writer words one report.
+type writer struct {
+	step *traffic.Step
+	*analysis.Report
+}
+
+func (w writer) time(t traffic.Time) string { return w.Unit.Format(t) }
+
+// explainers turn a finding's Facts into sentences. Each knows the facts of one
+// part of the analysis, and returns no evidence for the others.
+var explainers = []func(writer, *finding.Finding) (evidence, advice string){}
+
+func (w writer) describe() {
+	for i := range w.Findings {
+		w.explain(&w.Findings[i])
+	}
+	for _, ofRank := range w.Causes {
+		for _, f := range ofRank {
+			w.explain(f)
+		}
+	}
+}
+
+func (w writer) explain(f *finding.Finding) {
+	for _, explain := range explainers {
+		if f.Evidence == "" {
+			f.Evidence, f.Advice = explain(w, f)
+		}
+	}
+}
