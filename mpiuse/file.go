@@ -3,6 +3,7 @@ package mpiuse
 import (
 	"bufio"
 	"bytes"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -67,15 +69,18 @@ func (s span) read(use func(io.Reader) error) error {
 }
 
 var (
-	gzipMagic = []byte{0x1f, 0x8b}
-	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	gzipMagic  = []byte{0x1f, 0x8b}
+	zstdMagic  = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	bzip2Magic = []byte("BZh")
+	xzMagic    = []byte("\xfd7zX")
 	// The parallel pzstd starts with a skippable frame.
 	pzstdMagic = []byte{0x50, 0x2a, 0x4d, 0x18}
 )
 
 // isEncoded reports whether a file that starts with head needs decode.
 func isEncoded(head []byte) bool {
-	return bytes.HasPrefix(head, gzipMagic) || isZstd(head) || len(head) > 0 && head[0] >= 0xfe
+	return bytes.HasPrefix(head, gzipMagic) || bytes.HasPrefix(head, bzip2Magic) || bytes.HasPrefix(head, xzMagic) ||
+		isZstd(head) || len(head) > 0 && head[0] >= 0xfe
 }
 
 func isZstd(head []byte) bool {
@@ -88,13 +93,21 @@ var zstdDecoders = sync.Pool{New: func() any {
 	return d
 }}
 
-// decode passes use the text in r, which is gzip, zstd or UTF-16.
+// decode passes use the text in r, which may be compressed or UTF-16.
 func decode(r io.Reader, use func(io.Reader) error) error {
 	in := bufio.NewReaderSize(r, 16<<10)
 	head, _ := in.Peek(len(zstdMagic))
 	switch {
 	case bytes.HasPrefix(head, gzipMagic):
 		z, err := gzip.NewReader(in)
+		if err != nil {
+			return err
+		}
+		return use(z)
+	case bytes.HasPrefix(head, bzip2Magic):
+		return use(bzip2.NewReader(in))
+	case bytes.HasPrefix(head, xzMagic):
+		z, err := xz.NewReader(in)
 		if err != nil {
 			return err
 		}

@@ -132,7 +132,7 @@ func TestFaultsNameFileAndLine(t *testing.T) {
 		"two runs":              {a + strings.ReplaceAll(a, " 283 ", " 9283 "), "stdin:65:", "stdin:2", "two runs"},
 		"a copy that differs":   {a + strings.ReplaceAll(a, " 281 ", " 9281 "), "stdin:65:", "stdin:2", "two runs"},
 		"long line":             {header + strings.Repeat("x", mpiuse.MaxLine+1), "stdin:2:", "64 KiB"},
-		"binary":                {"\xfd7zXZ\x00", "stdin:1:", "gzip or zstd"},
+		"binary":                {"PK\x03\x04\x00", "stdin:1:", "zip archive"},
 		"empty":                 {"", "no mpiuse rows in stdin"},
 	} {
 		t.Run(name, func(t *testing.T) {

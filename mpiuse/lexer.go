@@ -89,7 +89,7 @@ func (x *lexer) classify(line []byte) (token, error) {
 		return nothing, nil
 	}
 	if bytes.IndexByte(line, 0) >= 0 {
-		return nothing, errors.New("binary data; expected a text log, plain or compressed with gzip or zstd (unpack a tar or zip archive first)")
+		return nothing, errors.New("binary data; expected a text log, plain or compressed with gzip, zstd, bzip2 or xz (unpack a tar or zip archive first)")
 	}
 	if bytes.IndexByte(line, '\r') >= 0 {
 		return nothing, errors.New("some lines end in a bare carriage return; convert them with: tr '\\r' '\\n'")

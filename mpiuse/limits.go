@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	errLongLine = fmt.Errorf("a line is longer than the limit of %d KiB; expected a plain, gzip or zstd log with a row on each line", MaxLine>>10)
+	errLongLine = fmt.Errorf("a line is longer than the limit of %d KiB; expected a log with a row on each line", MaxLine>>10)
 	errTooBig   = fmt.Errorf("the log is past the limit of %d GiB or %d lines of text; split it by step or rank", MaxText>>30, maxLines)
 	errNoLog    = fmt.Errorf("no header or row within the limit of %d lines; expected the columns: %s", maxTitle, header)
 )

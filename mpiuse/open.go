@@ -28,8 +28,8 @@ type Logs struct {
 }
 
 // Open finds the steps in some logs. A path is a folder, a file, or "-" for
-// standard input. A file is plain, gzip or zstd, and may hold any ranks and
-// steps. Open keeps no rows, so a bad one may show only when its step is read.
+// standard input. A file is plain, gzip, zstd, bzip2 or xz, and may hold any ranks
+// and steps. Open keeps no rows, so a bad one may show only when its step is read.
 func Open(paths []string, o Options) (*Logs, error) {
 	files, err := gather(paths, o.Stdin)
 	if err != nil {

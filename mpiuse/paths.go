@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-const packed = `(\.gz|\.zstd?)?$`
+const packed = `(\.gz|\.zstd?|\.bz2|\.xz)?$`
 
 var (
 	swiftName = regexp.MustCompile(`^mpiuse_report-rank\d+-step(\d{1,9})\.dat` + packed)

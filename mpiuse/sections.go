@@ -151,6 +151,11 @@ func (s *scanner) claim(r *Row) (bool, error) {
 	return true, nil
 }
 
+// bySWIFT tells SWIFT's own rows from a script's, which seldom fills in etic and sum.
+func (w *writer) bySWIFT() bool {
+	return w.first.Sum == w.first.Size && (w.first.Etic > w.first.Stic || w.section.file.named >= 0)
+}
+
 // restartsAt reports whether r repeats the first row, in a log whose etic and sum
 // are real and so would tell two requests apart.
 func (w *writer) restartsAt(r *Row) bool {
@@ -170,7 +175,12 @@ func (s *scanner) twice(r *Row) error {
 }
 
 func (s *scanner) finish() error {
-	// Logs from scripts have no footers either, so it takes more to call one cut.
+	for rank, w := range s.writers {
+		if w != nil && s.footless != nil && w.section.headed && w.bySWIFT() {
+			s.step.Footless = append(s.step.Footless, rank)
+		}
+	}
+	// Logs from scripts have no footers either, so it takes more to refuse one.
 	switch c := s.footless; {
 	case c == nil:
 	case s.footers:

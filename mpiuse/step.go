@@ -59,6 +59,9 @@ type Step struct {
 	// Dump says that the rows come from hang dumps, whose times count from the
 	// start of each process.
 	Dump bool
+	// Footless lists the ranks whose logs start as SWIFT's do, and lack the footer
+	// that it always writes. If requests are open too, they were cut short.
+	Footless []int
 }
 
 // A Ref names Step.Requests[Rank][Index].

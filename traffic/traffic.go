@@ -4,6 +4,7 @@ package traffic
 
 import (
 	"math"
+	"time"
 )
 
 // Time is an instant since the start of a pass, or a duration, in Step.Unit.
@@ -44,12 +45,32 @@ type Step struct {
 	Dump bool
 	// Silent lists the ranks that should have left a record and did not.
 	Silent []int
+	// Cut lists the ranks whose files end early. Their open requests prove no hang.
+	Cut []int
 	// Overwritten says that a restart of SWIFT overwrote some ranks' records.
 	Overwritten bool
+	// Holds are the stretches that an exported replay lost, which are not the program's own time.
+	Holds []Hold
+	// SyncLimit is the size up to which the program sent with Issend.
+	SyncLimit int64
+	// Timestep is the program's own account of the step, or nil.
+	Timestep *Timestep
 	// Replay is nil for a SWIFT log.
 	Replay *Replay
 	// Program is nil unless every call was recorded.
 	Program *Program
+}
+
+// A Hold is a stretch that a rank lost inside MPI or to the operating system.
+type Hold struct {
+	Rank     int32
+	From, To Time
+}
+
+// A Timestep is what a program itself reports of a step, in nanoseconds.
+type Timestep struct {
+	Wall time.Duration
+	Dead time.Duration // that a thread had no task, on average; -1 if not reported
 }
 
 // A Pass is one run through the step's traffic.
@@ -87,8 +108,11 @@ type Message struct {
 	Size       int64
 	Src, Dst   int32
 	Tag        int32
-	Subtype    uint16 // indexes Step.Subtypes
-	Sync       bool   // sent with Issend
+	// SendOrder and RecvOrder are each end's place among the posts of its rank.
+	// They settle the order of posts with equal times.
+	SendOrder, RecvOrder int32
+	Subtype              uint16 // indexes Step.Subtypes
+	Sync                 bool   // sent with Issend
 }
 
 // An End is one request. Either time may be Never.
@@ -108,6 +132,30 @@ func (m *Message) Delivered() bool { return m.Recv.Done != Never && m.Ready() !=
 // Transit is the time from Ready to the completion of the receive. Clock error
 // cannot take it below zero.
 func (m *Message) Transit() Time { return max(0, m.Recv.Done-m.Ready()) }
+
+// LateSender is how long the receive waited for the send to be posted, from its own post.
+func (m *Message) LateSender() Time {
+	if m.Ready() == Never {
+		return 0
+	}
+	return m.Ready() - m.Recv.Posted
+}
+
+// LateReceiver is how long the send waited for the receive to be posted, from its
+// own post. A buffered send waited for nobody.
+func (m *Message) LateReceiver() Time {
+	if m.Ready() == Never || m.Buffered() {
+		return 0
+	}
+	return m.Ready() - m.Send.Posted
+}
+
+// Buffered reports whether the send completed well before its receive was posted.
+// One that completed in the last tenth of the gap may be clock error.
+func (m *Message) Buffered() bool {
+	gap := m.Recv.Posted - m.Send.Posted
+	return gap > 0 && m.Send.Done < m.Recv.Posted-gap/10
+}
 
 // Stall is the part of a delivered message's transit that an idle path does not
 // account for. A log has no idle path, so there it is the whole transit.

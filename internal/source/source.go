@@ -105,6 +105,9 @@ func (s *Source) Load(step int) (*traffic.Step, error) {
 		t.Hosts = hosts[:t.Ranks]
 	}
 	t.Overwritten = s.Logs.Overwritten(step)
+	if own, known := run.Timesteps[step]; known {
+		t.Timestep = (*traffic.Timestep)(&own)
+	}
 	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
 	return t, nil
 }

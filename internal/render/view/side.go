@@ -50,13 +50,10 @@ func Open(m *traffic.Message) bool {
 		m.Recv.Posted != traffic.Never && m.Recv.Done == traffic.Never
 }
 
-// Lateness returns how long the receive waited for the send to be posted, and the
-// send for the receive. A send that completed first stopped waiting then. Both are
-// Never unless both ends were posted.
+// Lateness returns the message's two waits, or Never unless both ends were posted.
 func Lateness(m *traffic.Message) (sender, receiver traffic.Time) {
-	ready := m.Ready()
-	if ready == traffic.Never {
+	if m.Ready() == traffic.Never {
 		return traffic.Never, traffic.Never
 	}
-	return max(0, min(ready, m.Recv.Done)-m.Recv.Posted), max(0, min(ready, m.Send.Done)-m.Send.Posted)
+	return m.LateSender(), m.LateReceiver()
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -62,7 +63,13 @@ func Trace(s *mpiuse.Step, tickRate float64) (*traffic.Step, error) {
 	for _, subtype := range s.Subtypes {
 		t.Subtypes = append(t.Subtypes, subtype.Name)
 	}
+	for _, h := range s.Holds {
+		t.Holds = append(t.Holds, traffic.Hold{Rank: h.Rank, From: c.duration(int64(h.From) + add[h.Rank]), To: c.duration(int64(h.To) + add[h.Rank])})
+	}
 	pass := c.pass(pairs, lone)
+	if len(lone) > 0 || slices.ContainsFunc(pass.Messages, func(m traffic.Message) bool { return max(m.Send.Done, m.Recv.Done) == traffic.Never }) {
+		t.Cut = s.Footless
+	}
 	t.Pass = func(int) (*traffic.Pass, error) { return pass, nil }
 	return t, nil
 }
@@ -119,9 +126,10 @@ func (c *clock) end(ref mpiuse.Ref) traffic.End {
 func (c *clock) half(ref mpiuse.Ref) traffic.Message {
 	r, missing := c.step.At(ref), traffic.End{Posted: traffic.Never, Done: traffic.Never}
 	m := traffic.Message{Send: c.end(ref), Recv: missing, Src: ref.Rank, Dst: r.Peer,
-		Size: r.Size, Tag: r.Tag, Subtype: r.Subtype}
+		Size: r.Size, Tag: r.Tag, Subtype: r.Subtype, SendOrder: ref.Index}
 	if !r.Send {
 		m.Send, m.Recv, m.Src, m.Dst = m.Recv, m.Send, m.Dst, m.Src
+		m.SendOrder, m.RecvOrder = 0, ref.Index
 	}
 	return m
 }
@@ -134,7 +142,7 @@ func (c *clock) pass(pairs []mpiuse.Pair, lone []mpiuse.Ref) *traffic.Pass {
 		wg.Go(func() {
 			for i := from; i < min(from+share, len(pairs)); i++ {
 				p.Messages[i] = c.half(pairs[i].Send)
-				p.Messages[i].Recv = c.end(pairs[i].Recv)
+				p.Messages[i].Recv, p.Messages[i].RecvOrder = c.end(pairs[i].Recv), pairs[i].Recv.Index
 			}
 		})
 	}
