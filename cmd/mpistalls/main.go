@@ -56,7 +56,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		// Rank 0 has most likely met the same mistake, and ends the job with one message.
 		// If the job goes on, the mistake may be this host's, so its first rank tells.
 		time.Sleep(2 * time.Second)
-		if !launch.FirstOnHost() {
+		if place.Local > 0 {
 			stderr = io.Discard
 		}
 	}

@@ -1,24 +1,23 @@
 package launch
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// The names of the two families of MPI.
-const (
-	OpenMPI = "openmpi"
-	MPICH   = "mpich"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Launcher is an mpirun.
 type Launcher struct {
-	Name string // OpenMPI or MPICH
+	Name string // the family of its library: traffic.OpenMPI or traffic.MPICH
 	Path string
+	// foreign marks one whose options are unknown, such as Cray's PALS or mpirun_rsh.
+	foreign bool
 }
 
 var errNone = errors.New("no MPI is installed, or its mpirun is not on the PATH; " +
@@ -37,7 +36,7 @@ func Installed() (found []Launcher) {
 
 // Find returns the launcher that a user named: a family, a program, or "" for the default.
 func Find(name string) (Launcher, error) {
-	if name != "" && name != OpenMPI && name != MPICH {
+	if name != "" && name != traffic.OpenMPI && name != traffic.MPICH {
 		l, err := at(name)
 		if err != nil {
 			return l, fmt.Errorf("%w; --launcher takes openmpi, mpich or the path of an mpirun or srun", err)
@@ -61,15 +60,16 @@ func at(name string) (Launcher, error) {
 		return Launcher{}, err
 	}
 	if family := familyOf(resolve(path)); family != "" {
-		return Launcher{family, path}, nil
+		return Launcher{Name: family, Path: path}, nil
 	}
 	if isSrun(path) { // It starts either family, and its ranks load the default one.
-		return Launcher{append(Installed(), Launcher{Name: MPICH})[0].Name, path}, nil
+		return Launcher{Name: append(Installed(), Launcher{Name: traffic.MPICH})[0].Name, Path: path}, nil
 	}
-	if version, _ := exec.Command(path, "--version").Output(); strings.Contains(string(version), "Open") {
-		return Launcher{OpenMPI, path}, nil
+	version, _ := exec.Command(path, "--version").Output()
+	if bytes.Contains(version, []byte("Open")) || bytes.Contains(version, []byte("Spectrum")) {
+		return Launcher{Name: traffic.OpenMPI, Path: path}, nil
 	}
-	return Launcher{MPICH, path}, nil
+	return Launcher{Name: traffic.MPICH, Path: path, foreign: !bytes.Contains(version, []byte("HYDRA"))}, nil
 }
 
 func isSrun(path string) bool { return filepath.Base(path) == "srun" }
@@ -83,9 +83,9 @@ func resolve(path string) string {
 func familyOf(program string) string {
 	switch name := filepath.Base(program); {
 	case slices.Contains([]string{"orterun", "orted", "prterun", "prted", "prte"}, name):
-		return OpenMPI
-	case strings.Contains(name, "hydra"):
-		return MPICH
+		return traffic.OpenMPI
+	case strings.Contains(name, "hydra"), name == "mpispawn": // the daemon of mpirun_rsh
+		return traffic.MPICH
 	}
 	return ""
 }

@@ -7,12 +7,16 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Job is this program, run as the ranks of an MPI job.
@@ -43,31 +47,48 @@ func (j Job) Run(ctx context.Context) (int, error) {
 	defer stderr.flush()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, stderr
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+	if dir := filepath.Dir(j.Launcher.Path); !slices.Contains(filepath.SplitList(os.Getenv("PATH")), dir) {
+		// Intel's mpirun is a script that runs the first mpiexec.hydra on the PATH, whoever's that is.
+		cmd.Env = append(cmd.Env, "PATH="+dir+":"+os.Getenv("PATH"))
+	}
 	return wait(cmd)
 }
 
 // defaults lets ranks outnumber cores, and binds each to a core of its own only
 // when that is all that it could have.
 func (j Job) defaults() (args []string) {
-	if isSrun(j.Launcher.Path) {
+	switch {
+	case isSrun(j.Launcher.Path):
 		return []string{"--kill-on-bad-exit"}
+	case j.Launcher.foreign:
+		return nil
 	}
 	given := func(word string) bool {
 		return slices.ContainsFunc(j.LauncherArgs, func(a string) bool { return strings.Contains(a, word) })
 	}
-	if j.Launcher.Name == OpenMPI && !given("oversubscribe") && !given("OVERSUBSCRIBE") {
+	if j.Launcher.Name == traffic.OpenMPI && !given("oversubscribe") && !given("OVERSUBSCRIBE") {
 		args = append(args, "--oversubscribe")
 	}
 	if given("bind") || given("map-by") || given("rankfile") || given("-rf") || given("cpu") {
 		return args
 	}
-	if cores := runtime.NumCPU(); j.Processes <= cores && j.Processes*j.Threads > cores {
-		if j.Launcher.Name == OpenMPI {
+	if cores := runtime.NumCPU(); !j.maySpanHosts() && j.Processes <= cores && j.Processes*j.Threads > cores {
+		if j.Launcher.Name == traffic.OpenMPI {
 			return append(args, "--bind-to", "core:overload-allowed")
 		}
 		return append(args, "-bind-to", "core")
 	}
 	return append(args, "--bind-to", "none")
+}
+
+var hostOption = regexp.MustCompile(`^--?(H|f|hosts?|(default-)?hostfile|machine(file)?|ppn|N|npernode)([= ]|$)`)
+
+// maySpanHosts reports whether the launcher has other hosts than this one to use,
+// so that this one's cores say nothing about a rank's share.
+func (j Job) maySpanHosts() bool {
+	nodes, _ := number("SLURM_JOB_NUM_NODES")
+	return nodes > 1 || slices.ContainsFunc(j.LauncherArgs, hostOption.MatchString) ||
+		slices.ContainsFunc([]string{"PBS_NODEFILE", "LSB_MCPU_HOSTS", "PE_HOSTFILE", "HYDRA_HOST_FILE"}, isSet)
 }
 
 // Self runs this program with other arguments, and returns its exit code.

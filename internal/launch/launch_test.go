@@ -3,11 +3,14 @@ package launch
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // environment leaves only these NAME=VALUE words set, besides the PATH.
@@ -39,9 +42,12 @@ func TestCurrent(t *testing.T) {
 		srunTask + "PMIX_RANK=3":           {3, 4, 1},
 		srunTask + "PMI_RANK=3 PMI_SIZE=4": {3, 4, 1},
 		// An mpirun in a Slurm job starts its daemons with srun.
-		srunTask + openMPIRank: {5, 8, 2},
-		srunTask + hydraRank:   {5, 8, 2},
-		"PALS_RANKID=6":        {6, 0, 0},
+		srunTask + openMPIRank:                               {5, 8, 2},
+		srunTask + hydraRank:                                 {5, 8, 2},
+		srunTask + "PMI_ID=5 PMI_PORT=a:1 MPI_LOCALRANKID=2": {5, 0, 2},
+		"MV2_COMM_WORLD_RANK=5 MV2_COMM_WORLD_SIZE=8 MV2_COMM_WORLD_LOCAL_RANK=2": {5, 8, 2},
+		"MPIRUN_RANK=5 MPIRUN_NPROCS=8":                                           {5, 8, 0},
+		"PALS_RANKID=6":                                                           {6, 0, 0},
 	} {
 		environment(t, words)
 		if got, launched := Current(); launched != (want != nil) || launched && got != *want {
@@ -70,20 +76,23 @@ func prefix(t *testing.T, program, version, library string) string {
 
 func TestAnMPIOnThePathGivesItsLauncherAndLibrary(t *testing.T) {
 	for _, c := range []struct{ program, version, library, family string }{
-		{"orterun", "", "libmpi.so.40", OpenMPI},
-		{"wrapper", "mpirun Open MPI 5.0", "libmpi.so.40", OpenMPI},
-		{"mpiexec.hydra", "", "libmpi.so.12", MPICH},
-		{"wrapper", "Intel MPI Library", "release/libmpi.so.12", MPICH},
+		{"orterun", "", "libmpi.so.40", traffic.OpenMPI},
+		{"wrapper", "mpirun Open MPI 5.0", "libmpi.so.40", traffic.OpenMPI},
+		{"mpiexec.hydra", "", "libmpi.so.12", traffic.MPICH},
+		{"wrapper", "Intel MPI Library", "release/libmpi.so.12", traffic.MPICH},
+		{"mpiexec.hydra", "", "libmpi.so.0", traffic.MPICH},
+		{"wrapper", "mpiexec version 1.2", "libmpi_gnu_123.so.12", traffic.MPICH},
+		{"wrapper", "mpirun IBM Spectrum MPI", "libmpi_ibm.so.3", traffic.OpenMPI},
 	} {
 		dir := prefix(t, c.program, c.version, c.library)
 		t.Setenv("PATH", dir+"/bin")
 		for _, name := range []string{"", c.family, dir + "/bin/mpirun"} {
-			if got, err := Find(name); err != nil || got != (Launcher{c.family, dir + "/bin/mpirun"}) {
+			if got, err := Find(name); err != nil || got.Name != c.family || got.Path != dir+"/bin/mpirun" {
 				t.Errorf("%v: Find(%q) = %v, %v", c, name, got, err)
 			}
 		}
 		for _, words := range []string{"", srunTask + "PMIX_RANK=3", srunTask + "PMI_RANK=3"} {
-			if environment(t, words); Libraries()[0] != dir+"/lib/"+c.library {
+			if environment(t, words); !slices.Equal(Libraries(), []string{dir + "/lib/" + c.library}) {
 				t.Errorf("%v with %q: got %v", c, words, Libraries())
 			}
 		}
@@ -92,16 +101,17 @@ func TestAnMPIOnThePathGivesItsLauncherAndLibrary(t *testing.T) {
 
 func TestWithoutAnMPIOnThePath(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	for name, want := range map[string]string{"": "apt-get install", MPICH: "no mpirun of mpich", "/no/mpirun": "--launcher takes"} {
+	for name, want := range map[string]string{"": "apt-get install", traffic.MPICH: "no mpirun of mpich", "/no/mpirun": "--launcher takes"} {
 		if _, err := Find(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Find(%q) = %v, want %q", name, err, want)
 		}
 	}
+	sonames := map[string][]string{traffic.OpenMPI: {"libmpi.so.40"}, traffic.MPICH: {"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi.so.0"}}
 	for words, want := range map[string][]string{
-		openMPIRank:              sonames[OpenMPI],
-		hydraRank:                sonames[MPICH],
-		srunTask + "PMIX_RANK=3": slices.Concat(sonames[OpenMPI], sonames[MPICH]),
-		srunTask + "PMI_RANK=3":  slices.Concat(sonames[MPICH], sonames[OpenMPI]),
+		openMPIRank:              sonames[traffic.OpenMPI],
+		hydraRank:                sonames[traffic.MPICH],
+		srunTask + "PMIX_RANK=3": slices.Concat(sonames[traffic.OpenMPI], sonames[traffic.MPICH]),
+		srunTask + "PMI_RANK=3":  slices.Concat(sonames[traffic.MPICH], sonames[traffic.OpenMPI]),
 	} {
 		if environment(t, words); !slices.Equal(Libraries(), want) {
 			t.Errorf("with %q: got %v, want %v", words, Libraries(), want)
@@ -109,13 +119,50 @@ func TestWithoutAnMPIOnThePath(t *testing.T) {
 	}
 }
 
+func TestALauncherWithNoLibraryNeverGetsTheSystems(t *testing.T) {
+	dir, module := prefix(t, "pals", "mpiexec version 1.2", "libpals.so"), prefix(t, "cc", "", "libmpi_gnu_123.so.12")
+	t.Setenv("PATH", dir+"/bin")
+	for words, want := range map[string]string{
+		"PALS_RANKID=0":                                    dir + "/lib/libmpi.so.12", // which is missing, so the load fails
+		"PALS_RANKID=0 CRAY_MPICH_DIR=" + module:           module + "/lib/libmpi_gnu_123.so.12",
+		"PALS_RANKID=0 LD_LIBRARY_PATH=" + module + "/lib": module + "/lib/libmpi_gnu_123.so.12",
+	} {
+		if environment(t, words); !slices.Equal(Libraries(), []string{want}) {
+			t.Errorf("with %q: got %v, want %s", words, Libraries(), want)
+		}
+	}
+	if l, err := Find(""); err != nil || (Job{Launcher: l, Processes: 1, Threads: 1}).defaults() != nil {
+		t.Errorf("%v, %v: an unknown launcher gets options", l, err)
+	}
+}
+
+func TestCheckLoaded(t *testing.T) {
+	own, other := prefix(t, "a", "", "libmpi.so.12")+"/lib/libmpi.so.12", prefix(t, "b", "", "libmpi.so.12")+"/lib/libmpi.so.12"
+	if CheckLoaded(own, []string{own}) != nil || CheckLoaded(other, []string{"libmpi.so.12"}) != nil || CheckLoaded(other, []string{own}) == nil {
+		t.Error("only a library that is none of the candidates is to be refused")
+	}
+}
+
+func TestAJobOnSeveralHostsIsNotBoundByThisOnesCores(t *testing.T) {
+	for given, want := range map[[2]string]string{
+		{"", ""}: "core", {"-f hosts", ""}: "none", {"-hosts a,b", ""}: "none",
+		{"", "SLURM_JOB_NUM_NODES=4"}: "none", {"", "SLURM_JOB_NUM_NODES=1"}: "core", {"", "PBS_NODEFILE=/x"}: "none",
+	} {
+		environment(t, given[1])
+		job := Job{Launcher: Launcher{Name: traffic.MPICH}, LauncherArgs: strings.Fields(given[0]), Processes: runtime.NumCPU(), Threads: 3}
+		if got := job.defaults(); got[1] != want {
+			t.Errorf("%q: got %v, want %s", given, got, want)
+		}
+	}
+}
+
 func TestCheckFamily(t *testing.T) {
 	for words, refused := range map[string]string{
-		openMPIRank: MPICH, hydraRank: OpenMPI, srunTask: OpenMPI, srunTask + openMPIRank: MPICH,
+		openMPIRank: traffic.MPICH, hydraRank: traffic.OpenMPI, srunTask: traffic.OpenMPI, srunTask + openMPIRank: traffic.MPICH,
 		srunTask + "PMIX_RANK=3": "", srunTask + "PMI_RANK=3": "",
 	} {
 		environment(t, words)
-		for _, family := range []string{OpenMPI, MPICH} {
+		for _, family := range []string{traffic.OpenMPI, traffic.MPICH} {
 			if err := CheckFamily(family, "lib"); (err != nil) != (family == refused) {
 				t.Errorf("%s with %q: %v", family, words, err)
 			}
@@ -128,11 +175,11 @@ func TestDefaultsGiveWayToTheUser(t *testing.T) {
 		launcher    Launcher
 		given, want string
 	}{
-		{Launcher{OpenMPI, "mpirun"}, "", "--oversubscribe --bind-to none"},
-		{Launcher{OpenMPI, "mpirun"}, "--map-by slot:PE=3", "--oversubscribe"},
-		{Launcher{OpenMPI, "mpirun"}, "--map-by :OVERSUBSCRIBE", ""},
-		{Launcher{MPICH, "mpirun"}, "-bind-to core:3", ""},
-		{Launcher{OpenMPI, "/usr/bin/srun"}, "", "--kill-on-bad-exit"},
+		{Launcher{Name: traffic.OpenMPI, Path: "mpirun"}, "", "--oversubscribe --bind-to none"},
+		{Launcher{Name: traffic.OpenMPI, Path: "mpirun"}, "--map-by slot:PE=3", "--oversubscribe"},
+		{Launcher{Name: traffic.OpenMPI, Path: "mpirun"}, "--map-by :OVERSUBSCRIBE", ""},
+		{Launcher{Name: traffic.MPICH, Path: "mpirun"}, "-bind-to core:3", ""},
+		{Launcher{Name: traffic.OpenMPI, Path: "/usr/bin/srun"}, "", "--kill-on-bad-exit"},
 	} {
 		job := Job{Launcher: c.launcher, LauncherArgs: strings.Fields(c.given), Processes: 1, Threads: 1}
 		if got := strings.Join(job.defaults(), " "); got != c.want {

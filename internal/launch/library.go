@@ -2,37 +2,89 @@ package launch
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
-var sonames = map[string][]string{
-	OpenMPI: {"libmpi.so.40"},
-	MPICH:   {"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"},
+// libraryNames are patterns, the commonest first. MVAPICH 4 has libmpi.so.0, and
+// Cray names its library after the compiler, as in libmpi_gnu_123.so.12.
+var libraryNames = map[string][]string{
+	traffic.OpenMPI: {"libmpi.so.40", "libmpi.so.[2-9]0", "libmpi_ibm.so.[0-9]"},
+	traffic.MPICH:   {"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi.so.0", "libmpi_*.so.12"},
 }
 
-// Libraries lists where to look for the MPI library, the best guess first: beside
-// the launcher that started this process, beside the mpirun on the PATH, and
-// wherever the dynamic linker looks.
+// Libraries lists where to look for the MPI library, the best guess first. Where
+// the launcher has a library of its own, no other is listed: a replay on the wrong
+// library would look right.
 func Libraries() (candidates []string) {
-	programs, installed := ancestors(), Installed()
-	for _, l := range installed {
-		programs = append(programs, resolve(l.Path))
+	if program := ancestor(); program != "" {
+		return ownLibraries(program, familyOf(program))
 	}
+	installed := Installed()
 	for _, family := range families(installed) {
-		for _, program := range programs {
-			if f := familyOf(program); f == family || f == "" {
-				candidates = append(candidates, beside(program, family)...)
-			}
-			if familyOf(program) == family && isSystem(program) {
-				break // The dynamic linker knows where the system's own library is.
+		i := slices.IndexFunc(installed, func(l Launcher) bool { return l.Name == family })
+		if i >= 0 && !isSystem(resolve(installed[i].Path)) && candidates == nil {
+			return ownLibraries(resolve(installed[i].Path), family)
+		}
+		candidates = append(candidates, matching(moduleFolders(), family)...)
+		for _, name := range libraryNames[family] {
+			if !strings.ContainsAny(name, "[*") { // The dynamic linker knows the system's folders.
+				candidates = append(candidates, name)
 			}
 		}
-		candidates = append(candidates, sonames[family]...)
 	}
 	return candidates
+}
+
+// ownLibraries lists the family's libraries under the prefix of a launcher. One that
+// is installed apart, as Cray's is, has the library that the loaded modules name.
+// Failing both, it gives the path where the library should have been.
+func ownLibraries(program, family string) []string {
+	prefix := filepath.Join(program, "../..")
+	var folders []string
+	for _, dir := range []string{"lib", "lib64", "lib/release", "lib/*-linux-gnu"} {
+		found, _ := fs.Glob(os.DirFS(prefix), dir)
+		for _, f := range found {
+			folders = append(folders, filepath.Join(prefix, f))
+		}
+	}
+	for _, folders := range [][]string{folders, moduleFolders()} {
+		if paths := matching(folders, family); paths != nil {
+			return paths
+		}
+	}
+	return []string{filepath.Join(prefix, "lib", libraryNames[family][0])}
+}
+
+// moduleFolders are where 'module load' says that libraries are.
+func moduleFolders() (folders []string) {
+	if cray := os.Getenv("CRAY_MPICH_DIR"); cray != "" {
+		folders = append(folders, filepath.Join(cray, "lib"))
+	}
+	return append(folders, filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))...)
+}
+
+// matching lists the family's libraries in the first folder that has any.
+func matching(folders []string, family string) (paths []string) {
+	for _, dir := range folders {
+		for _, pattern := range libraryNames[family] {
+			names, _ := fs.Glob(os.DirFS(dir), pattern)
+			for _, name := range names {
+				if path := filepath.Join(dir, name); !slices.Contains(paths, path) {
+					paths = append(paths, path)
+				}
+			}
+		}
+		if paths != nil {
+			break
+		}
+	}
+	return paths
 }
 
 func isSystem(program string) bool { return filepath.Dir(program) == "/usr/bin" }
@@ -42,9 +94,9 @@ func isSystem(program string) bool { return filepath.Dir(program) == "/usr/bin" 
 func started() string {
 	switch {
 	case isSet("OMPI_COMM_WORLD_RANK"):
-		return OpenMPI
-	case isSet("HYDI_CONTROL_FD"), isSet("MPI_LOCALRANKID"):
-		return MPICH
+		return traffic.OpenMPI
+	case isSet("HYDI_CONTROL_FD"), isSet("MPI_LOCALRANKID"), isSet("MPIRUN_RANK"), isSet("MV2_COMM_WORLD_RANK"):
+		return traffic.MPICH
 	}
 	return ""
 }
@@ -55,18 +107,18 @@ func families(installed []Launcher) []string {
 	if family := started(); family != "" {
 		return []string{family}
 	}
-	first := OpenMPI
+	first := traffic.OpenMPI
 	switch {
 	case len(installed) > 0 && !isSystem(resolve(installed[0].Path)):
 		first = installed[0].Name
 	case isSet("PMIX_RANK"):
 	case isSet("PMI_RANK"):
-		first = MPICH
+		first = traffic.MPICH
 	case len(installed) > 0:
 		first = installed[0].Name
 	}
-	order := []string{OpenMPI, MPICH}
-	if first == MPICH {
+	order := []string{traffic.OpenMPI, traffic.MPICH}
+	if first == traffic.MPICH {
 		slices.Reverse(order)
 	}
 	return order
@@ -79,9 +131,12 @@ const wrongLibrary = "so it is not the launcher's library; name the right one wi
 func CheckFamily(family, library string) error {
 	_, launched := Current()
 	switch launcher := started(); {
-	case launcher != "" && launcher != family:
+	case launcher != "" && launcher != family && family != traffic.StandardABI:
 		return fmt.Errorf("the launcher is %s's, but the library is %s, %s", launcher, library, wrongLibrary)
-	case launcher == "" && family == OpenMPI && launched && isSet("SLURM_STEP_ID") && !isSet("PMIX_RANK") && !isSet("PMI_RANK"):
+	case isSet("I_MPI_MPIRUN") && !strings.Contains(library, "Intel"):
+		return fmt.Errorf("the launcher is Intel's mpirun, but the library is %s, so it is not the launcher's library; "+
+			"source Intel MPI's vars.sh, or put its bin folder first on the PATH", library)
+	case launcher == "" && family == traffic.OpenMPI && launched && isSet("SLURM_STEP_ID") && !isSet("PMIX_RANK") && !isSet("PMI_RANK"):
 		return fmt.Errorf("srun offers no PMIx, which %s needs, %s", library, wrongLibrary)
 	}
 	return nil
@@ -95,27 +150,31 @@ func CheckSize(size int, library string) error {
 	return nil
 }
 
-// beside lists the family's libraries that exist under the prefix of a program.
-func beside(program, family string) (paths []string) {
-	for _, dir := range []string{"lib", "lib64", "lib/release"} {
-		for _, name := range sonames[family] {
-			if path := filepath.Join(program, "../..", dir, name); resolve(path) != "" {
-				paths = append(paths, path)
-			}
-		}
+// CheckLoaded refuses a library that is none of the candidates. A preloaded profiler
+// brings the library that it was linked with.
+func CheckLoaded(path string, candidates []string) error {
+	if slices.ContainsFunc(candidates, func(c string) bool { return !strings.Contains(c, "/") || sameFile(c, path) }) {
+		return nil
 	}
-	return paths
+	return fmt.Errorf("%s was in the process already, and the launcher's library is %s; "+
+		"build the preloaded tool with the launcher's MPI, or choose %[1]s with --mpi-lib", path, candidates[0])
 }
 
-// ancestors lists the launcher programs above this process, nearest first.
-func ancestors() (programs []string) {
+func sameFile(a, b string) bool {
+	x, _ := os.Stat(a)
+	y, _ := os.Stat(b)
+	return os.SameFile(x, y)
+}
+
+// ancestor is the nearest launcher or launcher's daemon above this process, or "".
+func ancestor() string {
 	for pid := fmt.Sprint(os.Getppid()); pid != "0" && pid != ""; {
 		if program := resolve("/proc/" + pid + "/exe"); familyOf(program) != "" {
-			programs = append(programs, program)
+			return program
 		}
 		status, _ := os.ReadFile("/proc/" + pid + "/status")
 		_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
 		pid, _, _ = strings.Cut(rest, "\n")
 	}
-	return programs
+	return ""
 }

@@ -3,6 +3,7 @@
 package replay
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"runtime"
@@ -79,7 +80,7 @@ func (p *process) join() error {
 		return err
 	}
 	name := fmt.Sprintf("%s (%s)", lib.Version, lib.Path)
-	if err := launch.CheckFamily(string(lib.Family), name); err != nil {
+	if err := cmp.Or(launch.CheckFamily(string(lib.Family), name), launch.CheckLoaded(lib.Path, p.Libraries)); err != nil {
 		return err
 	}
 	level := mpi.Multiple

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // The built-in grids. Those of the two MPIs have their library's Family as name.
 const (
-	openMPI = launch.OpenMPI
-	mpich   = launch.MPICH
+	openMPI = traffic.OpenMPI
+	mpich   = traffic.MPICH
 	ucx     = "ucx"
 	swift   = "swift"
 	// Auto stands for the grids that suit each library.
