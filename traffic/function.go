@@ -1,6 +1,9 @@
 package traffic
 
+import "strings"
+
 // A Function is an MPI function. Recordings store its name, never its number.
+// A large-count form, such as MPI_Send_c, is the same Function as its plain form.
 type Function uint16
 
 // A Class is what an analysis or a replay needs to know of a function.
@@ -20,29 +23,64 @@ const (
 	Neighbour              // a member needs its neighbours in the topology
 	Managing               // makes or frees a communicator, together with its members
 	Marking                // MPI_Pcontrol
+	Joint                  // a one-sided or file call that all members make, and may wait in: MPI_Win_fence
+	Closing                // MPI_Finalize and MPI_Abort
 )
 
+// Collective reports whether the class is one of MPI's collective operations.
+func (c Class) Collective() bool { return AllToAll <= c && c <= Neighbour }
+
 type function struct {
-	name  string
-	class Class
+	name, parameters string
+	class            Class
+	blocking         Function
 }
 
-var functions = []function{
-	{"MPI_Send", Blocking}, {"MPI_Recv", Blocking}, {"MPI_Isend", Posting}, {"MPI_Irecv", Posting},
-	{"MPI_Wait", Waiting}, {"MPI_Test", Testing}, {"MPI_Barrier", AllToAll}, {"MPI_Bcast", OneToAll},
+var functions, functionByName = expand(operations)
+
+// expand derives each operation's non-blocking and persistent functions from its blocking one.
+func expand(operations []operation) (list []function, byName map[string]Function) {
+	byName = map[string]Function{}
+	for _, op := range operations {
+		blocking := Function(len(list))
+		for form, name := range strings.Fields(op.names) {
+			f := function{name, op.parameters, op.class, blocking}
+			posting := strings.TrimSuffix(op.parameters, " status")
+			switch {
+			case form == 1 && (op.class.Collective() || op.class == Managing):
+				f.parameters = posting + " newrequest"
+			case form == 1:
+				f.parameters, f.class = posting+" newrequest", Posting
+			case form == 2 && op.class.Collective():
+				f.parameters, f.class = posting+" _ newrequest +persistent", Timed
+			case form == 2:
+				f.parameters, f.class = posting+" newrequest +persistent", Timed
+			}
+			byName[name] = Function(len(list))
+			list = append(list, f)
+		}
+	}
+	return list, byName
 }
+
+// Functions is the number of functions. They are numbered from 0.
+func Functions() int { return len(functions) }
 
 // Lookup finds a function by its C name, such as "MPI_Isend".
 func Lookup(name string) (Function, bool) {
-	for i, f := range functions {
-		if f.name == name {
-			return Function(i), true
-		}
-	}
-	return 0, false
+	f, ok := functionByName[name]
+	return f, ok
 }
 
 func (f Function) String() string { return functions[f].name }
 
-// Class gives a non-blocking collective the class of its blocking form.
+// Class gives a non-blocking collective the class of its blocking form. A call
+// that only prepares a persistent request is Timed: MPI_Start posts it.
 func (f Function) Class() Class { return functions[f].class }
+
+// Blocking is MPI_Bcast for MPI_Ibcast and MPI_Bcast_init, and so on. Any other function is its own.
+func (f Function) Blocking() Function { return functions[f].blocking }
+
+// Parameters names the C parameters in order, with _ for one that is not
+// recorded. A word that starts with + is a trait of the function instead.
+func (f Function) Parameters() []string { return strings.Fields(functions[f].parameters) }
