@@ -32,28 +32,48 @@ func launchWithFault(t *testing.T, m mpitest.MPI, step, fault string, more ...st
 }
 
 func TestCompareGate(t *testing.T) {
-	m := mpitest.MPICH
-	mpitest.Need(t, m.Launcher, m.CC)
-	plain := launchWithFault(t, m, "16", "", "--repeat", "9")
-	single := launchWithFault(t, m, "2", "")
-	corrupt := launchWithFault(t, m, "16", "flip:0:10:0", "--warmup", "0")
-	plots := t.TempDir()
-	for _, c := range []struct {
-		args []string
-		exit int
-		says []string
-	}{
-		{[]string{plain, single}, 0, []string{"Too few passes", "The traffic differs"}},
-		{[]string{plain, single, "--fail-on-regression"}, 2, []string{"too few passes to rule out"}},
-		{[]string{plain, corrupt, "--fail-on-regression", "--json"}, 1, []string{`"outcome": "failed"`, "corrupt (rank"}},
-		{[]string{plain, filepath.Dir(plain), "--markdown", "--plots", plots}, 0, []string{"| span |", "same launch", "compare-tail.png"}},
-		{[]string{plain, mpitest.Testdata("gravity-2")}, 2, []string{"neither a replay's result"}},
-	} {
-		o := mpitest.Run(t, append([]string{"compare"}, c.args...)...)
-		if o.Exit != c.exit || slices.ContainsFunc(c.says, func(s string) bool { return !strings.Contains(o.String(), s) }) {
-			t.Errorf("compare %s: wanted exit %d and %q, got %v", c.args, c.exit, c.says, o)
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		plain := launchWithFault(t, m, "16", "", "--repeat", "3")
+		single := launchWithFault(t, m, "2", "", "--env", "LD_PRELOAD=", "--env", "MODE=hunter2")
+		paced := launchWithFault(t, m, "16", "", "--repeat", "3", "--pace", "log", "--speed", "20", "--reuse-buffers")
+		corrupt := launchWithFault(t, m, "16", "flip:0:10:0", "--warmup", "0")
+		const gate = "--fail-on-regression"
+		for _, c := range []struct {
+			args []string
+			exit int
+			says []string
+		}{
+			{[]string{"compare", plain, single}, 0, []string{"Too few passes", "The traffic differs", "LD_PRELOAD", "MODE"}},
+			{[]string{"compare", plain, single, gate}, 2, []string{"cannot rule out a regression"}},
+			{[]string{"compare", plain, corrupt, gate, "--json"}, 1, []string{`"outcome": "failed"`, "corrupt (rank"}},
+			{[]string{"compare", plain, filepath.Dir(plain), gate, "--markdown", "--plots", t.TempDir()}, 2, []string{"| span |", "same launch", "compare-tail.png"}},
+			{[]string{"compare", paced, plain, gate, "--metric", "span", "--tolerance", "1e6"}, 2, []string{"At --pace log"}},
+			{[]string{"analyze", paced, "--fail-if", "corrupt"}, 2, []string{"without --reuse-buffers"}},
+			{[]string{"analyze", plain, "--fail-if", "late-sender"}, 2, []string{"late posts"}},
+			{[]string{"analyze", plain, "--fail-if", "corrupt"}, 0, nil},
+		} {
+			o := mpitest.Run(t, c.args...)
+			if o.Exit != c.exit || strings.Contains(o.String(), "hunter2") || slices.ContainsFunc(c.says, func(s string) bool { return !strings.Contains(o.String(), s) }) {
+				t.Errorf("%s: wanted exit %d and %q, got %v", c.args, c.exit, c.says, o)
+			}
 		}
+	})
+}
+
+func TestCompareCatchesAStallInOnePass(t *testing.T) {
+	if !mpitest.Long() {
+		t.Skip("needs a quiet machine; set MPISTALLS_LONG=1")
 	}
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		before, after := t.TempDir(), t.TempDir()
+		for i := range 5 {
+			launchWithFault(t, m, "6", "", "--repeat", "10", "-o", filepath.Join(before, fmt.Sprint(i)))
+			launchWithFault(t, m, "6", "slow-test:0:8000:500000", "--repeat", "10", "-o", filepath.Join(after, fmt.Sprint(i)))
+		}
+		if o := mpitest.Run(t, "compare", before, after, "--metric", "stalls.max", "--fail-on-regression"); o.Exit != 1 {
+			t.Error(o)
+		}
+	})
 }
 
 // TestCompareErrorRates needs a machine with nothing else to do.

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -89,4 +91,27 @@ func TestSweepCuresTheFlood(t *testing.T) {
 	if t.Log(r.Verdict); r.Winner == nil || r.Winner.Change.Value > 1.0/5 {
 		t.Fail()
 	}
+}
+
+func TestSweepStoresNoSecret(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		dir := t.TempDir()
+		pass := map[mpitest.MPI]string{mpitest.OpenMPI: "-x C=hunter2", mpitest.MPICH: "-genv C hunter2"}[m]
+		args := []string{exchange(5, 1000, 8).save(t), "-o", dir, "--mpi", m.Name, "--env", "A=hunter2", "--rounds", "1", "--confirm", "1", "--", "--env", "B=hunter2"}
+		for word := range strings.FieldsSeq(pass) {
+			args = append(args, "--launcher-arg", word)
+		}
+		if r := runSweep(t, args...); len(r.Ranking) != 2 || r.Ranking[1].Failure != "" {
+			t.Fatalf("%+v", r)
+		}
+		err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+			if text, _ := os.ReadFile(path); strings.Contains(path+string(text), "hunter2") {
+				t.Errorf("%s holds the secret", path)
+			}
+			return err
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	})
 }

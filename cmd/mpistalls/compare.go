@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,7 +33,7 @@ Replay with --pace asap and --repeat 10. One launch a side shows large changes;
 five show much smaller ones.
 
 With --fail-on-regression the exit code is 1 if a B is worse or failed, and 2 if
-there are too few passes to tell.`,
+the sides cannot tell: too few passes, other traffic, or the span at --pace log.`,
 		Example: `  mpistalls compare results/before results/after
   mpistalls compare results/openmpi results/mpich --markdown --plots results/figures
   mpistalls compare results/old results/new --metric span --fail-on-regression`,
@@ -77,7 +76,11 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := errors.Join(f.print(cmd, report), f.draw(cmd, sides)); err != nil || !f.gate {
 		return err
 	}
-	return regressionExit(report)
+	err := report.Gate()
+	if errors.Is(err, compare.ErrRegression) {
+		return exitError{exitLimit, err}
+	}
+	return err
 }
 
 func (f *compareFlags) draw(cmd *cobra.Command, sides []compare.Side) error {
@@ -107,18 +110,4 @@ func (f *compareFlags) draw(cmd *cobra.Command, sides []compare.Side) error {
 		cmd.PrintErrln("Wrote", file)
 	}
 	return err
-}
-
-// regressionExit lets a gate pass only on evidence that nothing is worse.
-func regressionExit(report *compare.Report) error {
-	var undecided error
-	for _, c := range report.Comparisons {
-		if c.Regression {
-			return exitError{code: exitLimit, err: fmt.Errorf("%s is a regression from %s", c.New.Name, c.Base.Name)}
-		}
-		if c.Outcome == compare.TooFew {
-			undecided = fmt.Errorf("too few passes to rule out a regression in %s; replay with a higher --repeat, or more launches", c.New.Name)
-		}
-	}
-	return undecided
 }

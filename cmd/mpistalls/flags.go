@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
 )
@@ -118,4 +120,12 @@ func (l *pollerLimits) Set(s string) error {
 		return errors.New("give the fewest pollers, the most, and how many may move at once, such as 1:3:1")
 	}
 	return nil
+}
+
+// lenientFlags returns a set that picks a few flags out of a command line.
+func lenientFlags() *pflag.FlagSet {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	set.ParseErrorsAllowlist.UnknownFlags = true
+	set.SetOutput(io.Discard)
+	return set
 }

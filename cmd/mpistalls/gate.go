@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
+	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 )
 
@@ -21,6 +22,7 @@ type gates struct {
 	limits   limitsFlag
 	junit    junitFlag
 	outcomes []gate.Outcome
+	unread   error // of the first step that could not be read
 }
 
 func addGateFlags(cmd *cobra.Command) *gates {
@@ -57,6 +59,7 @@ func (g *gates) check(r *analysis.Report) {
 
 // unreadable records a step that could not be checked.
 func (g *gates) unreadable(step int, err error) {
+	g.unread = cmp.Or(g.unread, err)
 	g.outcomes = append(g.outcomes, gate.Outcome{Step: step, Name: "the step can be read", Err: err})
 }
 
@@ -68,7 +71,7 @@ func (g *gates) finish() error {
 	crossed := 0
 	for _, o := range g.outcomes {
 		if o.Err != nil && unchecked == nil {
-			unchecked = o.Err
+			unchecked = fmt.Errorf("step %d: %w", o.Step, o.Err)
 		}
 		if o.Crossed {
 			if crossed++; crossed <= printed {
@@ -79,21 +82,29 @@ func (g *gates) finish() error {
 	if crossed > printed {
 		fmt.Fprintf(g.cmd.ErrOrStderr(), "mpistalls: and %d more; --junit lists them all\n", crossed-printed)
 	}
-	if err := errors.Join(unchecked, g.writeJUnit()); err != nil || crossed == 0 {
-		return err
+	if err := errors.Join(g.unread, g.writeJUnit()); err != nil || crossed == 0 {
+		return cmp.Or(err, unchecked)
 	}
-	return exitError{code: exitLimit}
+	return exitError{exitLimit, unchecked}
 }
 
 func (g *gates) writeJUnit() error {
 	if g.junit == "" {
 		return nil
 	}
-	err := outfile.Write(string(g.junit), func(w io.Writer) error { return gate.WriteJUnit(w, g.outcomes) })
-	if err != nil {
-		return fmt.Errorf("--junit: %w; give a path that can be written", err)
+	return gate.JUnitFile(g.junit).Write(g.outcomes)
+}
+
+// guardJUnit finds --junit by itself, since a mistake in another flag ends the parsing.
+func guardJUnit(root *cobra.Command, args []string) (finish func(error)) {
+	set := lenientFlags()
+	path, help := set.String("junit", "", ""), set.BoolP("help", "h", false, "")
+	_ = set.Parse(args)
+	cmd, _, _ := root.Find(args)
+	if place, _ := launch.Current(); *path == "" || *help || cmd.Flags().Lookup("junit") == nil || place.Rank > 0 {
+		return func(error) {}
 	}
-	return nil
+	return gate.JUnitFile(*path).Guard()
 }
 
 type limitsFlag []*gate.Expr

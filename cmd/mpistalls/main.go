@@ -48,7 +48,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCompletion(root)
+	finishJUnit := guardJUnit(root, args)
 	err := root.ExecuteContext(context.Background())
+	finishJUnit(err)
 	if _, _, unknown := root.Find(args); err != nil && unknown != nil && err.Error() == unknown.Error() {
 		err = fmt.Errorf("%s\nPut a command first, as in 'mpistalls analyze my-run/'; 'mpistalls --help' lists them", strings.TrimSpace(err.Error()))
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
 )
@@ -90,7 +88,11 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, thresholdIn(f.plan.Args)), func(p sweep.Progress) { cmd.PrintErrln(p) })
+	in := inputIn(f.plan.Args)
+	if _, logged, err := in.analyze(logs); err == nil { // If not, the first replay says why.
+		f.plan.Whole = sweep.Length(logged)
+	}
+	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, in.stallOptions()), func(p sweep.Progress) { cmd.PrintErrln(p) })
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted; to resume, repeat the command with -o %s", shellquote.Join(f.dir))
 	}
@@ -121,13 +123,10 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 	return f.plan.AddAxes(f.env, f.flags, f.launcherArgs)
 }
 
-// thresholdIn finds --threshold among replay's arguments, since a result does not
-// keep it. Replay itself refuses a bad one.
-func thresholdIn(args []string) (o analysis.Options) {
-	set := pflag.NewFlagSet("replay", pflag.ContinueOnError)
-	set.ParseErrorsAllowlist.UnknownFlags = true
-	set.SetOutput(io.Discard)
-	set.DurationVar(&o.Threshold, "threshold", 0, "")
+// inputIn reads the flags about the log among replay's arguments. Replay itself refuses bad ones.
+func inputIn(args []string) *input {
+	in, set := addInputFlags(&cobra.Command{}).addThresholdFlag(), lenientFlags()
+	set.AddFlagSet(in.cmd.Flags())
 	_ = set.Parse(args)
-	return o
+	return in
 }

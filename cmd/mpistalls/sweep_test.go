@@ -8,11 +8,11 @@ import (
 
 func TestASweepCountsStallsAtTheThresholdGiven(t *testing.T) {
 	for args, want := range map[string]time.Duration{
-		"log --pace=asap":                          0,
+		"log --pace=asap":                          time.Millisecond,
 		"log --threshold=2ms":                      2 * time.Millisecond,
 		"log -n 2 --fold --threshold 50us --mpi-t": 50 * time.Microsecond,
 	} {
-		if got := thresholdIn(strings.Fields(args)).Threshold; got != want {
+		if got := inputIn(strings.Fields(args)).threshold; got != want {
 			t.Errorf("%s: got %v, want %v", args, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +14,9 @@ import (
 )
 
 // Eval reports whether the expression holds for a report. The detail gives the
-// figures that decided it. A limit that the report cannot be held against is an
-// error wherever it stands, so that a gate never passes unchecked.
+// figures that decided it. It never says no unless the report could have said yes:
+// a limit that cannot be checked is an error, unless another that is joined to it
+// by || holds.
 func (e *Expr) Eval(r *analysis.Report) (crossed bool, detail string, err error) {
 	return e.root.eval(r)
 }
@@ -30,14 +32,18 @@ type junction struct {
 
 func (j junction) eval(r *analysis.Report) (bool, string, error) {
 	details := map[bool][]string{}
+	var unchecked error
 	for _, part := range j.parts {
 		crossed, detail, err := part.eval(r)
-		if err != nil {
-			return false, "", err
+		if err != nil && (unchecked == nil || errors.Is(unchecked, ErrPartial)) {
+			unchecked = err // A lasting reason goes before one of this run alone.
 		}
 		details[crossed] = append(details[crossed], detail)
 	}
 	crossed := len(details[true]) > 0 && (!j.all || len(details[false]) == 0)
+	if !crossed && unchecked != nil {
+		return false, "", unchecked
+	}
 	return crossed, strings.Join(details[crossed], "; "), nil
 }
 
@@ -46,7 +52,7 @@ type presence struct{ cause finding.Cause }
 func (p presence) eval(r *analysis.Report) (bool, string, error) {
 	f := worst(r, p.cause)
 	if f == nil {
-		return false, "no " + string(p.cause), nil
+		return false, "no " + string(p.cause), cannotCheck(string(p.cause), blindTo(r, p.cause))
 	}
 	return true, fmt.Sprintf("%s on rank %d", f.Cause, f.Rank), nil
 }
@@ -65,6 +71,7 @@ type limit struct {
 	name, operator, text string
 	value                int64
 	unit                 traffic.Unit
+	cause                finding.Cause // empty for a figure
 }
 
 var comparisons = map[string]func(a, b int64) bool{
@@ -80,19 +87,24 @@ func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 	written := l.name + l.operator + l.text
 	switch {
 	case r.Schedule && !slices.Contains([]string{"messages", "bytes", "unmatched", "incomplete"}, l.name):
-		return false, "", fmt.Errorf("%s cannot be checked, as the log has no completions; replay it first", written)
+		return false, "", cannotCheck(written, errSchedule)
 	case l.kind != duration || l.value == 0 || l.unit == r.Unit:
 	case r.Unit == traffic.Ticks:
-		return false, "", fmt.Errorf("%s cannot be checked, as the log's times are in ticks; give --tick-rate or --swift-output", written)
+		return false, "", cannotCheck(written, errors.New("the log's times are in ticks; give --tick-rate or --swift-output"))
 	default:
-		return false, "", fmt.Errorf("%s cannot be checked, as the times are not in ticks; give a limit such as 5ms", written)
+		return false, "", cannotCheck(written, errors.New("the times are not in ticks; give a limit such as 5ms"))
 	}
 	v := l.of(r)
 	shown := humanize.Comma(v)
 	if l.kind == duration {
 		shown = r.Unit.Format(traffic.Time(v))
 	}
-	return comparisons[l.operator](v, l.value), l.name + " is " + shown, nil
+	crossed := comparisons[l.operator](v, l.value)
+	// A figure that falls short can still be too large, but says nothing else.
+	if why := l.blind(r); why != nil && !(crossed && v > 0 && l.operator[0] != '<') {
+		return false, "", cannotCheck(written, why)
+	}
+	return crossed, l.name + " is " + shown, nil
 }
 
 type kind int

@@ -14,6 +14,7 @@ import (
 
 func report(unit traffic.Unit) *analysis.Report {
 	return &analysis.Report{Unit: unit, Messages: 10, Bytes: 3000, Span: 2e9, Incomplete: 2,
+		Complete: true, Threshold: 1e6, Evidence: analysis.Evidence{CallTimes: true, Payloads: true, PostTimes: true, IdlePath: true},
 		Transit: analysis.Percentiles{P99: 200e3}, Stalls: analysis.Stalls{Count: 3, Max: 6e6},
 		Findings: []finding.Finding{{Cause: finding.SlowCall, Rank: 1, Time: 6e6}, {Cause: finding.SlowCall, Time: 2e6}}}
 }
@@ -48,12 +49,25 @@ func TestEval(t *testing.T) {
 func TestLimitsThatCannotBeChecked(t *testing.T) {
 	schedule := report(traffic.Nanoseconds)
 	schedule.Schedule = true
+	log, cut, unpaired := report(traffic.Nanoseconds), report(traffic.Nanoseconds), report(traffic.Nanoseconds)
+	log.Evidence, cut.Complete, unpaired.Unmatched = analysis.Evidence{}, false, 1
+	for text, r := range map[string]*analysis.Report{"stalls.max>5ms": cut, "corrupt || span>1s": log, "unmatched>0": unpaired} {
+		if crossed, _, err := eval(t, text, r); !crossed || err != nil {
+			t.Errorf("%s is crossed whatever is missing, yet got %v, %v", text, crossed, err)
+		}
+	}
 	for _, c := range []struct {
 		text, want string
 		r          *analysis.Report
 	}{
 		{"stalls.max>5s", "--tick-rate", report(traffic.Ticks)},
-		{"slow-call || backlog>5ms", "--tick-rate", report(traffic.Ticks)},
+		{"hang || backlog>5ms", "--tick-rate", report(traffic.Ticks)},
+		{"hang", "no completions", schedule},
+		{"backlog", "replay", log}, {"slow-call>7ms", "replay", log}, {"hang && starved", "replay", log},
+		{"corrupt", "--reuse-buffers", log}, {"late-sender>5ms", "late posts", log},
+		{"backlog>500us", "--threshold", report(traffic.Nanoseconds)},
+		{"stalls.max>7ms", "missing", cut}, {"hang", "missing", cut}, {"messages<11", "missing", cut}, {"span<1s", "missing", cut},
+		{"transit.p99>1s", "missing", unpaired},
 		{"span>5ticks", "not in ticks", report(traffic.Nanoseconds)},
 		{"stalls.count>0", "no completions", schedule},
 	} {

@@ -4,6 +4,9 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"os"
+
+	"github.com/mpistalls/mpistalls/internal/outfile"
 )
 
 // JUnitPrefix is how every file from WriteJUnit begins.
@@ -73,4 +76,28 @@ func WriteJUnit(w io.Writer, outcomes []Outcome) error {
 	}
 	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
 	return err
+}
+
+// A JUnitFile is the path that --junit names.
+type JUnitFile string
+
+// Write replaces the file.
+func (f JUnitFile) Write(outcomes []Outcome) error {
+	if err := outfile.Write(string(f), func(w io.Writer) error { return WriteJUnit(w, outcomes) }); err != nil {
+		return fmt.Errorf("--junit: %w; give a path that can be written", err)
+	}
+	return nil
+}
+
+// Guard removes the file of an earlier run, which a command that is killed would
+// leave to speak for it. The result writes the command's error, if it left no file.
+func (f JUnitFile) Guard() (finish func(error)) {
+	if info, err := os.Stat(string(f)); err == nil && info.Mode().IsRegular() && outfile.Replaceable(string(f), JUnitPrefix) {
+		_ = os.Remove(string(f)) // If this fails, so does Write.
+	}
+	return func(failure error) {
+		if _, err := os.Stat(string(f)); err != nil && failure != nil {
+			_ = f.Write([]Outcome{{Name: "the command runs", Err: failure}}) // The user is told of the first error.
+		}
+	}
 }

@@ -116,6 +116,9 @@ func (p *parser) term() (node, error) {
 		return nil, fmt.Errorf("%s needs one of > >= < <= == != and a value, in quotes so that the shell leaves the > alone", name)
 	}
 	l := limit{name: name, figure: f, operator: p.next()}
+	if isCause {
+		l.cause = cause
+	}
 	return &l, l.setValue(p.next())
 }
 

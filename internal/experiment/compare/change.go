@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -38,6 +39,8 @@ type Change struct {
 	Outcome  Outcome   `json:"outcome"`
 
 	metric Metric
+	// suspect says that some new launch was far worse than any old one, though too few were to be sure.
+	suspect bool
 }
 
 // Change compares two sides, each of which must have a finished launch. share is
@@ -76,6 +79,12 @@ func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 		c.Outcome = Worse
 	default:
 		c.Outcome = Better
+	}
+	if m.worst && (c.Outcome == Same || c.Outcome == TooFew) {
+		was, is := m.unscale(slices.Max(a.launches)), m.unscale(slices.Max(m.sample(next.Finished(), unstarved).launches))
+		if c.suspect = is >= m.blindAt*max(was, m.least); c.suspect {
+			c.Outcome = TooFew
+		}
 	}
 	return c
 }

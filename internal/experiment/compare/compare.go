@@ -46,6 +46,8 @@ type Comparison struct {
 	Changes     []Change     `json:"metrics"`
 	Differences []Difference `json:"setup_differences"`
 	Warnings    []string     `json:"warnings"`
+	// Flaws keep the comparison from ruling a regression out.
+	Flaws []Flaw `json:"flaws"`
 }
 
 // A Summary describes one side.
@@ -67,7 +69,8 @@ func Compare(base Side, others []Side, o Options) *Report {
 	r := &Report{Format: 1, Confidence: Confidence, Tolerance: o.Tolerance}
 	for _, next := range others {
 		c := Comparison{Base: summarise(base), New: summarise(next), Changes: []Change{},
-			Differences: differences(base, next), Warnings: warnings(base, next)}
+			Differences: differences(base, next), Flaws: flaws(base, next, o.Metrics)}
+		c.Warnings = warnings(base, next, c.Flaws)
 		if c.Base.Passes > 0 && c.New.Passes > 0 {
 			for _, m := range o.Metrics {
 				c.Changes = append(c.Changes, m.Change(base, next, m.share(o.Metrics)/float64(len(others)), o.Tolerance))
@@ -96,11 +99,14 @@ func (c *Comparison) judge(baseFailure, newFailure string) (Outcome, string) {
 		return Mixed, fmt.Sprintf("Mixed: against %s, %s is worse in %s, and better in %s.", base, next, worse, better)
 	case worse != "":
 		return Worse, fmt.Sprintf("Worse: %s is behind %s in %s.", next, base, worse)
-	case better != "":
+	case better != "" && !slices.ContainsFunc(c.Changes, func(ch Change) bool { return ch.suspect }):
 		return Better, fmt.Sprintf("Better: %s is ahead of %s in %s.", next, base, better)
 	}
 	// The span decides whether there was evidence enough, unless it is not tested.
 	lead := c.Changes[max(0, slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.metric.isSpan() }))]
+	if i := slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.suspect }); i >= 0 {
+		lead = c.Changes[i]
+	}
 	if lead.Outcome == TooFew {
 		return TooFew, fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Add launches, or use a quieter machine.",
 			next, base, lead.Metric, lead)

@@ -209,3 +209,47 @@ func TestNamesStayText(t *testing.T) {
 		}
 	}
 }
+
+// stall plants one in a pass of each of the side's first launches.
+func stall(s Side, launches int) Side {
+	for _, l := range s.Launches[:launches] {
+		l.Passes[3].Stalls.Max = 500e6
+	}
+	return s
+}
+
+func TestTheGatePassesOnlyOnEvidence(t *testing.T) {
+	m := newMachine(0.02, 0.05)
+	base := m.side("a", 5, 10, 1)
+	changed := func(slowdown float64, change func(*Launch)) Side {
+		s := m.side("b", 5, 10, slowdown)
+		change(&s.Launches[2])
+		return s
+	}
+	scheduled := changed(1, func(l *Launch) { l.Scheduled = true })
+	for name, c := range map[string]struct {
+		next   Side
+		metric string
+		want   string // in the error
+	}{
+		"equal":                           {m.side("b", 5, 10, 1), "", "<nil>"},
+		"a stall in one pass of each":     {stall(m.side("b", 5, 10, 1), 5), "stalls.max", "is a regression"},
+		"the same, with every metric":     {stall(m.side("b", 5, 10, 1), 5), "", "is a regression"},
+		"a stall in one pass of all":      {stall(m.side("b", 5, 10, 1), 1), "", "too few passes"},
+		"faster, but for one stall":       {stall(m.side("b", 5, 10, 0.5), 1), "", "too few passes"},
+		"itself":                          {base, "", "same launch"},
+		"slower, with other traffic":      {changed(3, func(l *Launch) { l.Setup.Traffic = "other" }), "", "traffic differs"},
+		"a span at the log's pace":        {scheduled, "span", "--pace asap"},
+		"transits at the log's pace":      {scheduled, "transit.p50", "<nil>"},
+		"fewer chances to stall":          {m.side("b", 5, 3, 1), "", "one --repeat"},
+		"fewer passes do not bias a span": {m.side("b", 5, 3, 1), "span", "<nil>"},
+	} {
+		o := Options{Tolerance: DefaultTolerance}
+		if metric, err := FindMetric(c.metric); err == nil {
+			o.Metrics = []Metric{metric}
+		}
+		if got := fmt.Sprint(Compare(base, []Side{c.next}, o).Gate()); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

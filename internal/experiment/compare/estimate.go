@@ -22,8 +22,8 @@ const (
 
 // A sample is one side's evidence about one metric, on the metric's scale.
 type sample struct {
-	medians   []float64 // one for each launch
-	within    term      // the uncertainty of a lone launch's median
+	launches  []float64 // one for each launch
+	within    term      // the uncertainty of a lone launch's value
 	allowance float64
 }
 
@@ -43,15 +43,23 @@ func (m Metric) sample(launches []Launch, read reading) sample {
 		for i := range l.Passes {
 			values[i] = m.scale(read(m, &l, i))
 		}
-		centre := median(values)
-		s.medians = append(s.medians, centre)
-		for i, v := range values {
-			values[i] = math.Abs(v - centre)
-		}
-		n, sigma := float64(len(values)), madToSigma*median(values)
-		s.within = term{medianCost * sigma * sigma / n, n - 1}
+		value, variance := m.ofLaunch(values)
+		s.launches, s.within = append(s.launches, value), term{variance, float64(len(values) - 1)}
 	}
 	return s
+}
+
+// ofLaunch sums up the passes of a launch, and says how far that would vary if it ran on.
+func (m Metric) ofLaunch(passes []float64) (value, variance float64) {
+	if m.worst {
+		return slices.Max(passes), stat.PopVariance(passes, nil)
+	}
+	centre := median(passes)
+	for i, v := range passes {
+		passes[i] = math.Abs(v - centre)
+	}
+	sigma := madToSigma * median(passes)
+	return centre, medianCost * sigma * sigma / float64(len(passes))
 }
 
 func median(values []float64) float64 {
@@ -59,13 +67,13 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func (s sample) mean() float64 { return stat.Mean(s.medians, nil) }
+func (s sample) mean() float64 { return stat.Mean(s.launches, nil) }
 
 // terms returns the parts of the variance of the mean. The allowance stands in
 // for launches that were not made, so it fades as their number grows. Half of it
 // stays unless the sides took turns, because a machine drifts between batches.
 func (s sample) terms(other sample, turns bool) []term {
-	n := float64(len(s.medians))
+	n := float64(len(s.launches))
 	allowance := s.allowance / n
 	if !turns {
 		allowance = max(allowance, s.allowance/2)
@@ -75,10 +83,10 @@ func (s sample) terms(other sample, turns bool) []term {
 		return []term{assumed, s.within}
 	}
 	weight := 1 / n
-	if len(other.medians) == 1 {
+	if len(other.launches) == 1 {
 		weight++ // the other side's lone launch strays as far as these do
 	}
-	return []term{assumed, {weight * stat.Variance(s.medians, nil), n - 1}}
+	return []term{assumed, {weight * stat.Variance(s.launches, nil), n - 1}}
 }
 
 // bounds is the interval for b's mean less a's, by Welch's method, which misses
@@ -103,7 +111,7 @@ type Interval struct {
 }
 
 // An Estimate is a side's typical value: the mean, on the metric's scale, of its
-// launches' medians.
+// launches' values.
 type Estimate struct {
 	Value float64 `json:"value"`
 	// Interval comes from the spread of the launches alone, so it needs three.
@@ -112,8 +120,8 @@ type Estimate struct {
 
 func (m Metric) estimate(s sample) Estimate {
 	e := Estimate{Value: math.Round(m.unscale(s.mean()))}
-	if len(s.medians) >= 3 {
-		sample := benchmath.NewSample(slices.Clone(s.medians), &benchmath.DefaultThresholds)
+	if len(s.launches) >= 3 {
+		sample := benchmath.NewSample(slices.Clone(s.launches), &benchmath.DefaultThresholds)
 		summary := benchmath.AssumeNormal.Summary(sample, Confidence)
 		e.Interval = &Interval{math.Round(max(0, m.unscale(summary.Lo))), math.Round(m.unscale(summary.Hi))}
 	}

@@ -28,6 +28,9 @@ type Metric struct {
 	count bool
 	// tail says that one delay to a few messages can make up the whole figure.
 	tail bool
+	// worst says that a launch counts with its worst pass, as in analyze. The median
+	// pass never shows a rare stall.
+	worst bool
 }
 
 type pass = *analysis.PassSummary
@@ -38,8 +41,8 @@ var Metrics = []Metric{
 	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P50) }},
 	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P90) }},
 	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
-	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
-	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, of: func(p pass) float64 { return float64(p.Stalls.Count) }},
+	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, worst: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
+	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, worst: true, of: func(p pass) float64 { return float64(p.Stalls.Count) }},
 }
 
 // crowdedAllowance is the least for a job with more threads than cores, whose

@@ -93,16 +93,11 @@ func differences(base, next Side) []Difference {
 	return append(found, variables...)
 }
 
-func warnings(base, next Side) []string {
+func warnings(base, next Side, flaws []Flaw) []string {
 	found := []string{}
 	warn := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
-	a, _ := base.facts()
-	b, _ := next.facts()
-	if a[trafficFact] != b[trafficFact] {
-		warn("The traffic differs, so the figures compare two workloads and not only two set-ups. Replay the same step on both sides.")
-	}
-	if slices.ContainsFunc(next.Launches, base.holds) {
-		warn("The same launch is on both sides, which hides differences. Replay again into a new folder.")
+	for _, f := range flaws {
+		warn("%s", flawText[f])
 	}
 	for _, s := range []Side{base, next} {
 		if _, varied := s.facts(); len(varied) > 0 {
@@ -115,9 +110,6 @@ func warnings(base, next Side) []string {
 	}
 	if n := len(base.Finished()); n > 0 && n < len(base.Launches) {
 		warn("%d of the launches in %s failed, and are left out: %s.", len(base.Launches)-n, base.Name, base.Failure())
-	}
-	if a["--pace"] == "log" && b["--pace"] == "log" {
-		warn("At --pace log the span follows the log's schedule, and hides most changes. To compare spans, replay with --pace asap or causal.")
 	}
 	return found
 }

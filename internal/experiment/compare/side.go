@@ -20,6 +20,8 @@ type Launch struct {
 	Findings []finding.Finding      `json:"findings"`
 	// Starved is, for each pass, how long some thread waited for a core.
 	Starved []traffic.Time `json:"starved"`
+	// Scheduled says that the span follows the log's times, and hardly MPI's.
+	Scheduled bool `json:"scheduled,omitempty"`
 	// Failure says what went wrong. A launch that has one is never timed.
 	Failure string `json:"failure,omitempty"`
 }
@@ -41,7 +43,8 @@ func ReadLaunch(dir string, o analysis.Options) (Launch, error) {
 	if err != nil {
 		return Launch{}, fmt.Errorf("%s: %w", dir, err)
 	}
-	l := Launch{Path: dir, Setup: step.Replay.Setup, Passes: report.Passes, Starved: starved, Failure: failure(step, report)}
+	l := Launch{Path: dir, Setup: step.Replay.Setup, Passes: report.Passes, Starved: starved,
+		Scheduled: step.Replay.Setup.Settings().Pace == traffic.PaceLog, Failure: failure(step, report)}
 	for _, f := range report.Findings {
 		f.When = nil // it grows with the step, and many launches are held at once
 		l.Findings = append(l.Findings, f)

@@ -23,7 +23,7 @@ func (r *Report) Write(w io.Writer, style Style) error {
 		style.Table(&b, c.causeRows())
 		style.Table(&b, c.setupRows())
 		if len(c.Differences) == 0 {
-			style.Paragraph(&b, "The recorded set-ups are the same.")
+			style.Paragraph(&b, "Nothing that was recorded of the set-ups differs.")
 		}
 	}
 	style.Paragraph(&b, r.method())

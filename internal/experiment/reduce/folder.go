@@ -10,7 +10,6 @@ import (
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/csource"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -62,8 +61,8 @@ func (r *reduction) saveBest() error {
 		c.Pace = string(inject.Log)
 	}
 	err := errors.Join(
-		outfile.Write(filepath.Join(r.Dir, LogFile), func(w io.Writer) error { return mpiuse.Write(w, step, r.TickRate) }),
-		outfile.Write(filepath.Join(r.Dir, ProgramFile), func(w io.Writer) error { return csource.Write(w, step, c) }))
+		r.journal.write(filepath.Join(r.Dir, LogFile), func(w io.Writer) error { return mpiuse.Write(w, step, r.TickRate) }),
+		r.journal.write(filepath.Join(r.Dir, ProgramFile), func(w io.Writer) error { return csource.Write(w, step, c) }))
 	r.Small = sizeOf(r.search.best())
 	r.tell(r.news)
 	r.news = ""
@@ -95,5 +94,5 @@ func (r *reduction) finish(ctx context.Context) error {
 	if ctx.Err() != nil && r.SmallRate.Runs < r.Runs {
 		r.Stopped, err = context.Cause(ctx), nil
 	}
-	return errors.Join(err, outfile.Write(filepath.Join(r.Dir, SummaryFile), r.writeSummary))
+	return errors.Join(err, r.journal.write(filepath.Join(r.Dir, SummaryFile), r.writeSummary))
 }

@@ -2,12 +2,17 @@ package reduce
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/mpistalls/mpistalls/internal/outfile"
 )
 
 // A journal holds the outcome of every trial so far, one JSON object a line. A
@@ -22,6 +27,7 @@ type entry struct {
 	Job       string  `json:"job,omitempty"`
 	Candidate string  `json:"candidate,omitempty"`
 	Outcome   outcome `json:"outcome,omitzero"`
+	Wrote     string  `json:"wrote,omitempty"` // the digest of a file of the report
 }
 
 // openJournal starts or resumes the job's journal in the folder work. It
@@ -34,12 +40,15 @@ func openJournal(out, work, job string) (*journal, error) {
 	}
 	j := &journal{unread: map[string][]outcome{}}
 	var owner string
+	wrote := map[string]bool{}
 	for line := range bytes.Lines(text) {
 		var e entry
 		switch {
 		case json.Unmarshal(line, &e) != nil: // cut short by a kill
 		case e.Job != "":
 			owner = e.Job
+		case e.Wrote != "":
+			wrote[e.Wrote] = true
 		default:
 			j.unread[e.Candidate] = append(j.unread[e.Candidate], e.Outcome)
 		}
@@ -52,6 +61,11 @@ func openJournal(out, work, job string) (*journal, error) {
 		return nil, fmt.Errorf("%s is not empty; choose a new folder with -o", out)
 	case len(files) > 0 && owner != job:
 		return nil, fmt.Errorf("%s holds a reduction of another log or with other options; repeat those to resume it, or choose a new folder with -o", out)
+	}
+	for _, name := range []string{LogFile, ProgramFile, SummaryFile} {
+		if text, err := os.ReadFile(filepath.Join(out, name)); err == nil && !wrote[digestOf(text)] {
+			return nil, fmt.Errorf("%s was edited, and resuming would replace it; move it away, or choose a new folder with -o", filepath.Join(out, name))
+		}
 	}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	if owner != job || err != nil { // Removing the folder asks for a fresh start.
@@ -84,4 +98,15 @@ func (j *journal) add(e entry) error {
 		_, err = fmt.Fprintf(j.file, "\n%s", line)
 	}
 	return err
+}
+
+func digestOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text))[:24] }
+
+// write replaces a file of the report, and notes it as the reduction's own.
+func (j *journal) write(path string, fill func(io.Writer) error) error {
+	var text bytes.Buffer
+	if err := cmp.Or(fill(&text), j.add(entry{Wrote: digestOf(text.Bytes())})); err != nil {
+		return err
+	}
+	return outfile.Write(path, func(w io.Writer) error { _, err := text.WriteTo(w); return err })
 }

@@ -34,6 +34,7 @@ func fakeReplay(_ context.Context, log *mpiuse.Step, _ string) (replayed, error)
 	if err != nil {
 		return replayed{}, err
 	}
+	r.Evidence.CallTimes = true
 	s.Replay = &traffic.Replay{Setup: traffic.Setup{
 		MPI:         traffic.Library{Version: "Open MPI v4.1.4", Path: "/home/alice/mpi/libmpi.so"},
 		Environment: map[string]string{"UCX_TLS": "tcp", "UCX_LOG_FILE": "/home/alice/my runs/ucx.log", "OMPI_MCA_btl_tcp_if_include": "10.9.8.0/24"},
@@ -97,6 +98,12 @@ func TestResumeRepeatsNoTrial(t *testing.T) {
 	}
 	if second.Resumed != 20 || launches != second.Trials+1+2 {
 		t.Errorf("%d launches for %d trials, of which %d were resumed", launches, second.Trials, second.Resumed)
+	}
+	if err := os.WriteFile(filepath.Join(o.Dir, SummaryFile), []byte("my notes"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := reduceFake(t.Context(), t, o, "slow-call", counted); err == nil || !strings.Contains(folderText(t, o.Dir), "my notes") {
+		t.Errorf("resuming over an edited file: %v", err)
 	}
 }
 

@@ -3,6 +3,7 @@ package reduce
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
@@ -63,7 +65,8 @@ func (r *reduction) trial(ctx context.Context, t candidate, look func(outcome, r
 	if err != nil {
 		return o, err
 	}
-	if o.Crossed, _, err = r.While.Eval(run.report); err != nil {
+	// A run that cannot be checked is a miss, unless the first shows that none can be.
+	if o.Crossed, _, err = r.While.Eval(run.report); err != nil && r.Trials == 0 && !errors.Is(err, gate.ErrPartial) {
 		return o, fmt.Errorf("--while: %w", err)
 	}
 	named := r.While.Causes()

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // closeEnough is how much worse than the best a set-up may screen and still lead,
@@ -62,6 +65,10 @@ func (s *sweeper) confirm(ctx context.Context, r *Report, trials []*trial) error
 	var won bool
 	if won, r.Verdict = s.judge(baseline, leader, r.Confirmation[1].Change); won {
 		r.Winner = &r.Confirmation[1]
+		if baseline.Failure() == "" {
+			r.Gain = s.gain(baseline, leader)
+			r.Verdict += " " + r.Gain.String()
+		}
 		r.JobScript, r.Parameters = paste(leader.settings, leader.Launches[0].Setup, trials[0].settings)
 	} else if failure := trials[0].Failure(); failure != "" {
 		r.Verdict += fmt.Sprintf(" But the baseline failed once while screening: %s. Sweep with more --rounds to learn how often.", failure)
@@ -77,17 +84,31 @@ func (s *sweeper) judge(baseline, leader *trial, c *compare.Change) (won bool, v
 		return true, fmt.Sprintf("Winner: %s. It finished all %d fresh runs, and the baseline failed: %s.",
 			leader.Name, len(leader.Launches), baseline.Failure())
 	case c.Outcome == compare.Better:
-		return true, fmt.Sprintf("Winner: %s. In fresh runs its %s was %s against the baseline's %s%s.",
-			leader.Name, s.metric.Name, s.metric.Format(c.New.Value), s.metric.Format(c.Base.Value), gain(c))
+		return true, fmt.Sprintf("Winner: %s. In fresh runs its %s was %s against the baseline's %s.",
+			leader.Name, s.metric.Name, s.metric.Format(c.New.Value), s.metric.Format(c.Base.Value))
 	case c.Outcome == compare.TooFew:
 		return false, fmt.Sprintf("Too few passes to confirm %s. Sweep with a higher --confirm or --repeat.", leader.Name)
 	}
 	return false, fmt.Sprintf("Nothing beat the baseline: %s led, but fresh runs did not confirm it. A higher --confirm finds smaller gains.", leader.Name)
 }
 
-func gain(c *compare.Change) string {
-	if c.Kind != compare.Ratio {
-		return ""
+func (s *sweeper) gain(baseline, winner *trial) *Gain {
+	c := compare.Metrics[0].Change(baseline.Side, winner.Side, 1, 0)
+	g := &Gain{Time: traffic.Time(c.Base.Value - c.New.Value)}
+	if s.Whole > 0 {
+		g.Whole = max(s.Whole, traffic.Time(c.Base.Value))
+		g.Share = float64(g.Time) / float64(g.Whole)
 	}
-	return fmt.Sprintf(", which is %.3g times as fast (%.3g to %.3g)", 1/c.Value, 1/c.Interval.High, 1/c.Interval.Low)
+	return g
+}
+
+func (g *Gain) String() string {
+	format := traffic.Nanoseconds.Format
+	switch {
+	case g.Time <= 0:
+		return "The span is no shorter."
+	case g.Whole == 0:
+		return fmt.Sprintf("That saves %s. The log does not say how long a real step takes.", format(g.Time))
+	}
+	return fmt.Sprintf("That saves %s, which is %s%% of the step's %s.", format(g.Time), humanize.FtoaWithDigits(100*g.Share+0.05, 1), format(g.Whole))
 }

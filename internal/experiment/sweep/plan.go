@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Plan is what to sweep. A sweep resumes only under the same plan.
@@ -23,6 +26,28 @@ type Plan struct {
 	Metric    string   `json:"metric"`
 	Rounds    int      `json:"rounds"`  // launches of each set-up
 	Confirm   int      `json:"confirm"` // fresh launches of the leader, and of the baseline
+	// Whole is how long the real step took, or 0 if that is unknown.
+	Whole traffic.Time `json:"-"`
+}
+
+// Length is a logged step's time by SWIFT's own clock, or else the part that the log covers.
+func Length(r *analysis.Report) traffic.Time {
+	switch {
+	case r.Timestep != nil:
+		return traffic.Time(r.Timestep.WallClock * float64(time.Millisecond))
+	case r.Unit == traffic.Nanoseconds && !r.Schedule:
+		return r.Span
+	}
+	return 0
+}
+
+// shareable is the plan as it may be stored.
+func (p Plan) shareable() Plan {
+	p.Args, p.Axes = launch.Shareable(p.Args), slices.Clone(p.Axes)
+	for i, axis := range p.Axes {
+		p.Axes[i] = Axis(Settings(axis).shareable())
+	}
+	return p
 }
 
 // AddAxes reads the axes as users type them, and then fills in what they left out.

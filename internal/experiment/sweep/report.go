@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Report is the outcome of a sweep. Its JSON form is part of the user
@@ -26,6 +27,7 @@ type Report struct {
 	// Confirmation holds the fresh runs of the baseline and the leader, if one led.
 	Confirmation []Row  `json:"confirmation"`
 	Winner       *Row   `json:"winner"`
+	Gain         *Gain  `json:"gain"` // of the winner, if the baseline finished too
 	AllFailed    bool   `json:"all_failed"`
 	Verdict      string `json:"verdict"`
 	// JobScript and Parameters are the lines that give SWIFT the winner's set-up.
@@ -34,6 +36,15 @@ type Report struct {
 	Warnings   []string `json:"warnings"`
 
 	metric compare.Metric
+}
+
+// A Gain is what the winner takes off the span.
+type Gain struct {
+	Time traffic.Time `json:"time"`
+	// Whole is the real step's time, or the baseline's span if that is longer. Share is
+	// Time over Whole. Both are 0 if the step's time is unknown.
+	Whole traffic.Time `json:"whole"`
+	Share float64      `json:"share"`
 }
 
 // A Row is one set-up's figures.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/mpistalls/mpistalls/internal/launch"
 )
 
 // A Kind is what a setting acts on.
@@ -144,9 +146,24 @@ var unfitForFolder = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 // folder returns a name that people can read, and that no other set-up has.
 func (s Settings) folder() string {
+	s = s.shareable()
 	name := strings.Trim(unfitForFolder.ReplaceAllString(s.String(), "-"), "-")
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q", s.args()))
 	return fmt.Sprintf("%.60s.%x", name, digest[:3])
+}
+
+// shareable hides the values that may be secret.
+func (s Settings) shareable() Settings {
+	s = slices.Clone(s)
+	for i, set := range s {
+		switch set.Kind {
+		case Env:
+			s[i].Value = launch.ShareableValue(set.Name, set.Value)
+		case Launcher:
+			s[i].Value = strings.ReplaceAll(shellquote.Join(launch.Shareable(Settings{set}.args())...), "--launcher-arg=", "")
+		}
+	}
+	return s
 }
 
 // within reports whether other has every setting of s.

@@ -70,7 +70,7 @@ func Run(ctx context.Context, p Plan, dir string, replay Replay, progress func(P
 	if err != nil {
 		return nil, err
 	}
-	store, err := openStore(dir, p, replay)
+	store, err := openStore(dir, p.shareable(), replay)
 	if err != nil {
 		return nil, err
 	}

@@ -281,3 +281,13 @@ func TestASimplerSetupThatGainsNothingDoesNotHideTheBest(t *testing.T) {
 		t.Errorf("%s: %+v", r.Verdict, r.Confirmation)
 	}
 }
+
+func TestTheGainIsAShareOfTheStep(t *testing.T) {
+	for whole, want := range map[traffic.Time]string{1e9: "5 ms, which is 0.5% of the step's 1 s", 2e6: "50% of the step's 10 ms", 0: "does not say how long"} {
+		p, f := plan(t, "A=1"), fake{cost: costs(map[string]float64{"A=1": 0.5})}
+		p.Whole = whole
+		if r := f.mustSweep(t, p); !strings.Contains(r.Verdict, want) || strings.Contains(r.Verdict, "as fast") {
+			t.Errorf("want %q in %q", want, r.Verdict)
+		}
+	}
+}

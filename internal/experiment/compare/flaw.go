@@ -1,0 +1,63 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A Flaw is why two sides cannot show a regression. The names are part of the user interface.
+type Flaw string
+
+// The flaws.
+const (
+	OtherTraffic  Flaw = "other-traffic"
+	SameLaunch    Flaw = "same-launch"
+	ScheduledSpan Flaw = "scheduled-span" // the span is tested, and is the log's whatever MPI does
+	UnequalPasses Flaw = "unequal-passes" // a worst pass is tested, and one side had more chances
+)
+
+var flawText = map[Flaw]string{
+	OtherTraffic:  "The traffic differs, so the figures compare two workloads. Replay the same step on both sides.",
+	SameLaunch:    "The same launch is on both sides, which hides differences. Replay again into a new folder.",
+	ScheduledSpan: "At --pace log the span follows the log's schedule, and hides most changes. Replay with --pace asap or causal, or test another --metric.",
+	UnequalPasses: "Some launches have more passes than others, and so more chances to stall. Replay with one --repeat, or test another --metric.",
+}
+
+func flaws(base, next Side, tested []Metric) []Flaw {
+	all, finished := slices.Concat(base.Launches, next.Launches), slices.Concat(base.Finished(), next.Finished())
+	found := []Flaw{}
+	if slices.ContainsFunc(all, func(l Launch) bool { return l.Setup.Traffic != all[0].Setup.Traffic }) {
+		found = append(found, OtherTraffic)
+	}
+	if slices.ContainsFunc(next.Launches, base.holds) {
+		found = append(found, SameLaunch)
+	}
+	if slices.ContainsFunc(tested, Metric.isSpan) && slices.ContainsFunc(finished, func(l Launch) bool { return l.Scheduled }) {
+		found = append(found, ScheduledSpan)
+	}
+	if slices.ContainsFunc(tested, func(m Metric) bool { return m.worst }) &&
+		slices.ContainsFunc(finished, func(l Launch) bool { return len(l.Passes) != len(finished[0].Passes) }) {
+		found = append(found, UnequalPasses)
+	}
+	return found
+}
+
+// ErrRegression is wrapped by the error of a Gate that found one.
+var ErrRegression = errors.New("a regression")
+
+// Gate returns nil only on evidence that no new side is worse.
+func (r *Report) Gate() (undecided error) {
+	for _, c := range r.Comparisons {
+		likeForLike := !slices.Contains(c.Flaws, OtherTraffic) && !slices.Contains(c.Flaws, SameLaunch)
+		switch {
+		case c.Regression && likeForLike:
+			return fmt.Errorf("%s is %w from %s", c.New.Name, ErrRegression, c.Base.Name)
+		case len(c.Flaws) > 0:
+			undecided = fmt.Errorf("cannot rule out a regression in %s. %s", c.New.Name, flawText[c.Flaws[0]])
+		case c.Outcome == TooFew:
+			undecided = fmt.Errorf("too few passes to rule out a regression in %s; replay with a higher --repeat, or more launches", c.New.Name)
+		}
+	}
+	return undecided
+}
