@@ -129,3 +129,60 @@ func TestProgramSendsOver2GiB(t *testing.T) {
 		}
 	})
 }
+
+// The program's report is a function of its times, so these are made up: 100 messages
+// that take 1 ms alone, of which number i is ready at i*READY and done DONE(i) later.
+func TestProgramTellsABacklogFromAStall(t *testing.T) {
+	m := mpitest.MPICH
+	mpitest.Need(t, m.CC)
+	s := newLoggedStep(2, "xv")
+	for tag := range int32(100) {
+		s.add(0, mpiuse.Request{Peer: 1, Tag: tag, Size: 1000, Posted: mpiuse.Ticks(tag)}, mpiuse.Ticks(tag))
+	}
+	source := filepath.Join(t.TempDir(), "report.c")
+	harness := `#define main exported_main
+#include "` + exportProgram(t, s.save(t)) + `"
+#undef main
+int main(int argc, char **argv) {
+  ns apart = atoll(argv[1]) * 1000000, each = atoll(argv[2]) * 1000000, last = atoll(argv[argc - 1]) * 1000000;
+  ranks = 2, times = allocate(ROWS, sizeof *times);
+  alone[size_class(1000)].send = table, alone[size_class(1000)].time = 1000000;
+  for (int i = 0; i < ROWS; i++) {
+    int n = table[i].tag;
+    times[i] = (struct times){n * apart, n * apart + 1000000 + n * each + (n == 99) * last};
+  }
+  return report_pass(0) > THRESHOLD;
+}
+`
+	if err := os.WriteFile(source, []byte(harness), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	program := buildProgram(t, m, source)
+	// The arguments are in ms: between posts, between completions, and added to the last message.
+	for args, want := range map[string]string{
+		"0 1 0":   "backlog: 98 messages waited up to 99.000 ms",
+		"0 3 0":   " 0 stalled",
+		"0 10 0":  " 59 stalled",
+		"0 1 500": " 1 stalled, worst stall 599.000 ms",
+		"10 0 2":  " 1 stalled, worst stall 2.000 ms",
+	} {
+		if out, _ := exec.Command(program, strings.Fields(args)...).Output(); !strings.Contains(string(out), want) {
+			t.Errorf("%s: want %q in\n%s", args, want, out)
+		}
+	}
+}
+
+func TestProgramFindsNoStallInARealBurst(t *testing.T) {
+	if !mpitest.Long() {
+		t.Skip("needs two idle cores; set MPISTALLS_LONG=1")
+	}
+	for run, step := range map[string]string{"gravity-2": "14", "sedov-2": "24"} {
+		source := exportProgram(t, mpitest.Testdata(run), "--step", step, "--pace", "asap")
+		mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+			o := runProgram(t, m, buildProgram(t, m, source), 2)
+			if t.Log(o); o.Exit != 0 || !strings.Contains(o.Stdout, "No stall") {
+				t.Fail()
+			}
+		})
+	}
+}

@@ -78,10 +78,10 @@ func (p *Plan) Injectors(n int, window *Window) []*Injector {
 		l.entries = append(l.entries, e)
 	}
 	if p.Pace == Causal {
-		gates := p.gates()
+		receives := p.receives()
 		for k, l := range lanes {
 			if l.pace == Causal {
-				l.chain(p, gates[k.rank], p.holds[k.rank])
+				l.chain(p, receives[k.rank], p.lost[k.rank])
 			}
 		}
 	}

@@ -43,7 +43,6 @@ func TestPace(t *testing.T) {
 }
 
 func TestSlowCalls(t *testing.T) {
-	const ms = 1_000_000
 	step := logOf(1,
 		message{sent: 0, posted: 1 * ms, received: mpiuse.Never},
 		message{sent: 20 * ms, posted: 21 * ms, received: mpiuse.Never})

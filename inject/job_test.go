@@ -69,8 +69,12 @@ type job struct {
 	inject.Options
 	injectors, window int
 	callCost          int64
+	// transit is what a message takes once both ends are posted; nil for no time.
+	// It needs two ranks, whose pairs have the same numbers.
+	transit func(size int64) int64
 
-	now       int64
+	now, next int64
+	arrivals  []int64 // by pair
 	processes []*process
 }
 
@@ -81,6 +85,7 @@ type process struct {
 	*inject.Plan
 	job       *job
 	view      *mpiuse.Step
+	busy      int64 // until its last post returns
 	injectors []*inject.Injector
 	window    *inject.Window
 	records   []transport.Record
@@ -92,13 +97,33 @@ type process struct {
 
 func (p *process) Post(id transport.ID) (transport.Call, error) {
 	_, err := p.Port.Post(id)
-	p.order, p.job.now = append(p.order, id), p.job.now+p.job.callCost
-	return transport.Call{Enter: p.job.now - p.job.callCost, Return: p.job.now}, err
+	call := transport.Call{Enter: p.now(), Return: p.now() + p.job.callCost}
+	p.order, p.busy = append(p.order, id), call.Return
+	if p.job.transit != nil {
+		arrival := &p.job.arrivals[p.Posts[id].Pair]
+		if *arrival == 0 {
+			*arrival = transport.Never
+		} else {
+			*arrival = call.Enter + p.job.transit(p.Requests[id].Size)
+		}
+	}
+	return call, err
 }
 
+func (p *process) now() int64 { return max(p.job.now, p.busy) }
+
+func (p *process) arrival(id transport.ID) int64 { return p.job.arrivals[p.Posts[id].Pair] }
+
 func (p *process) Testsome(ids []transport.ID, lengths []int64) (transport.Call, error) {
-	_, err := p.Port.Testsome(ids, lengths)
-	return transport.Call{Enter: p.job.now, Return: p.job.now}, err
+	call := transport.Call{Enter: p.now(), Return: p.now()}
+	for i, id := range ids {
+		if lengths[i] = transport.Pending; p.arrival(id) > p.now() {
+			p.job.next = min(p.job.next, p.arrival(id))
+		} else if _, err := p.Port.Testsome(ids[i:i+1], lengths[i:]); err != nil {
+			return call, err
+		}
+	}
+	return call, nil
 }
 
 // plan gives each process only the rows of its own messages, as a replay does.
@@ -118,7 +143,8 @@ func (j *job) plan(t rapid.TB, step *mpiuse.Step) {
 				return owner(int32(rank)) != j.Process && owner(r.Peer) != j.Process
 			}))
 		}
-		plan, err := inject.NewPlan(&view, match(t, &view), j.Options)
+		pairs := match(t, &view)
+		plan, err := inject.NewPlan(&view, pairs, j.Options)
 		must(t, err)
 		j.processes = append(j.processes, &process{Plan: plan, job: j, view: &view})
 	}
@@ -135,19 +161,24 @@ func (j *job) run(t rapid.TB, step *mpiuse.Step) []*process {
 	for i, p := range j.processes {
 		p.prepare(network.Port(i))
 	}
-	for j.now = start; open > 0; {
-		moved, due := 0, transport.Never
+	for j.now, j.arrivals = start, make([]int64, open); open > 0; {
+		moved := 0
+		j.next = transport.Never
 		for _, p := range j.processes {
+			if p.busy > j.now {
+				j.next = min(j.next, p.busy)
+				continue
+			}
 			posted, completed := p.turn(t)
 			moved, open = moved+posted+completed, open-completed
 			for _, in := range p.injectors {
-				due = min(due, in.Due())
+				j.next = min(j.next, in.Due())
 			}
 		}
-		if moved == 0 && (due == transport.Never || due <= j.now) {
+		if moved == 0 && (j.next == transport.Never || j.next <= j.now) {
 			t.Fatalf("deadlock with %d requests open", open)
 		} else if moved == 0 {
-			j.now = due
+			j.now = j.next
 		}
 	}
 	return j.processes
@@ -180,10 +211,12 @@ func (p *process) turn(t rapid.TB) (posted, completed int) {
 	p.peak = max(p.peak, p.queues[1].Len())
 	poller := poll.Poller{Port: p, Records: p.records, Mode: poll.Testsome}
 	for side, q := range p.queues {
-		n, err := poller.Sweep(q, transport.Never)
-		must(t, err)
-		p.window.Release(side * n)
-		completed += n
+		for range q.Len()/transport.MaxBatch + 1 {
+			n, err := poller.Sweep(q, transport.Never)
+			must(t, err)
+			p.window.Release(side * n)
+			completed += n
+		}
 	}
 	return posted, completed
 }

@@ -1,5 +1,5 @@
-// Package inject turns a logged step into the posts of one process, and makes
-// them at the right times.
+// Package inject turns a step's messages into the posts of one process, and
+// makes them at the right times.
 //
 // A [Plan] needs only the requests that its own ranks make or receive, so the
 // memory of a process does not follow the size of the job.
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -23,8 +24,8 @@ type Pace string
 const (
 	Log  Pace = "log"  // at its logged time
 	ASAP Pace = "asap" // at once
-	// Causal waits for the receives that had completed before the post in the
-	// log, and then keeps the logged gap.
+	// Causal keeps the gaps between a rank's posts and completed receives, as
+	// computing, and waits where a message has not come by then. See [Prompt].
 	Causal Pace = "causal"
 )
 
@@ -37,16 +38,19 @@ type Options struct {
 	// Placement gives the process of each logged rank. With nil, each rank is its own.
 	Placement []int32
 	Pace      Pace
-	TickRate  float64 // Hz
 	Speed     float64 // 2 halves every gap; 0 means 1
+	// SyncLimit is the largest send that uses Issend. With 0, none does. Below
+	// 0, each message says for itself.
+	SyncLimit int64
+	// MaxTag is MPI_TAG_UB, or 0 for no limit.
+	MaxTag int32
+
+	// The rest is for [NewPlan], which reads ticks.
+	TickRate float64 // Hz
 	// Origin is the logged time at which the replay starts, and Offsets, if not
 	// nil, are added to each rank's times to put them on one clock.
 	Origin  mpiuse.Ticks
 	Offsets []int64
-	// SyncLimit is the largest send that uses Issend. With 0, none does.
-	SyncLimit int64
-	// MaxTag is MPI_TAG_UB, or 0 for no limit.
-	MaxTag int32
 }
 
 // A Plan is what one process posts in a pass. Its slices are indexed by ID, in
@@ -55,43 +59,54 @@ type Plan struct {
 	Requests []transport.Request
 	Posts    []Post
 	Pace     Pace
-	holds    map[int32][]hold
+	lost     map[int32][]stretch // by rank
+	prompt   int64               // Prompt, at the plan's speed
 }
 
-// A Post ties a request to the log.
+// A Post ties a request to its message.
 type Post struct {
-	Ref  mpiuse.Ref
-	Pair int32 // indexes the pairs that the plan was made from
+	Ref  mpiuse.Ref // its rank, and its place among that rank's posts
+	Pair int32      // indexes the messages or pairs that the plan was made from
+	Send bool
 	// At is its logged time, in nanoseconds since the origin, at the plan's speed.
 	At int64
-	// known is the time from which posts depend on this receive, or Never.
-	known int64
+	// A receive had both ends posted from ready, and later posts depend on it from noticed.
+	ready, noticed int64
 }
 
-// NewPlan plans the ends of pairs that belong to one process.
-func NewPlan(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*Plan, error) {
-	if o.TickRate <= 0 {
-		return nil, errors.New("a plan needs the tick rate of the log")
-	}
-	p := &Plan{Pace: o.Pace, holds: o.holds(step)}
-	for i, pair := range pairs {
-		for _, ref := range [2]mpiuse.Ref{pair.Send, pair.Recv} {
-			if o.process(ref.Rank) == o.Process {
-				p.Posts = append(p.Posts, o.post(step, pair, int32(i), ref))
-			}
+// FromTraffic plans the ends of a pass's messages that belong to one process.
+// Their times are nanoseconds since the start of the replay. The pass's events
+// are time that was not the program's own, so causal pace leaves them out.
+func FromTraffic(pass *traffic.Pass, subtypes []string, o Options) (*Plan, error) {
+	p := &Plan{Pace: o.Pace, lost: o.stretches(pass.Events), prompt: o.paced(Prompt), Posts: make([]Post, 0, len(pass.Messages))}
+	for i, m := range pass.Messages {
+		m.Send.Posted, m.Recv.Posted = traffic.Time(o.paced(m.Send.Posted)), traffic.Time(o.paced(m.Recv.Posted))
+		if m.Recv.Done != traffic.Never {
+			m.Recv.Done = traffic.Time(o.paced(m.Recv.Done))
+		}
+		if o.process(m.Src) == o.Process {
+			p.Posts = append(p.Posts, Post{Ref: mpiuse.Ref{Rank: m.Src, Index: m.SendOrder}, Pair: int32(i), Send: true,
+				At: int64(m.Send.Posted), noticed: transport.Never})
+		}
+		if o.process(m.Dst) == o.Process {
+			p.Posts = append(p.Posts, Post{Ref: mpiuse.Ref{Rank: m.Dst, Index: m.RecvOrder}, Pair: int32(i),
+				At: int64(m.Recv.Posted), ready: int64(m.Ready()), noticed: int64(Noticed(&m))})
 		}
 	}
 	slices.SortFunc(p.Posts, func(a, b Post) int {
-		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Ref.Rank, b.Ref.Rank), cmp.Compare(a.Ref.Index, b.Ref.Index))
+		if a.At != b.At {
+			return cmp.Compare(a.At, b.At)
+		}
+		return cmp.Or(cmp.Compare(a.Ref.Rank, b.Ref.Rank), cmp.Compare(a.Ref.Index, b.Ref.Index), cmp.Compare(a.Pair, b.Pair))
 	})
 	if n := len(p.Posts); n > 0 && o.Pace != ASAP && p.Posts[n-1].At >= int64(longest) {
 		return nil, errors.New("the step would last over a year; check the tick rate and the speed")
 	}
 	p.Requests = make([]transport.Request, len(p.Posts))
 	for id, post := range p.Posts {
-		p.Requests[id] = o.request(step.At(post.Ref))
+		p.Requests[id] = o.request(&pass.Messages[post.Pair], post.Send)
 	}
-	if err := p.fitTags(step, pairs, o); err != nil {
+	if err := p.fitTags(pass.Messages, subtypes, o); err != nil {
 		return nil, fmt.Errorf("process %d: %w", o.Process, err)
 	}
 	return p, nil
@@ -104,35 +119,18 @@ func (o *Options) process(rank int32) int32 {
 	return o.Placement[rank]
 }
 
-// at converts a rank's logged time to the schedule's.
-func (o *Options) at(rank int32, t mpiuse.Ticks) int64 {
-	ticks := float64(t - o.Origin)
-	if o.Offsets != nil {
-		ticks += float64(o.Offsets[rank])
-	}
-	return int64(min(max(0, ticks*1e9/o.TickRate/cmp.Or(o.Speed, 1)), float64(longest)))
+// paced converts a time of the traffic to the schedule's.
+func (o *Options) paced(t traffic.Time) int64 {
+	return int64(min(max(0, float64(t)/cmp.Or(o.Speed, 1)), float64(longest)))
 }
 
-func (o *Options) post(step *mpiuse.Step, pair mpiuse.Pair, index int32, ref mpiuse.Ref) Post {
-	r := step.At(ref)
-	post := Post{Ref: ref, Pair: index, At: o.at(ref.Rank, r.Posted), known: transport.Never}
-	if !r.Send && r.Done != mpiuse.Never {
-		// A post may depend only on a message whose two ends were posted strictly
-		// before it. Every wait then points back in time, and no cycle can form,
-		// whatever the log's clocks or rows claim.
-		sent := o.at(pair.Send.Rank, step.At(pair.Send).Posted)
-		post.known = max(o.at(ref.Rank, r.Done), sent+1, post.At+1)
+func (o *Options) request(m *traffic.Message, send bool) transport.Request {
+	r := transport.Request{Size: m.Size, Peer: o.process(m.Dst), Tag: m.Tag, Comm: m.Subtype, Op: transport.Isend}
+	switch {
+	case !send:
+		r.Peer, r.Op = o.process(m.Src), transport.Irecv
+	case o.SyncLimit > 0 && m.Size <= o.SyncLimit, o.SyncLimit < 0 && m.Sync:
+		r.Op = transport.Issend
 	}
-	return post
-}
-
-func (o *Options) request(r *mpiuse.Request) transport.Request {
-	op := transport.Irecv
-	if r.Send {
-		op = transport.Isend
-		if o.SyncLimit > 0 && r.Size <= o.SyncLimit {
-			op = transport.Issend
-		}
-	}
-	return transport.Request{Size: r.Size, Peer: o.process(r.Peer), Tag: r.Tag, Comm: r.Subtype, Op: op}
+	return r
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A channel is the traffic from one process to another on one communicator.
@@ -25,11 +25,10 @@ func (a envelope) compare(b envelope) int {
 // fitTags renumbers, without collisions, each channel that has a tag above the
 // library's limit or that carries several pairs of folded ranks. Every other
 // channel keeps the log's tags.
-func (p *Plan) fitTags(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) error {
+func (p *Plan) fitTags(messages []traffic.Message, subtypes []string, o Options) error {
 	locate := func(post Post) (channel, envelope) {
-		pair, r := pairs[post.Pair], step.At(post.Ref)
-		return channel{o.process(pair.Send.Rank), o.process(pair.Recv.Rank), r.Subtype},
-			envelope{pair.Send.Rank, pair.Recv.Rank, r.Tag}
+		m := &messages[post.Pair]
+		return channel{o.process(m.Src), o.process(m.Dst), m.Subtype}, envelope{m.Src, m.Dst, m.Tag}
 	}
 	unfit := func(e envelope) bool { return e.tag < 0 || o.MaxTag > 0 && e.tag > o.MaxTag }
 	if o.Placement == nil && !slices.ContainsFunc(p.Posts, func(post Post) bool {
@@ -53,7 +52,7 @@ func (p *Plan) fitTags(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) error 
 			delete(channels, c)
 		case o.MaxTag > 0 && len(all)-1 > int(o.MaxTag):
 			return fmt.Errorf("subtype %q needs %d tags from process %d to %d, but this MPI has %d; replay a part of the step",
-				step.Subtypes[c.subtype].Name, len(all), c.from, c.to, int64(o.MaxTag)+1)
+				subtypes[c.subtype], len(all), c.from, c.to, int64(o.MaxTag)+1)
 		default:
 			channels[c] = all
 		}

@@ -11,8 +11,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/render/csource"
 	"github.com/mpistalls/mpistalls/internal/replay"
-	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // programFlags are the flags of replay that the C program understands.
@@ -75,21 +74,19 @@ func (e *exporter) writeProgram(w io.Writer) error {
 	return csource.Write(w, step, o)
 }
 
-// programSource returns the logged step, and the settings that a result was
-// replayed with. It sets the program's tick rate, and a log's sync limit.
-func (e *exporter) programSource() (step *mpiuse.Step, settings map[string]string, err error) {
+// programSource returns the step as the program made it, and the settings that a
+// result was replayed with. It sets a log's sync limit.
+func (e *exporter) programSource() (step *traffic.Step, settings map[string]string, err error) {
 	if e.Logs != nil {
 		if err := checkNotOverwritten(e.Logs, e.number); err != nil {
 			return nil, nil, err
 		}
 		e.program.SyncLimit = replay.SyncLimit(e.program.SyncLimit, e.Logs.Run.MessageLimit)
-		step, e.program.TickRate, err = e.asLogged()
-		return step, nil, err
 	}
 	s, err := e.Load(e.number)
-	if err != nil {
-		return nil, nil, err
+	if err != nil || s.Replay == nil {
+		return s, nil, err
 	}
-	step, e.program.TickRate, err = result.Logged(e.paths...)
+	step, err = s.Replay.Original()
 	return step, s.Replay.Setup.Flags, err
 }

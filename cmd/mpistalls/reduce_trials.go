@@ -70,7 +70,7 @@ func (t *trialFlags) prepare(paths []string, o *reduce.Options) (*mpiuse.Step, [
 	r.SyncLimit = replay.SyncLimit(r.SyncLimit, logs.Run.MessageLimit)
 	o.Threshold, o.TickRate, o.Hosts = t.in.threshold, logs.Run.TickRate, logs.Run.Hosts(number)
 	o.ReplayArgs = t.args()
-	o.C = csource.Options{TickRate: o.TickRate, SyncLimit: r.SyncLimit, Pace: string(r.Pace), Speed: r.Speed,
+	o.C = csource.Options{SyncLimit: r.SyncLimit, Pace: string(r.Pace), Speed: r.Speed,
 		Poll: string(r.Engine.Poll), Threads: string(r.Threads), Cold: r.Warmup == 0, Warmup: r.Warmup, Repeat: r.Repeat,
 		Threshold: o.Threshold, Timeout: r.Timeout}
 	if r.Engine.Model == engine.Single {

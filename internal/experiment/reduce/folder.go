@@ -12,6 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/render/csource"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
+	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -57,12 +58,19 @@ func (r *reduction) saveBest() error {
 		}
 	}
 	step, c := r.search.best().step(r.full), r.C
+	c.CountBacklog = true // The user's condition says what a stall is.
 	if c.Pace == string(inject.Causal) { // The summary says so.
 		c.Pace = string(inject.Log)
 	}
 	err := errors.Join(
 		r.journal.write(filepath.Join(r.Dir, LogFile), func(w io.Writer) error { return mpiuse.Write(w, step, r.TickRate) }),
-		r.journal.write(filepath.Join(r.Dir, ProgramFile), func(w io.Writer) error { return csource.Write(w, step, c) }))
+		r.journal.write(filepath.Join(r.Dir, ProgramFile), func(w io.Writer) error {
+			s, err := align.Trace(step, r.TickRate)
+			if err != nil {
+				return err
+			}
+			return csource.Write(w, s, c)
+		}))
 	r.Small = sizeOf(r.search.best())
 	r.tell(r.news)
 	r.news = ""

@@ -16,13 +16,12 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Options become the program's settings. They mean what replay's flags mean.
 type Options struct {
-	TickRate  float64       // Hz; 0: unknown, so the program assumes one and says so
-	SyncLimit int64         // sends up to this size use Issend; 0: none does
+	SyncLimit int64         // sends up to this size use Issend; 0: none does; negative: as each was sent
 	Pace      string        // "log" (or empty) or "asap"
 	Speed     float64       // 0: 1
 	Poll      string        // "test" (or empty) or "testsome"
@@ -32,6 +31,8 @@ type Options struct {
 	Repeat    int           // timed passes; 0: 1
 	Threshold time.Duration // 0: 1 ms
 	Timeout   time.Duration // 0: 30 s
+	// CountBacklog makes a wait in a burst a stall, even if the burst drains at the normal rate.
+	CountBacklog bool
 }
 
 // AssumedTickRate stands in for an unknown one. It is within a factor of 1.5 of most x86 servers'.
@@ -50,27 +51,27 @@ type view struct {
 	Subtypes                    []string
 }
 
-// Write writes the program. It writes nothing if the step cannot be replayed.
-func Write(w io.Writer, s *mpiuse.Step, o Options) error {
-	v := view{Step: s.Number, Ranks: len(s.Requests), Assumed: o.TickRate == 0}
+// Write writes the program of a step's first pass. It writes nothing if the step cannot be replayed.
+func Write(w io.Writer, s *traffic.Step, o Options) error {
+	v := view{Step: s.Number, Ranks: s.Ranks, Assumed: s.Unit == traffic.Ticks}
 	var err error
 	if v.Options, err = o.complete(); err != nil {
 		return err
 	}
-	pairs, lone, err := mpiuse.Match(s)
+	pass, err := s.Pass(0)
 	switch {
 	case err != nil:
 		return err
-	case len(lone) > 0:
-		return fmt.Errorf("step %d has %d requests with no partner, so its program would hang; give the logs of every rank", s.Number, len(lone))
-	case len(pairs) == 0:
+	case len(pass.Lone) > 0:
+		return fmt.Errorf("step %d has %d requests with no partner, so its program would hang; give the logs of every rank", s.Number, len(pass.Lone))
+	case len(pass.Messages) == 0:
 		return errors.New("the step has no messages; pick another with --step")
 	}
-	t, err := newTable(s, pairs, v.Options)
+	t, err := newTable(s, pass.Messages, v.Options)
 	if err != nil {
 		return err
 	}
-	v.Messages, v.Rows, v.Subtypes = len(pairs), 2*len(pairs), t.names
+	v.Messages, v.Rows, v.Subtypes = len(pass.Messages), 2*len(pass.Messages), t.names
 
 	out := bufio.NewWriter(w)
 	if err := program.Execute(out, v); err != nil {
@@ -82,7 +83,7 @@ func Write(w io.Writer, s *mpiuse.Step, o Options) error {
 
 // complete fills in the defaults and checks the rest.
 func (o Options) complete() (Options, error) {
-	o.TickRate, o.Speed = cmp.Or(o.TickRate, AssumedTickRate), cmp.Or(o.Speed, 1)
+	o.Speed = cmp.Or(o.Speed, 1)
 	o.Pace, o.Poll, o.Threads = cmp.Or(o.Pace, "log"), cmp.Or(o.Poll, "test"), cmp.Or(o.Threads, "auto")
 	o.Warmup, o.Repeat = cmp.Or(o.Warmup, 1), cmp.Or(o.Repeat, 1)
 	o.Threshold, o.Timeout = cmp.Or(o.Threshold, time.Millisecond), cmp.Or(o.Timeout, 30*time.Second)
@@ -96,9 +97,8 @@ func (o Options) complete() (Options, error) {
 		return o, fmt.Errorf("the C program cannot poll by %q; use --poll test or --poll testsome", o.Poll)
 	case !slices.Contains([]string{"auto", "own", "shared"}, o.Threads):
 		return o, fmt.Errorf("the C program has no %q threads; use --threads auto, own or shared", o.Threads)
-	case !(o.TickRate > 0 && o.Speed > 0) || math.IsInf(o.TickRate*o.Speed, 0) ||
-		o.Warmup < 0 || o.Repeat < 0 || o.Threshold < 0 || o.Timeout < 0:
-		return o, errors.New("the tick rate, speed, pass counts, threshold and timeout must be positive")
+	case !(o.Speed > 0) || math.IsInf(o.Speed, 0) || o.Warmup < 0 || o.Repeat < 0 || o.Threshold < 0 || o.Timeout < 0:
+		return o, errors.New("the speed, pass counts, threshold and timeout must be positive")
 	}
 	return o, nil
 }

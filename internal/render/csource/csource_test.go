@@ -4,20 +4,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
-func oneMessage(subtype string) *mpiuse.Step {
-	return &mpiuse.Step{Subtypes: []mpiuse.Subtype{{Name: subtype}}, Files: []string{"log"}, Requests: [][]mpiuse.Request{
-		{{Send: true, Peer: 1, Tag: 7, Size: 4096, Posted: 5000, Done: 6000}},
-		{{Peer: 0, Tag: 7, Size: 4096, Posted: 1000, Done: 6000}},
-	}}
+func stepOf(subtype string, pass traffic.Pass) *traffic.Step {
+	return &traffic.Step{Ranks: 2, Unit: traffic.Nanoseconds, Subtypes: []string{subtype}, Pass: func(int) (*traffic.Pass, error) { return &pass, nil }}
+}
+
+var message = []traffic.Message{{Dst: 1, Tag: 7, Size: 4096, Send: traffic.End{Posted: 2500}, Recv: traffic.End{Posted: 500}}}
+
+func oneMessage(subtype string) *traffic.Step {
+	return stepOf(subtype, traffic.Pass{Messages: message})
 }
 
 func TestTable(t *testing.T) {
 	for limit, call := range map[int64]string{0: "ISEND", 4095: "ISEND", 4096: "ISSEND"} {
 		var out strings.Builder
-		if err := Write(&out, oneMessage("xv"), Options{TickRate: 2e9, SyncLimit: limit}); err != nil {
+		if err := Write(&out, oneMessage("xv"), Options{SyncLimit: limit}); err != nil {
 			t.Fatal(err)
 		}
 		want := "{0," + call + ",1,0,7,4096,2000,1},{1,IRECV,0,0,7,4096,0,0},};"
@@ -46,14 +49,12 @@ func TestSubtypeStaysText(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	lone := oneMessage("xv")
-	lone.Requests[1] = nil
 	for want, c := range map[string]struct {
-		step *mpiuse.Step
+		step *traffic.Step
 		o    Options
 	}{
-		"no partner":  {lone, Options{}},
-		"no messages": {&mpiuse.Step{}, Options{}},
+		"no partner":  {stepOf("xv", traffic.Pass{Lone: message}), Options{}},
+		"no messages": {stepOf("xv", traffic.Pass{}), Options{}},
 		"--pace log":  {oneMessage("xv"), Options{Pace: "causal"}},
 		"positive":    {oneMessage("xv"), Options{Speed: -1}},
 	} {

@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/source/align"
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -19,7 +18,7 @@ type table struct {
 }
 
 type row struct {
-	*mpiuse.Request
+	*traffic.Message
 	inject.Post
 	op             transport.Op
 	subtype, match int // index names and rows
@@ -27,25 +26,30 @@ type row struct {
 
 var calls = map[transport.Op]string{transport.Irecv: "IRECV", transport.Isend: "ISEND", transport.Issend: "ISSEND"}
 
-// newTable takes its calls and times from the plan that a replay would follow.
-func newTable(s *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*table, error) {
-	offsets, _ := align.Offsets(len(s.Requests), align.Bounds(s, pairs))
-	origin := mpiuse.Never
-	for rank, requests := range s.Requests {
-		if len(requests) > 0 {
-			origin = min(origin, requests[0].Posted+mpiuse.Ticks(offsets[rank]))
+// newTable takes its calls and order from the plan that a replay would follow.
+// Its times count from the first post.
+func newTable(s *traffic.Step, messages []traffic.Message, o Options) (*table, error) {
+	origin, scale := traffic.Never, 1.0
+	for i := range messages {
+		origin = min(origin, messages[i].Send.Posted, messages[i].Recv.Posted)
+	}
+	if s.Unit == traffic.Ticks {
+		scale = 1e9 / AssumedTickRate
+	}
+	messages = slices.Clone(messages)
+	for i := range messages {
+		for _, e := range [2]*traffic.End{&messages[i].Send, &messages[i].Recv} {
+			e.Posted = traffic.Time(scale * float64(e.Posted-origin))
 		}
 	}
-	plan, err := inject.NewPlan(s, pairs, inject.Options{
-		Placement: make([]int32, len(s.Requests)), // one plan for all ranks
-		Pace:      inject.Pace(o.Pace), TickRate: o.TickRate, SyncLimit: o.SyncLimit, Origin: origin, Offsets: offsets,
-	})
+	plan, err := inject.FromTraffic(&traffic.Pass{Messages: messages}, s.Subtypes,
+		inject.Options{Placement: make([]int32, s.Ranks) /* one plan for all ranks */, Pace: inject.Pace(o.Pace), SyncLimit: o.SyncLimit})
 	if err != nil {
 		return nil, err
 	}
 	t := &table{rows: make([]row, len(plan.Posts))}
 	for id, post := range plan.Posts {
-		t.rows[id] = row{Request: s.At(post.Ref), Post: post, op: plan.Requests[id].Op}
+		t.rows[id] = row{Message: &messages[post.Pair], Post: post, op: plan.Requests[id].Op}
 	}
 	slices.SortStableFunc(t.rows, func(a, b row) int { return cmp.Compare(a.Ref.Rank, b.Ref.Rank) })
 	t.number(s.Subtypes)
@@ -53,7 +57,7 @@ func newTable(s *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*table, error) {
 }
 
 // number gives each row its subtype and the row of its other end.
-func (t *table) number(subtypes []mpiuse.Subtype) {
+func (t *table) number(subtypes []string) {
 	used := make([]bool, len(subtypes))
 	sums := make([]int, len(t.rows)/2) // of the two rows of each pair
 	for i, r := range t.rows {
@@ -64,7 +68,7 @@ func (t *table) number(subtypes []mpiuse.Subtype) {
 	for i, subtype := range subtypes {
 		if used[i] {
 			dense[i] = len(t.names)
-			t.names = append(t.names, subtype.Name)
+			t.names = append(t.names, subtype)
 		}
 	}
 	for i := range t.rows {
@@ -79,7 +83,7 @@ func (t *table) write(w io.Writer) {
 	fmt.Fprintln(w, "  /* rank    call  peer  subtype        tag       bytes      time (ns)    match */")
 	for _, r := range t.rows {
 		fmt.Fprintf(w, "  { %5d, %6s, %4d, %7d, %9d, %10d, %13d, %7d },\n",
-			r.Ref.Rank, calls[r.op], r.Peer, r.subtype, r.Tag, r.Size, r.At, r.match)
+			r.Ref.Rank, calls[r.op], r.Src+r.Dst-r.Ref.Rank, r.subtype, r.Tag, r.Size, r.At, r.match)
 	}
 	fmt.Fprintln(w, "};")
 }

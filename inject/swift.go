@@ -1,0 +1,97 @@
+package inject
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// NewPlan is [FromTraffic] for pairs of a SWIFT log.
+func NewPlan(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*Plan, error) {
+	if o.TickRate <= 0 {
+		return nil, errors.New("a plan needs the tick rate of the log")
+	}
+	pass := &traffic.Pass{Messages: make([]traffic.Message, len(pairs))}
+	for i, pair := range pairs {
+		send, recv := step.At(pair.Send), step.At(pair.Recv)
+		pass.Messages[i] = traffic.Message{Size: send.Size, Tag: send.Tag, Subtype: send.Subtype,
+			Src: pair.Send.Rank, SendOrder: pair.Send.Index, Send: traffic.End{Posted: o.time(pair.Send.Rank, send.Posted)},
+			Dst: pair.Recv.Rank, RecvOrder: pair.Recv.Index,
+			Recv: traffic.End{Posted: o.time(pair.Recv.Rank, recv.Posted), Done: o.time(pair.Recv.Rank, recv.Done)}}
+	}
+	for _, h := range step.Holds {
+		if int(h.Rank) < len(step.Requests) {
+			pass.Events = append(pass.Events, traffic.Event{Rank: h.Rank, Start: o.time(h.Rank, h.From), End: o.time(h.Rank, h.To)})
+		}
+	}
+	return FromTraffic(pass, names(step), o)
+}
+
+// time converts a rank's ticks to nanoseconds since the origin.
+func (o *Options) time(rank int32, t mpiuse.Ticks) traffic.Time {
+	if t == mpiuse.Never {
+		return traffic.Never
+	}
+	ticks := float64(t - o.Origin)
+	if o.Offsets != nil {
+		ticks += float64(o.Offsets[rank])
+	}
+	return traffic.Time(min(max(0, ticks*1e9/o.TickRate), float64(traffic.Never/2)))
+}
+
+func names(step *mpiuse.Step) (names []string) {
+	for _, s := range step.Subtypes {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+// A Filter picks messages. It keeps or drops both ends together.
+type Filter struct {
+	// Subtypes are the names to keep, in any letter case. Empty keeps all.
+	Subtypes []string
+	// From and To bound the logged time of the send's post. A To of 0 is no bound.
+	From, To mpiuse.Ticks
+}
+
+// Apply returns the pairs that pass, in the memory of pairs.
+func (f Filter) Apply(step *mpiuse.Step, pairs []mpiuse.Pair) ([]mpiuse.Pair, error) {
+	keep, err := f.subtypes(step)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(pairs, func(p mpiuse.Pair) bool { return !f.passes(step.At(p.Send), keep) }), nil
+}
+
+// Lone returns the requests without a partner that pass, in the memory of lone.
+func (f Filter) Lone(step *mpiuse.Step, lone []mpiuse.Ref) ([]mpiuse.Ref, error) {
+	keep, err := f.subtypes(step)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(lone, func(r mpiuse.Ref) bool { return !f.passes(step.At(r), keep) }), nil
+}
+
+func (f Filter) passes(r *mpiuse.Request, keep []bool) bool {
+	return keep[r.Subtype] && (f.From == 0 || r.Posted >= f.From) && (f.To == 0 || r.Posted < f.To)
+}
+
+func (f Filter) subtypes(step *mpiuse.Step) ([]bool, error) {
+	keep, names := slices.Repeat([]bool{len(f.Subtypes) == 0}, len(step.Subtypes)), names(step)
+	for _, want := range f.Subtypes {
+		found := false
+		for i, name := range names {
+			if strings.EqualFold(name, want) {
+				keep[i], found = true, true
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("step %d has no subtype %q; choose from %q", step.Number, want, names)
+		}
+	}
+	return keep, nil
+}
