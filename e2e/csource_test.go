@@ -131,7 +131,7 @@ func TestProgramSendsOver2GiB(t *testing.T) {
 }
 
 // The program's report is a function of its times, so these are made up: 100 messages
-// that take 1 ms alone, of which number i is ready at i*READY and done DONE(i) later.
+// that each take 1 ms alone.
 func TestProgramTellsABacklogFromAStall(t *testing.T) {
 	m := mpitest.MPICH
 	mpitest.Need(t, m.CC)
@@ -163,7 +163,7 @@ int main(int argc, char **argv) {
 		"0 1 0":   "backlog: 98 messages waited up to 99.000 ms",
 		"0 3 0":   " 0 stalled",
 		"0 10 0":  " 59 stalled",
-		"0 1 500": " 1 stalled, worst stall 599.000 ms",
+		"0 1 500": " 98 stalled, worst stall 599.000 ms",
 		"10 0 2":  " 1 stalled, worst stall 2.000 ms",
 	} {
 		if out, _ := exec.Command(program, strings.Fields(args)...).Output(); !strings.Contains(string(out), want) {

@@ -32,8 +32,9 @@ func (l *lane) chain(p *Plan, receives []transport.ID, lost []stretch) {
 		at := e.gap
 		for ; len(receives) > 0 && p.Posts[receives[0]].noticed <= at; receives = receives[1:] {
 			r, awaited := &p.Posts[receives[0]], entry{id: receives[0]}
-			if own(lost, max(latest, r.ready), r.noticed) > p.prompt {
-				awaited.gap = own(lost, latest, r.noticed)
+			since := func(t int64) int64 { return min(own(lost, t, r.noticed), own(p.lost[r.sender], t, r.noticed)) }
+			if since(max(latest, r.ready)) > p.prompt {
+				awaited.gap = since(latest)
 			}
 			l.awaited, latest = append(l.awaited, awaited), r.noticed
 		}

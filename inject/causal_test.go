@@ -26,6 +26,7 @@ func TestCausalPaceKeepsComputingAndWaitsAnew(t *testing.T) {
 		{"it waited, and the link is faster", 10*ms + inject.Prompt, 0, nil, 11 * ms},
 		{"it waited, and the link is slower", 10*ms + inject.Prompt, 5 * ms, nil, 16 * ms},
 		{"it waited for a sender that MPI held up", 10*ms + 100, 0, []mpiuse.Hold{{From: 2 * ms, To: 9 * ms}}, 4 * ms},
+		{"MPI held the sender up inside the send", 40 * ms, 0, []mpiuse.Hold{{From: 10 * ms, To: 40 * ms}}, 11 * ms},
 		{"MPI held it up in a test", 40 * ms, 0, []mpiuse.Hold{{Rank: 1, From: 5 * ms, To: 40 * ms}}, 11 * ms},
 	} {
 		step := logOf(2, message{dst: 1, sent: 10 * ms, received: c.noticed}, message{src: 1, sent: c.noticed + ms, received: mpiuse.Never})

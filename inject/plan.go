@@ -72,6 +72,7 @@ type Post struct {
 	At int64
 	// A receive had both ends posted from ready, and later posts depend on it from noticed.
 	ready, noticed int64
+	sender         int32
 }
 
 // FromTraffic plans the ends of a pass's messages that belong to one process.
@@ -90,7 +91,7 @@ func FromTraffic(pass *traffic.Pass, subtypes []string, o Options) (*Plan, error
 		}
 		if o.process(m.Dst) == o.Process {
 			p.Posts = append(p.Posts, Post{Ref: mpiuse.Ref{Rank: m.Dst, Index: m.RecvOrder}, Pair: int32(i),
-				At: int64(m.Recv.Posted), ready: int64(m.Ready()), noticed: int64(Noticed(&m))})
+				At: int64(m.Recv.Posted), ready: int64(m.Ready()), sender: m.Src, noticed: int64(Noticed(&m))})
 		}
 	}
 	slices.SortFunc(p.Posts, func(a, b Post) int {
