@@ -83,11 +83,11 @@ func TestCompareErrorRates(t *testing.T) {
 	}
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		read := func(fault string) compare.Launch {
-			l, err := compare.ReadLaunch(launchWithFault(t, m, "14", fault, "--repeat", "10"), analysis.Options{})
-			if err != nil || l.Failure != "" {
-				t.Fatal(err, l.Failure)
+			l, err := compare.ReadSide(launchWithFault(t, m, "14", fault, "--repeat", "10"), analysis.Options{})
+			if err != nil || l.Failure() != "" {
+				t.Fatal(err, l.Failure())
 			}
-			return l
+			return l.Launches[0]
 		}
 		// Neighbours are compared, so 41 launches make 40 comparisons. The fault counts
 		// in whole microseconds, so what it leaves over or short of 2x is scaled away.
@@ -98,16 +98,16 @@ func TestCompareErrorRates(t *testing.T) {
 		}
 
 		same := outcomes(plain[:40], plain[1:], 1)
-		slowdown := compare.Metrics[0].Change(compare.Side{Launches: plain}, compare.Side{Launches: slowed}, 1, 0)
+		slowdown := compare.Span.Change(compare.Side{Launches: plain}, compare.Side{Launches: slowed}, 1, 0)
 		before := everyOther(plain[2:])
 		planted := outcomes(before, stretch(slowed, 2/slowdown.Value), 1)
-		t.Logf("against itself: %v; against the planted %v: %v, and at 2x: %v", same, slowdown, outcomes(before, slowed, 1), planted)
+		t.Logf("against itself: %v; against the planted %v: %v, and at 2x: %v", same, slowdown.Value, outcomes(before, slowed, 1), planted)
 		if alarms := 40 - same[compare.Same] - same[compare.TooFew]; alarms > 2 || planted[compare.Worse] < 20 || slowdown.Value < 1.5 {
 			t.Fail()
 		}
 		var spans []float64
 		for _, l := range plain {
-			e, _ := compare.Metrics[0].Estimate(compare.Side{Launches: []compare.Launch{l}})
+			e, _ := compare.Span.Estimate(compare.Side{Launches: []compare.Launch{l}})
 			spans = append(spans, math.Log(e.Value))
 		}
 		t.Logf("the span varies by %.1f%% between launches", 100*stat.StdDev(spans, nil))

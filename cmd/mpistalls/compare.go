@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/internal/render/experiment"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
 	"github.com/mpistalls/mpistalls/internal/result"
 )
@@ -73,7 +74,7 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 	}
 	report := compare.Compare(sides[0], sides[1:], options)
-	if err := errors.Join(f.print(cmd, report), f.draw(cmd, sides)); err != nil || !f.gate {
+	if err := errors.Join(f.print(cmd, experiment.NewComparison(report)), f.draw(cmd, sides)); err != nil || !f.gate {
 		return err
 	}
 	err := report.Gate()

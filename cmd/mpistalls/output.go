@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/outfile"
+	"github.com/mpistalls/mpistalls/internal/render/experiment"
 )
 
 // writeJSON prints what --json asks for.
@@ -33,7 +33,7 @@ func (f *tableFlags) addFormats(cmd *cobra.Command) {
 }
 
 type tableReport interface {
-	Write(io.Writer, compare.Style) error
+	Write(io.Writer, experiment.Style) error
 }
 
 func (f *tableFlags) print(cmd *cobra.Command, report tableReport) error {
@@ -41,9 +41,9 @@ func (f *tableFlags) print(cmd *cobra.Command, report tableReport) error {
 	case f.json:
 		return writeJSON(cmd.OutOrStdout(), report)
 	case f.markdown:
-		return report.Write(cmd.OutOrStdout(), compare.Markdown)
+		return report.Write(cmd.OutOrStdout(), experiment.Markdown)
 	}
-	return report.Write(cmd.OutOrStdout(), compare.Text)
+	return report.Write(cmd.OutOrStdout(), experiment.Text)
 }
 
 // writeOutput fills the file that -o names, or standard output for "-". It replaces

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
+	"github.com/mpistalls/mpistalls/internal/render/experiment"
 )
 
 type sweepFlags struct {
@@ -61,7 +62,7 @@ go to every replay. Run it outside mpirun; run it again with the same -o to resu
 	flags.StringArrayVar(&f.flags, "flag", nil, "try a flag of replay: `NAME=A,B`")
 	flags.StringArrayVar(&f.launcherArgs, "launcher-args", nil, "try these `arguments` of the launcher; repeat for others")
 	addChoices(cmd, &f.plan.Grids, "grid", "try built-in `grids`: "+strings.Join(sweep.Grids, ", "), sweep.Grids)
-	f.plan.Metric = compare.Metrics[0].Name
+	f.plan.Metric = compare.Span.Name
 	addChoice(cmd, &f.plan.Metric, "metric", "rank by this `metric`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames()...)
 	flags.IntVar(&f.plan.Rounds, "rounds", 3, "launches of each set-up")
 	flags.IntVar(&f.plan.Confirm, "confirm", 6, "fresh launches of the leader, and of the baseline")
@@ -92,7 +93,7 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	if _, logged, err := in.analyze(logs); err == nil { // If not, the first replay says why.
 		f.plan.Whole = sweep.Length(logged)
 	}
-	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, in.stallOptions()), func(p sweep.Progress) { cmd.PrintErrln(p) })
+	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, in.stallOptions()), func(p sweep.Progress) { cmd.PrintErrln(experiment.SweepProgress(p)) })
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted; to resume, repeat the command with -o %s", shellquote.Join(f.dir))
 	}
@@ -100,14 +101,20 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	cmd.PrintErrln()
-	if err := f.print(cmd, report); err != nil || !report.AllFailed {
+	if err := f.print(cmd, experiment.NewSweep(report)); err != nil || !report.AllFailed {
 		return err
 	}
 	return exitError{code: exitFailed}
 }
 
 func (f *sweepFlags) makePlan(logs, fixed []string) error {
-	switch {
+	set := lenientFlags()
+	output, gate := set.StringP("output", "o", "", ""), set.String("fail-if", "", "")
+	launcher, library := set.String("launcher", "", ""), set.String("mpi-lib", "", "")
+	_ = set.Parse(fixed)
+	switch f.plan.FixedLibrary = *launcher+*library != ""; {
+	case *output+*gate != "":
+		return errors.New("a sweep stores and judges its own runs; put -o before the --, and leave out --fail-if")
 	case len(logs) == 0:
 		return errors.New("name the log, as in 'mpistalls sweep my-run/ --step 14'")
 	case slices.ContainsFunc(logs, isStream):

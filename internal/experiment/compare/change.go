@@ -1,10 +1,8 @@
 package compare
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
 )
 
 // An Outcome is what can be said of one metric, or of two sides as a whole.
@@ -38,7 +36,6 @@ type Change struct {
 	Interval *Interval `json:"interval,omitempty"` // nil with too few passes
 	Outcome  Outcome   `json:"outcome"`
 
-	metric Metric
 	// suspect says that some new launch was far worse than any old one, though too few were to be sure.
 	suspect bool
 }
@@ -50,7 +47,7 @@ func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 	a, b := m.sample(base.Finished(), measured), m.sample(next.Finished(), measured)
 	shift := b.mean() - a.mean()
 	c := Change{Metric: m.Name, Base: m.estimate(a), New: m.estimate(b), Kind: Ratio,
-		Value: m.unscale(shift), Outcome: TooFew, metric: m}
+		Value: m.unscale(shift), Outcome: TooFew}
 	if m.count {
 		c.Kind = Absolute
 	}
@@ -87,26 +84,4 @@ func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 		}
 	}
 	return c
-}
-
-// String writes the change with its interval, such as "2.1x (1.5 to 2.9)".
-func (c Change) String() string {
-	number, unit := ratio, "x"
-	if c.metric.count {
-		number, unit = func(v float64) string { return fmt.Sprintf("%+d", int64(math.Round(v))) }, ""
-	}
-	if c.Interval == nil {
-		return number(c.Value) + unit
-	}
-	if !c.metric.count && c.Outcome == TooFew && c.Interval.High > 1e4*c.Interval.Low {
-		return number(c.Value) + unit + " (very uncertain)"
-	}
-	return fmt.Sprintf("%s%s (%s to %s)", number(c.Value), unit, number(c.Interval.Low), number(c.Interval.High))
-}
-
-func ratio(v float64) string {
-	if v >= 0.1 && v < 10 {
-		return strconv.FormatFloat(v, 'f', 2, 64)
-	}
-	return strconv.FormatFloat(v, 'g', 3, 64)
 }

@@ -5,15 +5,9 @@
 package compare
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -35,7 +29,7 @@ type Report struct {
 	Comparisons []Comparison `json:"comparisons"`
 }
 
-// A Comparison sets one side against the base.
+// A Comparison sets one side against the base. Its sentences are left to render.
 type Comparison struct {
 	Base    Summary `json:"base"`
 	New     Summary `json:"new"`
@@ -47,15 +41,19 @@ type Comparison struct {
 	Differences []Difference `json:"setup_differences"`
 	Warnings    []string     `json:"warnings"`
 	// Flaws keep the comparison from ruling a regression out.
-	Flaws []Flaw `json:"flaws"`
+	Flaws       []Flaw `json:"flaws"`
+	Interleaved bool   `json:"interleaved"` // the sides were launched in turn
 }
 
 // A Summary describes one side.
 type Summary struct {
-	Name     string `json:"name"`
-	Launches int    `json:"launches"`
-	Failed   int    `json:"failed_launches"`
-	Passes   int    `json:"passes"` // of the launches that finished
+	Name     string   `json:"name"`
+	Launches int      `json:"launches"`
+	Failed   int      `json:"failed_launches"`
+	Passes   int      `json:"passes"`            // of the launches that finished
+	Failure  string   `json:"failure,omitempty"` // of the first that failed
+	Varied   []string `json:"varied,omitempty"`  // between the launches' set-ups
+	Starved  float64  `json:"starved"`           // the share of a typical pass without a core
 	// Causes holds, for each cause that most launches show, the median over the
 	// launches of the time that it cost the worst rank in the worst pass.
 	Causes map[finding.Cause]traffic.Time `json:"causes"`
@@ -69,69 +67,55 @@ func Compare(base Side, others []Side, o Options) *Report {
 	r := &Report{Format: 1, Confidence: Confidence, Tolerance: o.Tolerance}
 	for _, next := range others {
 		c := Comparison{Base: summarise(base), New: summarise(next), Changes: []Change{},
-			Differences: differences(base, next), Flaws: flaws(base, next, o.Metrics)}
-		c.Warnings = warnings(base, next, c.Flaws)
+			Differences: differences(base, next), Flaws: flaws(base, next, o.Metrics), Interleaved: interleaved(base, next)}
 		if c.Base.Passes > 0 && c.New.Passes > 0 {
 			for _, m := range o.Metrics {
 				c.Changes = append(c.Changes, m.Change(base, next, m.share(o.Metrics)/float64(len(others)), o.Tolerance))
 			}
 		}
-		c.Outcome, c.Verdict = c.judge(base.Failure(), next.Failure())
+		c.Outcome = c.judge()
 		c.Regression = c.Outcome == Worse || c.Outcome == Mixed || c.Outcome == Failed
 		r.Comparisons = append(r.Comparisons, c)
 	}
 	return r
 }
 
-func (c *Comparison) judge(baseFailure, newFailure string) (Outcome, string) {
-	base, next := c.Base.Name, c.New.Name
-	worse, better := c.list(Worse), c.list(Better)
+func (c *Comparison) judge() Outcome {
+	has := func(o Outcome) bool {
+		return slices.ContainsFunc(c.Changes, func(ch Change) bool { return ch.Outcome == o })
+	}
 	switch {
-	case newFailure != "":
-		return Failed, fmt.Sprintf("Failed: %s did not finish in %d of %s: %s. Run 'mpistalls analyze' on it.",
-			next, c.New.Failed, words.Count(c.New.Launches, "launch"), newFailure)
+	case c.New.Failed > 0:
+		return Failed
 	case c.Base.Passes == 0:
-		return Better, fmt.Sprintf("Better: %s finished, and %s did not: %s. Their times cannot be compared.", next, base, baseFailure)
-	case min(c.Base.Passes, c.New.Passes) < MinPasses:
-		return TooFew, fmt.Sprintf("Too few passes to tell: %s has %d and %s has %d, and each needs at least %d. Replay with --repeat 10.",
-			base, c.Base.Passes, next, c.New.Passes, MinPasses)
-	case worse != "" && better != "":
-		return Mixed, fmt.Sprintf("Mixed: against %s, %s is worse in %s, and better in %s.", base, next, worse, better)
-	case worse != "":
-		return Worse, fmt.Sprintf("Worse: %s is behind %s in %s.", next, base, worse)
-	case better != "" && !slices.ContainsFunc(c.Changes, func(ch Change) bool { return ch.suspect }):
-		return Better, fmt.Sprintf("Better: %s is ahead of %s in %s.", next, base, better)
+		return Better
+	case has(Worse) && has(Better):
+		return Mixed
+	case has(Worse):
+		return Worse
+	case has(Better) && !c.Lead().suspect:
+		return Better
+	case c.Lead().Outcome == TooFew:
+		return TooFew
 	}
-	// The span decides whether there was evidence enough, unless it is not tested.
-	lead := c.Changes[max(0, slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.metric.isSpan() }))]
-	if i := slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.suspect }); i >= 0 {
-		lead = c.Changes[i]
-	}
-	if lead.Outcome == TooFew {
-		return TooFew, fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Add launches, or use a quieter machine.",
-			next, base, lead.Metric, lead)
-	}
-	return Same, fmt.Sprintf("No difference between %s and %s. The change in %s is %s; more launches, taken in turn, narrow that.",
-		base, next, lead.Metric, lead)
+	return Same
 }
 
-// list names the metrics that have an outcome.
-func (c *Comparison) list(o Outcome) string {
-	var names []string
-	for _, change := range c.Changes {
-		if change.Outcome == o {
-			size, _, _ := strings.Cut(change.String(), " ")
-			names = append(names, fmt.Sprintf("%s (%s)", change.Metric, size))
-		}
+// Lead returns the change that decides whether there was evidence enough: a
+// suspect one, else the span, else the first.
+func (c *Comparison) Lead() Change {
+	i := slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.suspect })
+	if i < 0 {
+		i = max(0, slices.IndexFunc(c.Changes, func(ch Change) bool { return ch.Metric == Span.Name }))
 	}
-	return english.WordSeries(names, "and")
+	return c.Changes[i]
 }
 
 func summarise(s Side) Summary {
 	finished := s.Finished()
-	sum := Summary{Name: s.Name, Launches: len(s.Launches), Failed: len(s.Launches) - len(finished),
-		Passes: s.passes(), Causes: map[finding.Cause]traffic.Time{}}
-	if len(finished) == 0 {
+	sum := Summary{Name: s.Name, Launches: len(s.Launches), Failed: len(s.Launches) - len(finished), Failure: s.Failure(),
+		Passes: s.passes(), Starved: s.starvedShare(), Causes: map[finding.Cause]traffic.Time{}}
+	if _, sum.Varied = s.facts(); len(finished) == 0 {
 		return sum
 	}
 	for _, cause := range finding.Causes {
@@ -148,12 +132,4 @@ func summarise(s Side) Summary {
 		}
 	}
 	return sum
-}
-
-// causes lists those of either side, the costliest first.
-func (c *Comparison) causes() []finding.Cause {
-	cost := func(cause finding.Cause) traffic.Time { return max(c.Base.Causes[cause], c.New.Causes[cause]) }
-	causes := slices.DeleteFunc(slices.Clone(finding.Causes), func(cause finding.Cause) bool { return cost(cause) == 0 })
-	slices.SortStableFunc(causes, func(a, b finding.Cause) int { return cmp.Compare(cost(b), cost(a)) })
-	return causes
 }

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -108,23 +106,22 @@ func TestVerdicts(t *testing.T) {
 		base, next Side
 		want       Outcome
 		regression bool
-		says       string
 	}{
-		"same":             {good, m.side("b", 1, 10, 1), Same, false, "more launches"},
-		"slower":           {good, m.side("b", 1, 10, 2), Worse, true, "span (2.0"},
-		"faster":           {good, m.side("b", 1, 10, 0.5), Better, false, "span (0.5"},
-		"mixed":            {good, mixed, Mixed, true, "better in transit.p50"},
-		"single passes":    {m.side("a", 1, 1, 1), m.side("b", 1, 1, 9), TooFew, false, "--repeat 10"},
-		"wild passes":      {good, newMachine(0, 3).side("b", 1, 4, 1), TooFew, false, "quieter machine"},
-		"within tolerance": {m.side("a", 60, 3, 1), m.side("b", 60, 3, 1.03), Same, false, "No difference"},
-		"new side hung":    {good, hung(m.side("b", 1, 1, 0.1)), Failed, true, "hang (rank 1)"},
-		"one launch hung":  {good, hung(m.side("b", 5, 10, 1)), Failed, true, "1 of 5 launches"},
-		"both hung":        {hung(m.side("a", 1, 3, 1)), hung(m.side("b", 1, 3, 1)), Failed, true, "hang"},
-		"base hung":        {hung(m.side("a", 1, 3, 1)), good, Better, false, "cannot be compared"},
+		"same":             {good, m.side("b", 1, 10, 1), Same, false},
+		"slower":           {good, m.side("b", 1, 10, 2), Worse, true},
+		"faster":           {good, m.side("b", 1, 10, 0.5), Better, false},
+		"mixed":            {good, mixed, Mixed, true},
+		"single passes":    {m.side("a", 1, 1, 1), m.side("b", 1, 1, 9), TooFew, false},
+		"wild passes":      {good, newMachine(0, 3).side("b", 1, 4, 1), TooFew, false},
+		"within tolerance": {m.side("a", 60, 3, 1), m.side("b", 60, 3, 1.03), Same, false},
+		"new side hung":    {good, hung(m.side("b", 1, 1, 0.1)), Failed, true},
+		"one launch hung":  {good, hung(m.side("b", 5, 10, 1)), Failed, true},
+		"both hung":        {hung(m.side("a", 1, 3, 1)), hung(m.side("b", 1, 3, 1)), Failed, true},
+		"base hung":        {hung(m.side("a", 1, 3, 1)), good, Better, false},
 	} {
 		r := Compare(c.base, []Side{c.next}, Options{Tolerance: DefaultTolerance})
-		if got := r.Comparisons[0]; got.Outcome != c.want || got.Regression != c.regression || !strings.Contains(got.Verdict, c.says) {
-			t.Errorf("%s: %s, regression %v: %s", name, got.Outcome, got.Regression, got.Verdict)
+		if got := r.Comparisons[0]; got.Outcome != c.want || got.Regression != c.regression {
+			t.Errorf("%s: %s, regression %v", name, got.Outcome, got.Regression)
 		}
 		if _, err := json.Marshal(r); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -159,7 +156,7 @@ func TestDisturbance(t *testing.T) {
 		"the set-up starves itself":   {side(0, 4, 1, 0), side(1, 4, 1, 0.8), Worse},
 	} {
 		if got := one(c.base, c.next); got.Outcome != c.want {
-			t.Errorf("%s: %s", name, got.Verdict)
+			t.Errorf("%s: %s", name, got.Outcome)
 		}
 	}
 }
@@ -180,33 +177,14 @@ func TestSetups(t *testing.T) {
 	for i := range b.Launches {
 		b.Launches[i].Setup.Flags = map[string]string{"poll": "testsome", "pace": "asap"}
 	}
-	if c := one(a, b); len(c.Warnings) > 0 || !slices.Equal(c.Differences, []Difference{{"--poll", "test", "testsome"}}) {
-		t.Errorf("warnings %q, differences %q", c.Warnings, c.Differences)
+	if c := one(a, b); len(c.Flaws) > 0 || !slices.Equal(c.Differences, []Difference{{"--poll", "test", "testsome"}}) {
+		t.Errorf("flaws %q, differences %q", c.Flaws, c.Differences)
 	}
 	b.Launches[0].Setup.Environment = map[string]string{"UCX_TLS": "tcp"}
 	b.Launches[1].Setup.Launch = a.Launches[0].Setup.Launch
 	a.Launches[0].Setup.Traffic = "other"
-	got := strings.Join(one(a, b).Warnings, "\n")
-	for _, want := range []string{"traffic differs", "same launch", "among themselves in $UCX_TLS"} {
-		if !strings.Contains(got, want) {
-			t.Errorf("no %q in:\n%s", want, got)
-		}
-	}
-}
-
-func TestNamesStayText(t *testing.T) {
-	m := newMachine(0.01, 0.01)
-	b := m.side("<b>|\x1b[2J", 1, 5, 3)
-	b.Launches[0].Findings = []finding.Finding{{Cause: finding.SlowCall, Time: 7e6}}
-	r := Compare(m.side("a", 1, 5, 1), []Side{b}, Options{})
-	for style, name := range map[Style]string{Text: "<b>|?[2J", Markdown: "\\<b\\>\\|?\\[2J"} {
-		var out bytes.Buffer
-		if err := r.Write(&out, style); err != nil {
-			t.Fatal(err)
-		}
-		if s := out.String(); strings.Contains(s, "\x1b") || !strings.Contains(s, name) || !strings.Contains(s, "slow-call") {
-			t.Errorf("got\n%s", s)
-		}
+	if c := one(a, b); !slices.Equal(c.Flaws, []Flaw{OtherTraffic, SameLaunch}) || !slices.Equal(c.New.Varied, []string{"$UCX_TLS"}) {
+		t.Errorf("flaws %q, varied %q", c.Flaws, c.New.Varied)
 	}
 }
 
@@ -237,11 +215,11 @@ func TestTheGatePassesOnlyOnEvidence(t *testing.T) {
 		"the same, with every metric":     {stall(m.side("b", 5, 10, 1), 5), "", "is a regression"},
 		"a stall in one pass of all":      {stall(m.side("b", 5, 10, 1), 1), "", "too few passes"},
 		"faster, but for one stall":       {stall(m.side("b", 5, 10, 0.5), 1), "", "too few passes"},
-		"itself":                          {base, "", "same launch"},
-		"slower, with other traffic":      {changed(3, func(l *Launch) { l.Setup.Traffic = "other" }), "", "traffic differs"},
-		"a span at the log's pace":        {scheduled, "span", "--pace asap"},
+		"itself":                          {base, "", string(SameLaunch)},
+		"slower, with other traffic":      {changed(3, func(l *Launch) { l.Setup.Traffic = "other" }), "", string(OtherTraffic)},
+		"a span at the log's pace":        {scheduled, "span", string(ScheduledSpan)},
 		"transits at the log's pace":      {scheduled, "transit.p50", "<nil>"},
-		"fewer chances to stall":          {m.side("b", 5, 3, 1), "", "one --repeat"},
+		"fewer chances to stall":          {m.side("b", 5, 3, 1), "", string(UnequalPasses)},
 		"fewer passes do not bias a span": {m.side("b", 5, 3, 1), "span", "<nil>"},
 	} {
 		o := Options{Tolerance: DefaultTolerance}

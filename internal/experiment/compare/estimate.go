@@ -14,6 +14,8 @@ const (
 	Confidence = 0.95
 	// MinPasses is the least that a side needs for its noise to be judged.
 	MinPasses = 3
+	// leastLaunches is the fewest whose spread says anything.
+	leastLaunches = 3
 	// madToSigma turns a median absolute deviation into a standard deviation.
 	madToSigma = 1.4826
 	// medianCost is how much more the median of a normal sample varies than its mean.
@@ -116,11 +118,12 @@ type Estimate struct {
 	Value float64 `json:"value"`
 	// Interval comes from the spread of the launches alone, so it needs three.
 	Interval *Interval `json:"interval,omitempty"`
+	Count    bool      `json:"-"` // else it is a time
 }
 
 func (m Metric) estimate(s sample) Estimate {
-	e := Estimate{Value: math.Round(m.unscale(s.mean()))}
-	if len(s.launches) >= 3 {
+	e := Estimate{Value: math.Round(m.unscale(s.mean())), Count: m.count}
+	if len(s.launches) >= leastLaunches {
 		sample := benchmath.NewSample(slices.Clone(s.launches), &benchmath.DefaultThresholds)
 		summary := benchmath.AssumeNormal.Summary(sample, Confidence)
 		e.Interval = &Interval{math.Round(max(0, m.unscale(summary.Lo))), math.Round(m.unscale(summary.Hi))}

@@ -17,13 +17,6 @@ const (
 	UnequalPasses Flaw = "unequal-passes" // a worst pass is tested, and one side had more chances
 )
 
-var flawText = map[Flaw]string{
-	OtherTraffic:  "The traffic differs, so the figures compare two workloads. Replay the same step on both sides.",
-	SameLaunch:    "The same launch is on both sides, which hides differences. Replay again into a new folder.",
-	ScheduledSpan: "At --pace log the span follows the log's schedule, and hides most changes. Replay with --pace asap or causal, or test another --metric.",
-	UnequalPasses: "Some launches have more passes than others, and so more chances to stall. Replay with one --repeat, or test another --metric.",
-}
-
 func flaws(base, next Side, tested []Metric) []Flaw {
 	all, finished := slices.Concat(base.Launches, next.Launches), slices.Concat(base.Finished(), next.Finished())
 	found := []Flaw{}
@@ -54,7 +47,7 @@ func (r *Report) Gate() (undecided error) {
 		case c.Regression && likeForLike:
 			return fmt.Errorf("%s is %w from %s", c.New.Name, ErrRegression, c.Base.Name)
 		case len(c.Flaws) > 0:
-			undecided = fmt.Errorf("cannot rule out a regression in %s. %s", c.New.Name, flawText[c.Flaws[0]])
+			undecided = fmt.Errorf("cannot rule out a regression in %s (%s); see the report's first warning", c.New.Name, c.Flaws[0])
 		case c.Outcome == TooFew:
 			undecided = fmt.Errorf("too few passes to rule out a regression in %s; replay with a higher --repeat, or more launches", c.New.Name)
 		}

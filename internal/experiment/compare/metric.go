@@ -6,10 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Metric is one figure of a pass. Lower is better.
@@ -35,9 +32,12 @@ type Metric struct {
 
 type pass = *analysis.PassSummary
 
+// Span is the metric that matters most.
+var Span = Metric{Name: "span", allowance: 0.10, blindAt: 2, of: func(p pass) float64 { return float64(p.Span) }}
+
 // Metrics lists every metric, the span first.
 var Metrics = []Metric{
-	{Name: "span", allowance: 0.10, blindAt: 2, of: func(p pass) float64 { return float64(p.Span) }},
+	Span,
 	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P50) }},
 	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P90) }},
 	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
@@ -62,7 +62,7 @@ func (m Metric) share(tested []Metric) float64 {
 	}
 }
 
-func (m Metric) isSpan() bool { return m.Name == Metrics[0].Name }
+func (m Metric) isSpan() bool { return m.Name == Span.Name }
 
 // MetricNames returns the names, for help and errors.
 func MetricNames() (names []string) {
@@ -80,14 +80,6 @@ func FindMetric(name string) (Metric, error) {
 		}
 	}
 	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, strings.Join(MetricNames(), ", "))
-}
-
-// Format writes a value of the metric for people.
-func (m Metric) Format(v float64) string {
-	if m.count {
-		return humanize.Comma(int64(math.Round(v)))
-	}
-	return traffic.Nanoseconds.Format(traffic.Time(math.Round(v)))
 }
 
 // scale takes a value to where its noise is about the same at any size. Counts

@@ -19,8 +19,6 @@ type Difference struct {
 	New  string `json:"new"`
 }
 
-const trafficFact = "traffic"
-
 // facts flattens a set-up into what could change a measurement.
 func facts(s traffic.Setup) map[string]string {
 	var hosts, bindings, threads []string
@@ -30,7 +28,7 @@ func facts(s traffic.Setup) map[string]string {
 		threads = append(threads, strconv.Itoa(p.Threads))
 	}
 	f := map[string]string{
-		trafficFact:         fmt.Sprintf("%s messages, %s (%.8s)", humanize.Comma(s.Messages), humanize.Bytes(uint64(s.Bytes)), s.Traffic),
+		"traffic":           fmt.Sprintf("%s messages, %s (%.8s)", humanize.Comma(s.Messages), humanize.Bytes(uint64(s.Bytes)), s.Traffic),
 		"MPI":               s.MPI.Version,
 		"MPI library":       s.MPI.Path,
 		"mpistalls":         s.Version,
@@ -91,25 +89,4 @@ func differences(base, next Side) []Difference {
 		}
 	}
 	return append(found, variables...)
-}
-
-func warnings(base, next Side, flaws []Flaw) []string {
-	found := []string{}
-	warn := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
-	for _, f := range flaws {
-		warn("%s", flawText[f])
-	}
-	for _, s := range []Side{base, next} {
-		if _, varied := s.facts(); len(varied) > 0 {
-			warn("The launches in %s differ among themselves in %s. Keep one set-up to a folder.", s.Name, strings.Join(varied, ", "))
-		}
-		if share := s.starvedShare(); share > 0.1 && !interleaved(base, next) {
-			warn("In %s a thread waited for a core %.0f%% of the time. Other work may be why, so the intervals are wider. "+
-				"If the set-up is why, launch the two sides in turn, three times or more.", s.Name, 100*share)
-		}
-	}
-	if n := len(base.Finished()); n > 0 && n < len(base.Launches) {
-		warn("%d of the launches in %s failed, and are left out: %s.", len(base.Launches)-n, base.Name, base.Failure())
-	}
-	return found
 }

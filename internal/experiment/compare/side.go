@@ -24,6 +24,8 @@ type Launch struct {
 	Scheduled bool `json:"scheduled,omitempty"`
 	// Failure says what went wrong. A launch that has one is never timed.
 	Failure string `json:"failure,omitempty"`
+	// Refusal is the whole of a Failure that left nothing to measure.
+	Refusal error `json:"-"`
 }
 
 // A Side is the launches of one set-up.
@@ -32,12 +34,8 @@ type Side struct {
 	Launches []Launch
 }
 
-// ReadLaunch analyses one result folder.
-func ReadLaunch(dir string, o analysis.Options) (Launch, error) {
-	step, err := result.Open(dir)
-	if err != nil {
-		return Launch{}, err
-	}
+// NewLaunch analyses what one launch left in dir.
+func NewLaunch(dir string, step *traffic.Step, o analysis.Options) (Launch, error) {
 	starved := watchStarvation(step)
 	report, err := analysis.Analyze(step, o)
 	if err != nil {
@@ -54,7 +52,7 @@ func ReadLaunch(dir string, o analysis.Options) (Launch, error) {
 
 // failure trusts a launch only if every process and request finished.
 func failure(step *traffic.Step, report *analysis.Report) string {
-	if f := report.Findings; len(f) > 0 && f[0].Cause.Failure() {
+	if f := report.Findings; report.Failed() {
 		return fmt.Sprintf("%s (rank %d)", f[0].Cause, f[0].Rank)
 	}
 	unfinished := func(e traffic.Ending) bool { return e.State != traffic.Finished }
@@ -72,7 +70,11 @@ func ReadSide(path string, o analysis.Options) (Side, error) {
 	}
 	side := Side{Name: filepath.Clean(path)}
 	for _, dir := range dirs {
-		l, err := ReadLaunch(dir, o)
+		step, err := result.Open(dir)
+		if err != nil {
+			return Side{}, err
+		}
+		l, err := NewLaunch(dir, step, o)
 		if err != nil {
 			return Side{}, err
 		}

@@ -34,9 +34,7 @@ func watchStarvation(step *traffic.Step) []traffic.Time {
 	return starved
 }
 
-func crowded(s traffic.Setup) bool {
-	return slices.ContainsFunc(s.Processes, func(p traffic.Process) bool { return p.Cores < float64(p.Threads) })
-}
+func crowded(s traffic.Setup) bool { return slices.ContainsFunc(s.Processes, traffic.Process.Crowded) }
 
 // leastLeft keeps a pass that was starved throughout from counting as instant.
 const leastLeft = 0.02
@@ -83,7 +81,7 @@ func (s Side) starvedShare() float64 {
 // falls on both alike, and a side that is starved more has itself to blame.
 func interleaved(a, b Side) bool {
 	earlier := func(x, y Launch) int { return x.Setup.Started.Compare(y.Setup.Started) }
-	if min(len(a.Launches), len(b.Launches)) < 3 {
+	if min(len(a.Launches), len(b.Launches)) < leastLaunches {
 		return false
 	}
 	return earlier(slices.MinFunc(a.Launches, earlier), slices.MaxFunc(b.Launches, earlier)) < 0 &&

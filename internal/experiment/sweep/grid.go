@@ -22,8 +22,8 @@ const (
 // Grids lists the names that a sweep accepts.
 var Grids = []string{Auto, openMPI, mpich, ucx, swift}
 
-// syncLimit is the flag of replay that stands for SWIFT's mpi_message_limit.
-const syncLimit = "sync-limit"
+// SyncLimit is the flag of replay that stands for SWIFT's mpi_message_limit.
+const SyncLimit = "sync-limit"
 
 // Grid returns the settings of a built-in grid that apply to a library and its
 // hosts. Each is tried alone.
@@ -36,7 +36,7 @@ func Grid(name string, s traffic.Setup) Axis {
 		}
 		return slices.Concat(Grid(swift, s), Grid(s.MPI.Family, s), Grid(ucx, s))
 	case name == swift:
-		return Axis{{Flag, syncLimit, "0"}, {Flag, syncLimit, "4096"}, {Flag, syncLimit, "65536"}}
+		return Axis{{Flag, SyncLimit, "0"}, {Flag, SyncLimit, "4096"}, {Flag, SyncLimit, "65536"}}
 	case name == ucx:
 		return variables("UCX_RNDV_THRESH=4096", "UCX_RNDV_THRESH=262144", "UCX_MM_FIFO_SIZE=1024")
 	case name == mpich && s.MPI.Family == mpich:

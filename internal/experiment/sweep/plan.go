@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
@@ -20,12 +19,13 @@ type Plan struct {
 	Args []string `json:"args"`
 	// Libraries are launchers or library files. The first is the baseline's; none
 	// leaves the choice to replay.
-	Libraries []string `json:"libraries"`
-	Axes      []Axis   `json:"axes"`
-	Grids     []string `json:"grids"`
-	Metric    string   `json:"metric"`
-	Rounds    int      `json:"rounds"`  // launches of each set-up
-	Confirm   int      `json:"confirm"` // fresh launches of the leader, and of the baseline
+	Libraries    []string `json:"libraries"`
+	FixedLibrary bool     `json:"-"` // Args choose it
+	Axes         []Axis   `json:"axes"`
+	Grids        []string `json:"grids"`
+	Metric       string   `json:"metric"`
+	Rounds       int      `json:"rounds"`  // launches of each set-up
+	Confirm      int      `json:"confirm"` // fresh launches of the leader, and of the baseline
 	// Whole is how long the real step took, or 0 if that is unknown.
 	Whole traffic.Time `json:"-"`
 }
@@ -57,7 +57,7 @@ func (p *Plan) AddAxes(env, flags, launcherArgs []string) error {
 	launcherAxes, launcherErr := parseLauncherAxis(launcherArgs)
 	p.Axes = slices.Concat(envAxes, flagAxes, launcherAxes)
 	for _, name := range p.Libraries {
-		if _, err := launch.Find(name); name == "" || err != nil && !isLibrary(name) {
+		if _, err := launch.Find(name); name == "" || err != nil && !IsLibrary(name) {
 			return fmt.Errorf("--mpi: found no launcher %q; give openmpi or mpich if installed, or the path of an mpirun or a libmpi.so", name)
 		}
 	}
@@ -75,7 +75,7 @@ func (p *Plan) complete(installed []string) {
 	if len(p.Axes) == 0 && len(p.Grids) == 0 && len(p.Libraries) < 2 {
 		p.Grids = []string{Auto}
 	}
-	if len(p.Libraries) > 0 || p.fixes("launcher") || p.fixes("mpi-lib") {
+	if len(p.Libraries) > 0 || p.FixedLibrary {
 		return
 	}
 	for _, name := range installed {
@@ -85,24 +85,12 @@ func (p *Plan) complete(installed []string) {
 	}
 }
 
-// fixes reports whether a flag of replay is among Args.
-func (p *Plan) fixes(flag string) bool {
-	return slices.ContainsFunc(p.Args, func(arg string) bool { return strings.HasPrefix(arg+"=", "--"+flag+"=") })
-}
-
 func (p *Plan) check() (compare.Metric, error) {
-	for _, name := range p.Grids {
-		if !slices.Contains(Grids, name) {
-			return compare.Metric{}, fmt.Errorf("there is no grid %q; use one of %s", name, strings.Join(Grids, ", "))
-		}
-	}
 	switch {
 	case len(slices.Compact(slices.Sorted(slices.Values(p.Libraries)))) < len(p.Libraries):
 		return compare.Metric{}, errors.New("--mpi names one MPI twice; name each once")
 	case p.Rounds < 1 || p.Confirm < 1:
 		return compare.Metric{}, errors.New("--rounds and --confirm must be at least 1")
-	case p.fixes("output") || slices.Contains(p.Args, "-o") || p.fixes("fail-if"):
-		return compare.Metric{}, errors.New("a sweep stores and judges its own runs; put -o before the --, and leave out --fail-if")
 	}
 	return compare.FindMetric(p.Metric)
 }

@@ -1,25 +1,20 @@
 package sweep
 
 import (
-	"bytes"
-	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
-	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Report is the outcome of a sweep. Its JSON form is part of the user
-// interface. Times are in nanoseconds.
+// interface. Times are in nanoseconds. Its sentences and lines are left to render.
 type Report struct {
-	Format int    `json:"format"`
-	Metric string `json:"metric"`
-	Pace   string `json:"pace"`
-	Dir    string `json:"dir"`
+	Format int          `json:"format"`
+	Metric string       `json:"metric"`
+	Pace   traffic.Pace `json:"pace"`
+	Dir    string       `json:"dir"`
 	// Reused counts the runs that an earlier start of this sweep had made.
 	Reused int `json:"reused"`
 	// Ranking holds every set-up as it screened: the best first, failures last.
@@ -31,11 +26,15 @@ type Report struct {
 	AllFailed    bool   `json:"all_failed"`
 	Verdict      string `json:"verdict"`
 	// JobScript and Parameters are the lines that give SWIFT the winner's set-up.
-	JobScript  []string `json:"job_script"`
-	Parameters []string `json:"swift_parameters"`
-	Warnings   []string `json:"warnings"`
+	JobScript    []string `json:"job_script"`
+	Parameters   []string `json:"swift_parameters"`
+	Warnings     []string `json:"warnings"`
+	OtherTraffic bool     `json:"other_traffic"` // some set-ups replayed other messages
+}
 
-	metric compare.Metric
+// Baseline returns the baseline as it screened.
+func (r *Report) Baseline() Row {
+	return r.Ranking[slices.IndexFunc(r.Ranking, func(row Row) bool { return row.Baseline })]
 }
 
 // A Gain is what the winner takes off the span.
@@ -59,11 +58,12 @@ type Row struct {
 	Failure  string            `json:"failure,omitempty"`
 	Estimate *compare.Estimate `json:"estimate,omitempty"`
 	Change   *compare.Change   `json:"change,omitempty"` // from the baseline
+	Setup    traffic.Setup     `json:"-"`                // of its first launch
 }
 
 func (s *sweeper) rank(trials []*trial) *Report {
 	baseline := trials[0]
-	r := &Report{Format: 1, Metric: s.metric.Name, Dir: s.store.dir, metric: s.metric}
+	r := &Report{Format: 1, Metric: s.metric.Name, Dir: s.store.dir}
 	failed := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return t.Failure() == "" })
 	order := s.ordered(trials)
 	for _, t := range slices.Concat(order, failed) {
@@ -71,17 +71,15 @@ func (s *sweeper) rank(trials []*trial) *Report {
 	}
 	if len(order) > 0 {
 		first := order[0].Launches[0].Setup
-		r.Pace = first.Flags["pace"]
-		if slices.ContainsFunc(order, func(t *trial) bool { return t.Launches[0].Setup.Traffic != first.Traffic }) {
-			r.Warnings = append(r.Warnings, "The set-ups replayed different traffic, so the ranking compares workloads too.")
-		}
+		r.Pace = first.Settings().Pace
+		r.OtherTraffic = slices.ContainsFunc(order, func(t *trial) bool { return t.Launches[0].Setup.Traffic != first.Traffic })
 	}
 	return r
 }
 
 func (s *sweeper) row(part string, t, baseline *trial, share float64) Row {
 	row := Row{Name: t.Name, Settings: append(Settings{}, t.settings...), Baseline: t == baseline, Failure: t.Failure(),
-		MPI: t.Launches[0].Setup.MPI.Version, Dir: filepath.Join(s.store.dir, part, t.settings.folder()), Launches: len(t.Launches)}
+		Setup: t.Launches[0].Setup, MPI: t.Launches[0].Setup.MPI.Version, Dir: filepath.Join(s.store.dir, part, t.settings.folder()), Launches: len(t.Launches)}
 	if row.Failure != "" {
 		return row
 	}
@@ -92,65 +90,4 @@ func (s *sweeper) row(part string, t, baseline *trial, share float64) Row {
 		row.Change = &c
 	}
 	return row
-}
-
-// Write prints the report, with the lines to paste last.
-func (r *Report) Write(w io.Writer, style compare.Style) error {
-	var b bytes.Buffer
-	style.Table(&b, r.table("set-up", r.Ranking))
-	style.Table(&b, r.table("fresh runs", r.Confirmation))
-	for _, row := range r.Ranking {
-		if row.Failure != "" {
-			style.Paragraph(&b, fmt.Sprintf("%s failed: %s", row.Name, row.Failure))
-		}
-	}
-	for _, warning := range r.Warnings {
-		style.Paragraph(&b, "Warning: "+warning)
-	}
-	where := fmt.Sprintf("The results are in %s.", r.Dir)
-	if r.Reused > 0 {
-		where += fmt.Sprintf(" An earlier start gave %s.", words.Count(r.Reused, "run"))
-	}
-	if r.Pace == "asap" {
-		where += " They time the messages alone; --pace causal predicts the whole step."
-	}
-	style.Paragraph(&b, where)
-	style.Paragraph(&b, r.Verdict)
-	writeLines(&b, style, "In the job script:", r.JobScript)
-	writeLines(&b, style, "In SWIFT's parameter file, within any Scheduler section that it has:", r.Parameters)
-	_, err := w.Write(bytes.TrimSuffix(b.Bytes(), []byte("\n")))
-	return err
-}
-
-func (r *Report) table(heading string, rows []Row) [][]string {
-	table := [][]string{{heading, "launches", r.Metric, "against the baseline", ""}}
-	for _, row := range rows {
-		value, change, outcome := "failed", "", ""
-		if row.Estimate != nil {
-			value = r.metric.Describe(*row.Estimate)
-		}
-		if row.Change != nil {
-			change, outcome = row.Change.String(), string(row.Change.Outcome)
-		}
-		if row.Baseline {
-			change = "the baseline"
-		}
-		table = append(table, []string{row.Name, fmt.Sprint(row.Launches), value, change, outcome})
-	}
-	return table
-}
-
-// writeLines indents the lines only in Markdown, because indentation matters to YAML.
-func writeLines(b *bytes.Buffer, style compare.Style, heading string, lines []string) {
-	if len(lines) == 0 {
-		return
-	}
-	style.Paragraph(b, heading)
-	for line := range strings.Lines(strings.Join(lines, "\n") + "\n") {
-		if style == compare.Markdown {
-			b.WriteString("    ")
-		}
-		b.WriteString(line)
-	}
-	b.WriteString("\n")
 }

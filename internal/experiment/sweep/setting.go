@@ -97,15 +97,15 @@ func parseLauncherAxis(alternatives []string) ([]Axis, error) {
 	return []Axis{axis}, nil
 }
 
-// isLibrary tells a library's path from a launcher's.
-var isLibrary = regexp.MustCompile(`\.so(\.[0-9]+)*$`).MatchString
+// IsLibrary tells a library's path from a launcher's.
+var IsLibrary = regexp.MustCompile(`\.so(\.[0-9]+)*$`).MatchString
 
 // args returns the flags of replay that make the set-up.
 func (s Settings) args() []string {
 	var args []string
 	for _, set := range s {
 		switch {
-		case set.Kind == MPI && isLibrary(set.Value):
+		case set.Kind == MPI && IsLibrary(set.Value):
 			args = append(args, "--mpi-lib="+set.Value)
 		case set.Kind == MPI:
 			args = append(args, "--launcher="+set.Value)

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,10 +10,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/child"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 const planFile = "sweep.json"
@@ -57,16 +63,38 @@ func openStore(dir string, plan any, replay Replay) (*store, error) {
 }
 
 // make runs a replay, in place of any that was cut short.
-func (s *store) make(ctx context.Context, name string, args []string) (l compare.Launch, refusal string, err error) {
+func (s *store) make(ctx context.Context, name string, args []string) (compare.Launch, error) {
 	dir := filepath.Join(s.dir, name)
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Dir(dir), 0o777)); err != nil {
-		return l, "", err
+		return compare.Launch{}, err
 	}
-	l, refusal, err = s.replay(ctx, args, dir)
-	if ctx.Err() != nil {
-		return l, "", ctx.Err() // whatever the run did, it was not the set-up's fault
+	l := s.replay(ctx, args, dir)
+	return l, ctx.Err() // An interrupted run is not the set-up's fault.
+}
+
+// A Replay makes one launch into dir. Whatever goes wrong is the launch's Failure.
+type Replay func(ctx context.Context, args []string, dir string) compare.Launch
+
+// Self returns the Replay that runs this program. It ends a launch that takes longer than limit.
+func Self(limit time.Duration, o analysis.Options) Replay {
+	return func(ctx context.Context, args []string, dir string) (l compare.Launch) {
+		overran := fmt.Errorf("still running after --limit %v", limit)
+		ctx, cancel := context.WithTimeoutCause(ctx, limit, overran)
+		defer cancel()
+		step, err := child.Run(ctx, append([]string{"replay", "--quiet"}, args...), dir)
+		if step != nil {
+			var unread error
+			l, unread = compare.NewLaunch(dir, step, o)
+			err = cmp.Or(unread, err)
+		} else if errors.Is(err, child.ErrExit) {
+			l.Refusal = err
+		}
+		if err != nil && l.Failure == "" {
+			const width = 200 // The rest is in the file beside dir.
+			l.Path, l.Failure = dir, words.Elide(strings.Join(strings.Fields(err.Error()), " "), width)
+		}
+		return l
 	}
-	return l, refusal, err
 }
 
 // load takes a record that was cut short for none.

@@ -13,7 +13,6 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
@@ -32,17 +31,6 @@ type Progress struct {
 	Done, Total int // Total is 0 until it is known, and shrinks as set-ups drop out
 	What        string
 	Left        time.Duration // an estimate, or 0
-}
-
-func (p Progress) String() string {
-	if p.Total == 0 {
-		return p.What
-	}
-	text := fmt.Sprintf("[%d/%d] %s", p.Done+1, p.Total, p.What)
-	if left := p.Left.Round(time.Second); left > 0 {
-		text += fmt.Sprintf(" (about %v left)", left)
-	}
-	return text
 }
 
 type sweeper struct {
@@ -120,14 +108,14 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 // probe makes one pass with a library, to learn its version and the settings in
 // effect. It runs again on resuming, so old and new runs are of one log and library.
 func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (traffic.Setup, error) {
-	s.progress(Progress{What: "Probing: " + library.String()})
+	s.progress(Progress{What: library.String()})
 	name := filepath.Join(probesDir, library.folder())
-	l, refusal, err := s.store.make(ctx, name, slices.Concat(s.Args, library.args(), []string{"--warmup=0", "--repeat=1"}))
+	l, err := s.store.make(ctx, name, slices.Concat(s.Args, library.args(), []string{"--warmup=0", "--repeat=1"}))
 	if err != nil {
 		return traffic.Setup{}, err
 	}
-	if refusal != "" && baseline {
-		return traffic.Setup{}, fmt.Errorf("the baseline cannot be replayed: %s", strings.TrimPrefix(refusal, "mpistalls: "))
+	if l.Refusal != nil && baseline {
+		return traffic.Setup{}, fmt.Errorf("the baseline cannot be replayed: %w", l.Refusal)
 	}
 	first, ok := s.store.load(name)
 	if !ok || first.Setup.Launch == "" {
@@ -167,7 +155,7 @@ func (s *sweeper) launch(ctx context.Context, part string, t *trial, total int) 
 		s.progress(Progress{s.done, total, t.Name, s.spent / time.Duration(max(1, s.done-s.reused)) * time.Duration(total-s.done)})
 		start := time.Now()
 		var err error
-		if l, _, err = s.store.make(ctx, name, slices.Concat(s.Args, t.settings.args())); err != nil {
+		if l, err = s.store.make(ctx, name, slices.Concat(s.Args, t.settings.args())); err != nil {
 			return err
 		}
 		s.spent += time.Since(start)

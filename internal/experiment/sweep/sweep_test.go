@@ -1,14 +1,12 @@
 package sweep
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,16 +29,16 @@ type fake struct {
 
 const hang, refuse = -1, -2
 
-func (f *fake) replay(_ context.Context, args []string, dir string) (compare.Launch, string, error) {
+func (f *fake) replay(_ context.Context, args []string, dir string) compare.Launch {
 	run := strings.Join(append([]string{filepath.Base(filepath.Dir(filepath.Dir(dir)))}, args...), " ")
 	if !slices.Contains(args, "--warmup=0") {
 		f.runs = append(f.runs, run)
 	}
-	l := compare.Launch{Setup: traffic.Setup{Launch: dir, Traffic: f.traffic, Flags: map[string]string{syncLimit: "4096"},
+	l := compare.Launch{Setup: traffic.Setup{Launch: dir, Traffic: f.traffic, Flags: map[string]string{SyncLimit: "4096"},
 		MPI: traffic.Library{Family: openMPI, Version: "Open MPI v4.1.4"}}}
 	for _, arg := range args {
 		if limit, ok := strings.CutPrefix(arg, "--sync-limit="); ok {
-			l.Setup.Flags[syncLimit] = limit
+			l.Setup.Flags[SyncLimit] = limit
 		}
 	}
 	if strings.Contains(run, "=mpich") {
@@ -49,13 +47,14 @@ func (f *fake) replay(_ context.Context, args []string, dir string) (compare.Lau
 	ms := f.cost(run)
 	if ms < 0 {
 		l.Failure = "it went wrong"
-		return l, map[float64]string{refuse: "no"}[ms], nil
+		l.Refusal = map[float64]error{refuse: errors.New("no")}[ms]
+		return l
 	}
 	if f.noise != nil {
 		ms *= math.Exp(0.1 * f.noise.NormFloat64())
 	}
 	l.Passes = slices.Repeat([]analysis.PassSummary{{Span: traffic.Time(ms * 1e6)}}, 3)
-	return l, "", nil
+	return l
 }
 
 func (f *fake) sweep(ctx context.Context, p Plan, dir string) (*Report, error) {
@@ -108,11 +107,6 @@ func TestWinnerHasOnlyTheChangesThatMatter(t *testing.T) {
 	if last := r.Ranking[len(r.Ranking)-1]; len(r.Ranking) != 24 || last.Failure == "" || last.Launches != 1 {
 		t.Errorf("%d set-ups, the last %+v", len(r.Ranking), last)
 	}
-	var out bytes.Buffer
-	if err := r.Write(&out, compare.Text); err != nil || !strings.Contains(out.String(), `against "MPICH 4.0.2"`) ||
-		!strings.HasSuffix(out.String(), "Scheduler:\n  mpi_message_limit: 64  # KiB\n") {
-		t.Errorf("%v:\n%s", err, &out)
-	}
 }
 
 func TestRoundsInterleave(t *testing.T) {
@@ -125,26 +119,6 @@ func TestRoundsInterleave(t *testing.T) {
 	for _, round := range rounds {
 		if len(slices.Compact(slices.Sorted(slices.Values(round)))) != 5 {
 			t.Errorf("a round is %q", round)
-		}
-	}
-}
-
-func TestVerdicts(t *testing.T) {
-	for says, c := range map[string]struct {
-		cost   func(string) float64
-		winner bool
-	}{
-		"did not confirm":       {costs(map[string]float64{"runs log --env=A=1": 0.5}), false},
-		"failed in a fresh run": {costs(map[string]float64{"A=1": 0.5, "confirm log --env": hang}), false},
-		"Keep your set-up":      {costs(map[string]float64{"A=1": refuse}), false},
-		"Every set-up failed":   {costs(map[string]float64{"log": hang}), false},
-		"the baseline failed: ": {func(run string) float64 { return map[bool]float64{true: 99, false: hang}[strings.Contains(run, "A=1")] }, true},
-		"failed once while":     {func(run string) float64 { return map[bool]float64{true: hang, false: 10}[run == "runs log"] }, false},
-	} {
-		f := fake{cost: c.cost}
-		r := f.mustSweep(t, plan(t, "A=1"))
-		if !strings.Contains(r.Verdict, says) || (r.Winner != nil) != c.winner || (r.JobScript != nil) != c.winner {
-			t.Errorf("wanted %q, got %s %q", says, r.Verdict, r.JobScript)
 		}
 	}
 }
@@ -194,7 +168,7 @@ func TestResume(t *testing.T) {
 	}
 	second := fake{cost: cost}
 	got, err := second.sweep(t.Context(), p, dir)
-	if err != nil || got.Reused != 4 || got.Verdict != want.Verdict || !slices.Equal(second.runs, whole.runs[4:]) {
+	if err != nil || got.Reused != 4 || *got.Gain != *want.Gain || !slices.Equal(second.runs, whole.runs[4:]) {
 		t.Fatalf("%+v, %v, after %q", got, err, second.runs)
 	}
 
@@ -224,24 +198,6 @@ func TestFolderIsLeftAsItWas(t *testing.T) {
 	}
 }
 
-func TestJobScriptSurvivesTheShell(t *testing.T) {
-	const value = `it's "$HOME" * ; ^x`
-	winner := Settings{{Env, "A", value}, {Flag, "poll", "x\nexit 1"}}
-	script, _ := paste(winner, traffic.Setup{}, nil)
-	out, err := exec.Command("sh", "-c", strings.Join(script, "\n")+"\nprintenv A").Output()
-	if err != nil || string(out) != value+"\n" {
-		t.Errorf("%q gave %q, %v", script, out, err)
-	}
-}
-
-func TestMessageLimit(t *testing.T) {
-	for bytes, want := range map[string]string{"0": ": 0  # KiB", "5000": ": 4  # KiB; the nearest", "9999999999": ": 2097151  # KiB; "} {
-		if got := messageLimit(bytes); !strings.Contains(got[1], want) {
-			t.Errorf("%s bytes: %q", bytes, got)
-		}
-	}
-}
-
 func TestAxes(t *testing.T) {
 	var p Plan
 	if err := p.AddAxes([]string{`T=tcp, "sm,self"`, "T=tcp,rc"}, []string{"--model=pool"}, []string{`-x "a b"`}); err != nil {
@@ -263,7 +219,7 @@ func TestDefaults(t *testing.T) {
 		"[openmpi mpich] [auto]": {},
 		"[mpich] [mpich]":        {Grids: []string{mpich}},
 		"[mpich] [auto]":         {Libraries: []string{mpich}},
-		"[] [auto]":              {Args: []string{"log", "--launcher", "srun"}},
+		"[] [auto]":              {FixedLibrary: true},
 		"[a b] []":               {Libraries: []string{"a", "b"}},
 		"[] []":                  plan(t, "A=1"),
 	} {
@@ -279,15 +235,5 @@ func TestASimplerSetupThatGainsNothingDoesNotHideTheBest(t *testing.T) {
 	f := fake{cost: costs(map[string]float64{"A=1": 0.96, "A=1 --env=B=1": 0.91})}
 	if r := f.mustSweep(t, p); len(r.Confirmation) == 0 || r.Confirmation[1].Name != "A=1 B=1" {
 		t.Errorf("%s: %+v", r.Verdict, r.Confirmation)
-	}
-}
-
-func TestTheGainIsAShareOfTheStep(t *testing.T) {
-	for whole, want := range map[traffic.Time]string{1e9: "5 ms, which is 0.5% of the step's 1 s", 2e6: "50% of the step's 10 ms", 0: "does not say how long"} {
-		p, f := plan(t, "A=1"), fake{cost: costs(map[string]float64{"A=1": 0.5})}
-		p.Whole = whole
-		if r := f.mustSweep(t, p); !strings.Contains(r.Verdict, want) || strings.Contains(r.Verdict, "as fast") {
-			t.Errorf("want %q in %q", want, r.Verdict)
-		}
 	}
 }

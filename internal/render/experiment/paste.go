@@ -1,4 +1,4 @@
-package sweep
+package experiment
 
 import (
 	"cmp"
@@ -9,40 +9,45 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
+	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // paste returns the lines that carry the winner's changes over to SWIFT: those
 // for the job script, and those for the parameter file. ran is one of its launches.
-func paste(winner Settings, ran traffic.Setup, baseline Settings) (script, parameters []string) {
+func paste(winner sweep.Settings, ran traffic.Setup, baseline sweep.Settings) (script, parameters []string) {
 	var launcher, launcherArgs string
 	var newLauncher bool
 	for _, s := range winner {
 		switch {
-		case s.Kind == MPI:
-			if !isLibrary(s.Value) {
+		case s.Kind == sweep.MPI:
+			if !sweep.IsLibrary(s.Value) {
 				launcher = s.Value
 			}
 			if !slices.Contains(baseline, s) {
 				newLauncher = launcher != ""
 				script = append(script, fmt.Sprintf("# Build SWIFT against %q, %q.", ran.MPI.Version, ran.MPI.Path))
 			}
-		case s.Kind == Env:
+		case s.Kind == sweep.Env:
 			script = append(script, "export "+s.Name+"="+shellquote.Join(s.Value))
-		case s.Kind == Launcher:
+		case s.Kind == sweep.Launcher:
 			launcherArgs = " " + s.Value
-		case s.Name == syncLimit:
-			parameters = messageLimit(cmp.Or(ran.Flags[syncLimit], s.Value))
+		case s.Name == sweep.SyncLimit:
+			parameters = messageLimit(cmp.Or(ran.Flags[sweep.SyncLimit], s.Value))
 		default:
-			script = append(script, fmt.Sprintf("# SWIFT has no setting for %q, which changes how the replay itself works.", Settings{s}))
+			script = append(script, fmt.Sprintf("# SWIFT has no setting for %q, which changes how the replay itself works.", sweep.Settings{s}))
 		}
 	}
 	if newLauncher || launcherArgs != "" {
-		ranks := 0
+		path, ranks := "mpirun", 0
+		if l, err := launch.Find(launcher); err == nil && launcher != "" {
+			path = l.Path
+		}
 		for _, p := range ran.Processes {
 			ranks += len(p.Ranks)
 		}
-		script = append(script, fmt.Sprintf(`%s%s -n %d swift_mpi "$@"`, shellquote.Join(launcherPath(launcher)), launcherArgs, ranks))
+		script = append(script, fmt.Sprintf(`%s%s -n %d swift_mpi "$@"`, shellquote.Join(path), launcherArgs, ranks))
 	}
 	return script, parameters
 }

@@ -1,0 +1,124 @@
+package experiment
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/experiment/compare"
+	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
+	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// SweepProgress announces a launch.
+func SweepProgress(p sweep.Progress) string {
+	if p.Total == 0 {
+		return "Probing: " + p.What
+	}
+	text := fmt.Sprintf("[%d/%d] %s", p.Done+1, p.Total, p.What)
+	if left := p.Left.Round(time.Second); left > 0 {
+		text += fmt.Sprintf(" (about %v left)", left)
+	}
+	return text
+}
+
+// A Sweep is sweep's report with its sentences.
+type Sweep struct{ *sweep.Report }
+
+// NewSweep fills in the sentences, and the lines to paste.
+func NewSweep(report *sweep.Report) Sweep {
+	r := Sweep{report}
+	r.Verdict = r.verdict()
+	if failure := r.Baseline().Failure; r.Winner != nil {
+		r.JobScript, r.Parameters = paste(r.Winner.Settings, r.Winner.Setup, r.Baseline().Settings)
+	} else if failure != "" && !r.AllFailed {
+		r.Verdict += fmt.Sprintf(" But the baseline failed once while screening: %s. Sweep with more --rounds to learn how often.", failure)
+	}
+	if r.OtherTraffic {
+		r.Warnings = []string{"The set-ups replayed different traffic, so the ranking compares workloads too."}
+	}
+	return r
+}
+
+func (r Sweep) verdict() string {
+	unsure := func(row sweep.Row) bool { return row.Change != nil && row.Change.Outcome == compare.TooFew }
+	switch {
+	case r.AllFailed:
+		return "Every set-up failed. Run 'mpistalls analyze' on one of the results to see why."
+	case r.Confirmation == nil && slices.ContainsFunc(r.Ranking, unsure):
+		return "Nothing beat the baseline, but some set-ups had too few passes to tell. Sweep with more --rounds, or on a quieter machine."
+	case r.Confirmation == nil:
+		return "Nothing beat the baseline. Keep your set-up as it is."
+	}
+	switch baseline, leader := r.Confirmation[0], r.Confirmation[1]; {
+	case leader.Failure != "":
+		return fmt.Sprintf("There is no winner: %s led, but failed in a fresh run: %s.", leader.Name, leader.Failure)
+	case baseline.Failure != "":
+		return fmt.Sprintf("Winner: %s. It finished all %d fresh runs, and the baseline failed: %s.", leader.Name, leader.Launches, baseline.Failure)
+	case r.Winner != nil:
+		return fmt.Sprintf("Winner: %s. In fresh runs its %s was %s against the baseline's %s. %s",
+			leader.Name, r.Metric, value(*leader.Estimate), value(*baseline.Estimate), gain(r.Gain))
+	case unsure(leader):
+		return fmt.Sprintf("Too few passes to confirm %s. Sweep with a higher --confirm or --repeat.", leader.Name)
+	default:
+		return fmt.Sprintf("Nothing beat the baseline: %s led, but fresh runs did not confirm it. A higher --confirm finds smaller gains.", leader.Name)
+	}
+}
+
+func gain(g *sweep.Gain) string {
+	format := traffic.Nanoseconds.Format
+	switch {
+	case g.Time <= 0:
+		return "The span is no shorter."
+	case g.Whole == 0:
+		return fmt.Sprintf("That saves %s. The log does not say how long a real step takes.", format(g.Time))
+	}
+	return fmt.Sprintf("That saves %s, which is %.1f%% of the step's %s.", format(g.Time), 100*g.Share, format(g.Whole))
+}
+
+// Write prints the report, with the lines to paste last.
+func (r Sweep) Write(w io.Writer, style Style) error {
+	var b bytes.Buffer
+	style.Table(&b, r.table("set-up", r.Ranking))
+	style.Table(&b, r.table("fresh runs", r.Confirmation))
+	for _, row := range r.Ranking {
+		if row.Failure != "" {
+			style.Paragraph(&b, fmt.Sprintf("%s failed: %s", row.Name, row.Failure))
+		}
+	}
+	for _, warning := range r.Warnings {
+		style.Paragraph(&b, "Warning: "+warning)
+	}
+	where := fmt.Sprintf("The results are in %s.", r.Dir)
+	if r.Reused > 0 {
+		where += fmt.Sprintf(" An earlier start gave %s.", words.Count(r.Reused, "run"))
+	}
+	if r.Pace == traffic.PaceASAP {
+		where += " They time the messages alone; --pace causal predicts the whole step."
+	}
+	style.Paragraph(&b, where)
+	style.Paragraph(&b, r.Verdict)
+	style.Lines(&b, "In the job script:", r.JobScript)
+	style.Lines(&b, "In SWIFT's parameter file, within any Scheduler section that it has:", r.Parameters)
+	return flush(w, &b)
+}
+
+func (r Sweep) table(heading string, rows []sweep.Row) [][]string {
+	table := [][]string{{heading, "launches", r.Metric, "against the baseline", ""}}
+	for _, row := range rows {
+		cells := []string{row.Name, fmt.Sprint(row.Launches), "failed", "", ""}
+		if row.Estimate != nil {
+			cells[2] = estimate(*row.Estimate)
+		}
+		if row.Change != nil {
+			cells[3], cells[4] = change(*row.Change), string(row.Change.Outcome)
+		} else if row.Baseline {
+			cells[3] = "the baseline"
+		}
+		table = append(table, cells)
+	}
+	return table
+}
