@@ -2,152 +2,54 @@ package mpiuse
 
 import (
 	"bufio"
-	"cmp"
-	"fmt"
+	"bytes"
 	"io"
 	"iter"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 )
 
 // The files beside the logs are a convenience: what cannot be read from them
-// stays unknown.
+// stays unknown, with a note.
 
 var (
 	// outputName matches the names that people and batch systems give captured output.
-	outputName = regexp.MustCompile(`(?i)(out|\.(log|txt|o\d*|err)$|^log|^slurm)`)
-	notOutput  = regexp.MustCompile(`(?i)(^mpiuse|^timesteps|\.(dat|hdf5|h5|png|csv|yml)$)`)
-	rateLine   = regexp.MustCompile(`CPU frequency used for tick conversion: (\d+) Hz`)
-	ranksLine  = regexp.MustCompile(`(?:MPI is up and running with|^# Number of MPI ranks:) (\d+)`)
+	outputName = regexp.MustCompile(`(out|\.(log|txt|o\d*|err)$|^log|^slurm)`)
+	notOutput  = regexp.MustCompile(`(^timesteps|\.(dat|hdf5|h5|png|csv|yml)$)`)
+	packedName = regexp.MustCompile(packed)
 )
 
-// outputHead is how far into a file the tick rate is sought, unless the user named it.
-const outputHead = 256 << 10
-
-// lines yields the lines in the first limit bytes of a file.
-func lines(path string, limit int64) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		f, err := os.Open(path)
-		if err != nil {
-			return
-		}
-		defer f.Close() //nolint:errcheck // it is only read
-		_ = decode(f, func(r io.Reader) error {
-			in := bufio.NewScanner(io.LimitReader(r, limit))
-			for in.Scan() {
-				if !yield(in.Text()) {
-					break
-				}
-			}
-			return nil
-		})
-	}
-}
-
-// output returns the tick rate and rank count in SWIFT's captured output, or zeros.
-func output(path string, limit int64) (rate float64, ranks int) {
-	for line := range lines(path, limit) {
-		if !strings.Contains(line, "main: ") {
-			continue
-		}
-		if m := ranksLine.FindStringSubmatch(line); m != nil {
-			ranks = rankCount(m[1])
-		}
-		if m := rateLine.FindStringSubmatch(line); m != nil {
-			rate, _ = ParseTickRate(m[1])
-			return rate, ranks
-		}
-	}
-	return 0, 0
-}
-
-func rankCount(s string) int {
-	if n, err := strconv.Atoi(s); err == nil && n <= MaxRanks {
-		return n
-	}
-	return 0
-}
-
-// readOutput fills what is still unknown from the output that the user named.
-func (r *Run) readOutput(path string) error {
-	if _, err := os.Stat(path); err != nil {
-		return fmt.Errorf("cannot read SWIFT's output: %w", err)
-	}
-	rate, ranks := output(path, MaxText)
-	if rate == 0 {
-		return fmt.Errorf("%s has no line \"main: CPU frequency used for tick conversion\"; name SWIFT's captured output, or give the tick rate", path)
-	}
-	r.TickRate, r.Ranks = cmp.Or(r.TickRate, rate), cmp.Or(r.Ranks, ranks)
-	return nil
+// plainName is a file's name as it was before anyone compressed it.
+func plainName(path string) string {
+	return packedName.ReplaceAllString(strings.ToLower(filepath.Base(path)), "")
 }
 
 // lookBeside fills what is still unknown from the folders of the logs.
 func (l *Logs) lookBeside(paths []string) {
-	r := &l.Run
-	var outputs []string
-	timesteps := map[string]map[int]Timestep{} // by folder
-	for _, path := range filesBeside(paths) {
-		switch name := filepath.Base(path); {
-		case strings.HasPrefix(name, "timesteps") && strings.HasSuffix(name, ".txt"):
-			r.Timesteps = timesteps[filepath.Dir(path)]
-			r.readTimesteps(path)
-			timesteps[filepath.Dir(path)] = r.Timesteps
-		case name == "used_parameters.yml":
-			r.readParameters(path)
-		case name == "rank_hostname.log":
-			r.readHosts(path)
-		case outputName.MatchString(name) && !notOutput.MatchString(name):
-			outputs = append(outputs, path)
-		}
-	}
-	l.joinTimesteps(timesteps)
-	if r.TickRate != 0 && r.Ranks != 0 {
-		return
-	}
-	known := r.TickRate != 0
-	var from string
-	for _, path := range outputs {
-		rate, ranks := output(path, outputHead)
-		switch {
-		case rate == 0:
-		case known:
-			r.Ranks = cmp.Or(r.Ranks, ranks)
-		case from == "":
-			from, r.TickRate, r.Ranks = path, rate, cmp.Or(r.Ranks, ranks)
-		case !sameRate(rate, r.TickRate):
-			l.note("The tick rate is unknown, because %s gives %.0f Hz and %s gives %.0f Hz; choose with --swift-output or --tick-rate.", from, r.TickRate, path, rate)
-			r.TickRate = 0
-			return
-		}
-	}
-}
-
-// joinTimesteps leaves out a step on which folders disagree, lest it get another run's times.
-func (l *Logs) joinTimesteps(folders map[string]map[int]Timestep) {
-	if len(folders) < 2 {
-		return
-	}
-	all, disputed := map[int]Timestep{}, map[int]bool{}
-	for _, steps := range folders {
-		for step, t := range steps {
-			if other, seen := all[step]; seen && other != t {
-				disputed[step] = true
+	var outputs, timesteps []string
+	for _, files := range filesBeside(paths) {
+		timesteps = append(timesteps, l.chooseTimesteps(files, l.readParameters(files))...)
+		for _, path := range files {
+			if name := plainName(path); name == "rank_hostname.log" {
+				l.readHosts(path)
+			} else if outputName.MatchString(name) && !notOutput.MatchString(name) {
+				outputs = append(outputs, path)
 			}
-			all[step] = t
 		}
 	}
-	maps.DeleteFunc(all, func(step int, _ Timestep) bool { return disputed[step] })
-	if l.Run.Timesteps = all; len(disputed) > 0 {
-		l.note("The folders' timesteps files disagree, so they hold different runs; give one run at a time.")
+	l.readTimesteps(timesteps)
+	if l.Run.TickRate == 0 || l.Run.Ranks == 0 {
+		if err := l.Run.readOutputs(outputs, outputHead); err != nil {
+			l.note("The tick rate is unknown, because %v.", err)
+		}
 	}
 }
 
-func filesBeside(paths []string) (files []string) {
+// filesBeside lists the regular files of each folder that the paths name or lie in.
+func filesBeside(paths []string) (folders [][]string) {
 	seen := map[string]bool{}
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -157,10 +59,11 @@ func filesBeside(paths []string) (files []string) {
 		if !info.IsDir() {
 			path = filepath.Dir(path)
 		}
-		if seen[path] {
+		if path = filepath.Clean(path); seen[path] {
 			continue
 		}
 		seen[path] = true
+		var files []string
 		entries, _ := os.ReadDir(path)
 		for _, e := range entries {
 			if strings.HasPrefix(e.Name(), "mpiuse") {
@@ -172,68 +75,68 @@ func filesBeside(paths []string) (files []string) {
 				files = append(files, name)
 			}
 		}
+		folders = append(folders, files)
 	}
-	return files
+	return folders
 }
 
-// readTimesteps counts columns from the end, since those before differ between versions.
-func (r *Run) readTimesteps(path string) {
-	hasDead := false
-	for line := range lines(path, MaxText) {
-		if strings.HasPrefix(line, "#") {
-			if m := ranksLine.FindStringSubmatch(line); m != nil {
-				r.Ranks = cmp.Or(r.Ranks, rankCount(m[1]))
+func readText(path string, use func(io.Reader) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close() //nolint:errcheck // it is only read
+	return decode(f, use)
+}
+
+// lines yields the lines in the first limit bytes of a file. Each is valid until the next.
+func lines(path string, limit int64) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		_ = readText(path, func(r io.Reader) error { // the caller finds what it needs or says so
+			in := bufio.NewScanner(io.LimitReader(r, limit))
+			in.Buffer(nil, 1<<30) // bare carriage returns make one line of the file
+			for in.Scan() {
+				for line := range bytes.SplitSeq(in.Bytes(), []byte("\r")) {
+					if !yield(line) {
+						return nil
+					}
+				}
 			}
-			hasDead = hasDead || strings.Contains(line, "Dead time")
-			continue
-		}
-		f := strings.Fields(line)
-		if len(f) < 10 {
-			continue
-		}
-		t := Timestep{Wall: milliseconds(f[len(f)-2]), Dead: -1}
-		if hasDead {
-			t = Timestep{Wall: milliseconds(f[len(f)-3]), Dead: milliseconds(f[len(f)-1])}
-		}
-		if step, err := strconv.Atoi(f[0]); err == nil && t.Wall >= 0 {
-			if r.Timesteps == nil {
-				r.Timesteps = map[int]Timestep{}
-			}
-			r.Timesteps[step] = t
-		}
+			return nil
+		})
 	}
 }
 
-// milliseconds returns -1 unless s has a decimal point, which a cut line's columns lack.
-func milliseconds(s string) time.Duration {
-	d, err := time.ParseDuration(s + "ms")
-	if err != nil || !strings.Contains(s, ".") {
-		return -1
-	}
-	return d
+// cells divides a line of a table, whatever a spreadsheet put between its words.
+func cells(line []byte) []string {
+	return strings.FieldsFunc(string(line), func(r rune) bool { return strings.ContainsRune(" \t,;|\"\u00a0", r) })
 }
 
-func (r *Run) readParameters(path string) {
-	for line := range lines(path, outputHead) {
-		var kib uint32
-		if _, err := fmt.Sscanf(line, " mpi_message_limit: %d", &kib); err == nil {
-			r.MessageLimit = int64(kib) << 10
-		}
-	}
-}
-
-func (r *Run) readHosts(path string) {
+// readHosts takes the columns by the header's names, and the rows of one start in any order.
+func (l *Logs) readHosts(path string) {
+	names, all := []string{"step", "rank", "hostname"}, &l.Run.placements
 	for line := range lines(path, MaxText) {
-		var step, rank int
-		var host string
-		if _, err := fmt.Sscan(line, &step, &rank, &host); err != nil {
+		f := cells(bytes.TrimLeft(line, "#"))
+		if header := cells(bytes.ToLower(bytes.TrimLeft(line, "#"))); slices.Contains(header, "hostname") && slices.Contains(header, "rank") && slices.Contains(header, "step") {
+			names = header
+		}
+		if len(f) != len(names) || line[0] == '#' {
 			continue
 		}
-		if rank == 0 {
-			r.placements = append(r.placements, placement{step: step})
+		step, isStep := integer([]byte(f[slices.Index(names, "step")]))
+		rank, isRank := integer([]byte(f[slices.Index(names, "rank")]))
+		if !isStep || !isRank || rank < 0 || rank >= MaxRanks {
+			continue
 		}
-		if n := len(r.placements) - 1; n >= 0 && rank == len(r.placements[n].hosts) {
-			r.placements[n].hosts = append(r.placements[n].hosts, host)
+		if n := len(*all); n == 0 || (*all)[n-1].from != int(step) {
+			*all = append(*all, change[[]string]{from: int(step)})
 		}
+		hosts := &(*all)[len(*all)-1].value
+		*hosts = append(*hosts, make([]string, max(0, int(rank)+1-len(*hosts)))...)
+		(*hosts)[rank] = f[slices.Index(names, "hostname")]
+	}
+	if len(*all) == 0 || slices.ContainsFunc(*all, func(c change[[]string]) bool { return slices.Contains(c.value, "") || len(c.value) < l.Run.Ranks }) {
+		l.note("The hosts are unknown, because %s lacks a line \"step rank hostname\" for some rank.", path)
+		*all = nil
 	}
 }

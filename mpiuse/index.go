@@ -20,9 +20,10 @@ type part struct {
 // A survey is what Open learns from one file.
 type survey struct {
 	lexer
-	parts    []*part
-	tickRate float64
-	ranks    int
+	parts     []*part
+	tickRate  float64
+	ranks     int
+	synthetic bool
 
 	byStep  map[int]*part
 	current *part // that of the latest row
@@ -182,6 +183,8 @@ func (s *survey) comment() error {
 			return fmt.Errorf("the tick rate changes from %.0f to %.0f Hz; keep each run in a file of its own", s.tickRate, rate)
 		}
 		s.tickRate = rate
+	case s.is(keySynthetic):
+		s.synthetic = true
 	case s.is(keyRanks):
 		ranks, err := strconv.Atoi(string(s.value))
 		if err != nil || ranks < 0 || ranks > MaxRanks {

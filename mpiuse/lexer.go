@@ -30,10 +30,11 @@ const (
 
 // The comments that mean something, as in "## Number of requests: 28".
 const (
-	keyRequests = "Number of requests"
-	keyRanks    = "Number of MPI ranks"
-	keyTickRate = "Tick rate"
-	keyHold     = "Hold (step rank from to)"
+	keyRequests  = "Number of requests"
+	keyRanks     = "Number of MPI ranks"
+	keyTickRate  = "Tick rate"
+	keySynthetic = "Synthetic"
+	keyHold      = "Hold (step rank from to)"
 )
 
 // A lexer reads any line that users may have, one at a time and in order. What

@@ -31,7 +31,8 @@ type Logs struct {
 // standard input. A file is plain, gzip, zstd, bzip2 or xz, and may hold any ranks
 // and steps. Open keeps no rows, so a bad one may show only when its step is read.
 func Open(paths []string, o Options) (*Logs, error) {
-	files, err := gather(paths, o.Stdin)
+	l := &Logs{ordinary: map[int][]*part{}, dumps: map[int][]*part{}, overwritten: map[int]bool{}}
+	files, err := l.gather(paths, o.Stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,6 @@ func Open(paths []string, o Options) (*Logs, error) {
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	l := &Logs{ordinary: map[int][]*part{}, dumps: map[int][]*part{}, overwritten: map[int]bool{}}
 	if err := l.add(surveys); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 const packed = `(\.gz|\.zstd?|\.bz2|\.xz)?$`
@@ -27,7 +29,7 @@ var (
 var ErrNoLogs = errors.New("no mpiuse_report-rank*-step*.dat files")
 
 // gather lists the files that paths name, each once.
-func gather(paths []string, stdin io.Reader) ([]*file, error) {
+func (l *Logs) gather(paths []string, stdin io.Reader) ([]*file, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no logs given; name a folder, some files, or - for standard input")
 	}
@@ -37,7 +39,7 @@ func gather(paths []string, stdin io.Reader) ([]*file, error) {
 		if len(paths) > 1 && besideName.MatchString(filepath.Base(path)) {
 			continue
 		}
-		names, err := expand(path)
+		names, err := l.expand(path)
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +59,7 @@ func gather(paths []string, stdin io.Reader) ([]*file, error) {
 }
 
 // expand returns the logs in a folder, or else the path itself.
-func expand(path string) ([]string, error) {
+func (l *Logs) expand(path string) ([]string, error) {
 	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
 		return []string{path}, nil //nolint:nilerr // newFile reports it
 	}
@@ -65,7 +67,7 @@ func expand(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var own, other []string
+	var own, other, odd []string
 	for _, e := range entries {
 		switch name := e.Name(); {
 		case e.IsDir():
@@ -73,10 +75,23 @@ func expand(path string) ([]string, error) {
 			own = append(own, filepath.Join(path, name))
 		case otherName.MatchString(strings.ToLower(name)):
 			other = append(other, filepath.Join(path, name))
+		case looksLikeLog(name):
+			odd = append(odd, name)
 		}
 	}
 	if own == nil {
-		own = other
+		own, other = other, nil
+	}
+	for _, name := range other {
+		if name = filepath.Base(name); looksLikeLog(name) {
+			odd = append(odd, name)
+		}
+	}
+	if odd != nil {
+		l.note("Files whose names are not SWIFT's were left out: %s. To read them, unpack or rename them, or give them by name.", words.Some(odd, fewNames))
+	}
+	if own == nil && odd != nil {
+		return nil, fmt.Errorf("%w in %s; unpack or rename %s", ErrNoLogs, path, words.Some(odd, fewNames))
 	}
 	if own == nil {
 		return nil, fmt.Errorf("%w in %s; SWIFT writes them when configured with --enable-mpiuse-reports", ErrNoLogs, path)
@@ -84,6 +99,11 @@ func expand(path string) ([]string, error) {
 	// Shorter names first puts rank 2 before rank 10.
 	slices.SortStableFunc(own, func(a, b string) int { return len(a) - len(b) })
 	return own, nil
+}
+
+// looksLikeLog passes over hidden files, such as those that macOS and editors leave.
+func looksLikeLog(name string) bool {
+	return name[0] != '.' && strings.Contains(strings.ToLower(name), "mpiuse")
 }
 
 func newFile(name string, stdin io.Reader) (*file, error) {

@@ -12,39 +12,52 @@ import (
 type Run struct {
 	TickRate     float64 // Hz, or 0 if unknown
 	Ranks        int     // or 0 if unknown
-	MessageLimit int64   // bytes up to which SWIFT used Issend, or -1 if unknown
+	MessageLimit int64   // bytes up to which SWIFT used Issend at first, or -1 if unknown
+	// Synthetic says that the traffic was made up, and no run of SWIFT's.
+	Synthetic bool
 	// Timesteps is indexed by step number.
 	Timesteps map[int]Timestep
 
-	placements []placement // in the order of the file
+	placements []change[[]string] // of ranks on hosts, in the order of the file
+	limits     []change[int64]
 }
 
 // A Timestep is SWIFT's own account of a step.
 type Timestep struct {
 	Wall time.Duration
 	Dead time.Duration // -1 in versions that do not report it
+	// Other says that the step also rebuilt the tree, wrote output or did other such work.
+	Other bool
 }
 
-// A placement gives each rank's host from a step on. SWIFT adds one at each restart.
-type placement struct {
-	step  int
-	hosts []string
+// A change is a value that holds after a restart. A restart from step n runs n+1 first.
+type change[T any] struct {
+	from  int
+	value T
+}
+
+func valueAt[T any](step int, first T, changes []change[T]) T {
+	for _, c := range changes {
+		if c.from < step {
+			first = c.value
+		}
+	}
+	return first
 }
 
 // Hosts returns the host of each rank in a step, or nil if they are unknown.
 func (r *Run) Hosts(step int) []string {
-	var hosts []string
-	for i, p := range r.placements {
-		// A restart from step n runs n+1 first.
-		if i == 0 || p.step < step {
-			hosts = p.hosts
-		}
-	}
-	if len(hosts) < r.Ranks {
+	if len(r.placements) == 0 {
 		return nil
 	}
-	return hosts
+	if hosts := valueAt(step, r.placements[0].value, r.placements); len(hosts) >= r.Ranks {
+		return hosts
+	}
+	return nil
 }
+
+// MessageLimitAt is the MessageLimit of a step, which a restart may have changed.
+func (r *Run) MessageLimitAt(step int) int64 { return valueAt(step, r.MessageLimit, r.limits) }
 
 // ParseTickRate reads a rate such as "2.6GHz", "2600 MHz" or "2.6e9", and returns it in Hz.
 func ParseTickRate(s string) (float64, error) {
@@ -80,6 +93,7 @@ func (l *Logs) learnRun(paths []string, surveys []*survey, o Options) error {
 			return fmt.Errorf("%s states a tick rate of %.0f Hz and another log %.0f Hz; pass the logs of one run", s.file.name, s.tickRate, r.TickRate)
 		}
 		r.TickRate, r.Ranks = max(r.TickRate, s.tickRate), max(r.Ranks, s.ranks)
+		r.Synthetic = r.Synthetic || s.synthetic
 		for _, p := range s.parts {
 			for rank := range p.rows {
 				highest = max(highest, int(rank))

@@ -12,12 +12,12 @@ import (
 
 func TestFilesBesideTheLogs(t *testing.T) {
 	run := open(t, "../testdata/sedov-2/"+swiftName(0, 1)).Run
-	step := mpiuse.Timestep{Wall: 37939 * time.Microsecond, Dead: 20192 * time.Microsecond}
+	step := mpiuse.Timestep{Wall: 37939 * time.Microsecond, Dead: 20192 * time.Microsecond, Other: true}
 	if run.TickRate != 2596120231 || run.Ranks != 2 || run.MessageLimit != 4096 || run.Timesteps[1] != step || !slices.Equal(run.Hosts(1), []string{"vm", "vm"}) {
 		t.Errorf("got %+v", run)
 	}
 	run = open(t, "../testdata/sedov2019-4").Run
-	step = mpiuse.Timestep{Wall: 10870 * time.Microsecond, Dead: -1}
+	step = mpiuse.Timestep{Wall: 10870 * time.Microsecond, Dead: -1, Other: true}
 	if run.Ranks != 4 || run.MessageLimit != 4096 || run.Timesteps[1] != step || run.Hosts(1) != nil {
 		t.Errorf("2019: got %+v", run)
 	}

@@ -26,6 +26,9 @@ func Write(w io.Writer, s *Step, tickRate float64) error {
 // A Writer writes a concatenated log one rank at a time, so that no whole step
 // need be in memory.
 type Writer struct {
+	// Synthetic, if set before the first rank, becomes that of the Run that Open finds.
+	Synthetic bool
+
 	w        *bufio.Writer
 	ranks    int
 	tickRate float64
@@ -72,6 +75,9 @@ func (w *Writer) preamble(step int) {
 		fmt.Fprintf(w.w, "## %s: %s Hz\n", keyTickRate, strconv.FormatFloat(w.tickRate, 'f', -1, 64))
 	}
 	fmt.Fprintf(w.w, "## %s: %d\n", keyRanks, w.ranks)
+	if w.Synthetic {
+		fmt.Fprintf(w.w, "## %s: yes\n", keySynthetic)
+	}
 	for _, h := range w.holds {
 		fmt.Fprintf(w.w, "## %s: %d %d %d %d\n", keyHold, step, h.Rank, h.From, h.To)
 	}

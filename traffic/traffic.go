@@ -43,6 +43,8 @@ type Step struct {
 
 	// Dump says that the step comes from SWIFT's hang dumps.
 	Dump bool
+	// Synthetic says that the traffic was made up, so no advice about a program applies.
+	Synthetic bool
 	// Silent lists the ranks that should have left a record and did not.
 	Silent []int
 	// Cut lists the ranks whose files end early. Their open requests prove no hang.
@@ -71,6 +73,8 @@ type Hold struct {
 type Timestep struct {
 	Wall time.Duration
 	Dead time.Duration // that a thread had no task, on average; -1 if not reported
+	// Other says that the step also did occasional work, such as writing output.
+	Other bool
 }
 
 // A Pass is one run through the step's traffic.
@@ -100,6 +104,23 @@ func (p *Pass) At(i int) *Message {
 		return &p.Messages[i]
 	}
 	return &p.Lone[i-len(p.Messages)]
+}
+
+// Extent returns the first and last times of the pass's requests, or zeros if it has none.
+func (p *Pass) Extent() (first, last Time) {
+	first, last = Never, -Never
+	for i := range len(p.Messages) + len(p.Lone) {
+		m := p.At(i)
+		for _, t := range [...]Time{m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done} {
+			if t != Never {
+				first, last = min(first, t), max(last, t)
+			}
+		}
+	}
+	if first == Never {
+		return 0, 0
+	}
+	return first, last
 }
 
 // A Message is a send and its receive.

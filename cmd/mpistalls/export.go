@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/export"
 	"github.com/mpistalls/mpistalls/internal/render/swiftout"
 	"github.com/mpistalls/mpistalls/internal/source"
@@ -29,14 +30,13 @@ type exporter struct {
 
 var exportFormats = map[string]struct {
 	write func(*exporter, io.Writer) error
-	// signature marks a file that may be replaced. What looks like a log never is.
-	signature string
+	ours  outfile.Ours
 }{
-	"csv":      {(*exporter).writeCSV, export.CSVSignature},
-	"perfetto": {(*exporter).writePerfetto, export.PerfettoSignature},
-	"mpiuse":   {(*exporter).writeLog, ""},
-	"match":    {(*exporter).writeMatch, ""},
-	"c":        {(*exporter).writeProgram, ""},
+	"csv":      {(*exporter).writeCSV, export.IsTable},
+	"perfetto": {(*exporter).writePerfetto, outfile.Sealed},
+	"mpiuse":   {(*exporter).writeLog, nil},
+	"match":    {(*exporter).writeMatch, nil},
+	"c":        {(*exporter).writeProgram, nil},
 }
 
 func newExportCommand() *cobra.Command {
@@ -79,7 +79,7 @@ func newExportCommand() *cobra.Command {
 		if e.number, err = e.pick(e.Steps()); err != nil {
 			return err
 		}
-		return writeOutput(cmd, *file, format.signature, func(w io.Writer) error { return format.write(e, w) })
+		return writeOutput(cmd, *file, format.ours, func(w io.Writer) error { return format.write(e, w) })
 	}
 	return cmd
 }

@@ -134,7 +134,7 @@ func (j *junitFlag) String() string { return string(*j) }
 
 // Set accepts a new file, an empty one, or one that an earlier run wrote.
 func (j *junitFlag) Set(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() || !outfile.Replaceable(path, gate.JUnitPrefix) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() || outfile.Check(path, outfile.StartsWith(gate.JUnitPrefix)) != nil {
 		return errors.New("it exists and is not a JUnit file from mpistalls; give another name")
 	}
 	*j = junitFlag(path)

@@ -46,9 +46,8 @@ func (f *tableFlags) print(cmd *cobra.Command, report tableReport) error {
 	return report.Write(cmd.OutOrStdout(), experiment.Text)
 }
 
-// writeOutput fills the file that -o names, or standard output for "-". It replaces
-// only a file that starts with the signature.
-func writeOutput(cmd *cobra.Command, path, signature string, fill func(io.Writer) error) error {
+// writeOutput fills the file that -o names, or standard output for "-".
+func writeOutput(cmd *cobra.Command, path string, ours outfile.Ours, fill func(io.Writer) error) error {
 	if path == "-" {
 		return outfile.Stream(cmd.OutOrStdout(), fill)
 	}
@@ -56,7 +55,7 @@ func writeOutput(cmd *cobra.Command, path, signature string, fill func(io.Writer
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return outfile.Renew(path, signature, func(w io.Writer) error { return fill(interruptible{ctx, w}) })
+	return outfile.Renew(path, ours, func(w io.Writer) error { return fill(interruptible{ctx, w}) })
 }
 
 type interruptible struct {

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -119,12 +117,10 @@ func writeLayout(path string, layout []byte) error {
 	if path == "" {
 		return nil
 	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if have, _ := os.ReadFile(path); len(have) > 0 && !bytes.Equal(have, layout) {
-			return fmt.Errorf("%s exists and holds something else; remove it, or name another file", path)
-		}
+	same := func(f *io.SectionReader) bool {
+		return f.Size() == int64(len(layout)) && outfile.StartsWith(string(layout))(f)
 	}
-	return outfile.Write(path, func(w io.Writer) error {
+	return outfile.Renew(path, same, func(w io.Writer) error {
 		_, err := w.Write(layout)
 		return err
 	})

@@ -67,7 +67,7 @@ func (t *trialFlags) prepare(paths []string, o *reduce.Options) (*mpiuse.Step, [
 		return nil, nil, err
 	}
 	// A small log has no parameter file beside it, so the limit is spelt out.
-	r.SyncLimit = replay.SyncLimit(r.SyncLimit, logs.Run.MessageLimit)
+	r.SyncLimit = replay.SyncLimit(r.SyncLimit, logs.Run.MessageLimitAt(number))
 	o.Threshold, o.TickRate, o.Hosts = t.in.threshold, logs.Run.TickRate, logs.Run.Hosts(number)
 	o.ReplayArgs = t.args()
 	o.C = csource.Options{SyncLimit: r.SyncLimit, Pace: string(r.Pace), Speed: r.Speed,

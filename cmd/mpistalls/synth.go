@@ -73,7 +73,7 @@ func (f *synthFlags) run(cmd *cobra.Command, args []string) error {
 	if f.output == "-" {
 		advance = nil // the log may be going to the same terminal
 	}
-	return writeOutput(cmd, f.output, "", func(w io.Writer) error { return log.Write(w, f.steps, advance) })
+	return writeOutput(cmd, f.output, nil, func(w io.Writer) error { return log.Write(w, f.steps, advance) })
 }
 
 // refuseFlags fails if a flag was given that would have no effect.

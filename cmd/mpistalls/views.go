@@ -56,7 +56,7 @@ func defaultOutput(paths []string, s *traffic.Step, name string) string {
 }
 
 func writePage(file string, s *traffic.Step, r *analysis.Report) error {
-	return outfile.Renew(file, report.Signature, func(w io.Writer) error { return report.Write(w, s, r) })
+	return outfile.Renew(file, outfile.Sealed, func(w io.Writer) error { return report.Write(w, s, r) })
 }
 
 // writeViews leaves every plot in dir/plots and the page in dir/report.html, and

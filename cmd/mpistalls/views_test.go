@@ -46,6 +46,39 @@ func TestViewsOfLogsLandInTheWorkingDirectory(t *testing.T) {
 	}
 }
 
+func TestViewsReplaceOnlyTheirOwnUneditedOutput(t *testing.T) {
+	logs := inEmptyFolder(t, "sedov-2")
+	edits := map[string]func(string) string{
+		"another file of the format": func(s string) string { return s[:min(100, len(s))] },
+		"a line added":               func(s string) string { return s + "my notes\n" },
+		"a column added":             func(s string) string { return strings.ReplaceAll(s, "\n", ",mine\n") },
+		"a word changed":             strings.NewReplacer("complete", "lookinto", "IDAT", "idat", "Liberation", "Comic Sans", "/Page", "/page").Replace,
+	}
+	for file, line := range map[string]string{
+		"tail.png": "plot -o . --kind tail", "tail.svg": "plot -o . --kind tail --format svg", "tail.pdf": "plot -o . --kind tail --format pdf",
+		"page.html": "report -o page.html", "a.csv": "export --format csv -o a.csv", "a.json": "export --format perfetto -o a.json",
+	} {
+		args := append(strings.Fields(line), logs, "--step")
+		expectExit(t, 0, append(args, "2")...)
+		expectExit(t, 0, append(args, "1")...)
+		ours, _ := os.ReadFile(file)
+		for name, edit := range edits {
+			theirs := edit(string(ours))
+			if err := os.WriteFile(file, []byte(theirs), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			said := expectExit(t, exitUsage, append(args, "1")...)
+			if after, _ := os.ReadFile(file); string(after) != theirs || !strings.Contains(said, file+" exists") {
+				t.Errorf("%s, %s: it was replaced, or the refusal is unclear: %s", file, name, said)
+			}
+		}
+	}
+	expectExit(t, exitUsage, "plot", logs, "--step", "1", "-o", ".")
+	if _, err := os.Stat("stalls.png"); err == nil {
+		t.Error("a refused plot wrote some of its files")
+	}
+}
+
 func TestExportedLogGivesTheSameTable(t *testing.T) {
 	logs := inEmptyFolder(t, "rt-4")
 	expectExit(t, 0, "export", "--format", "mpiuse", logs, "--step", "2", "-o", "copy.dat.gz")

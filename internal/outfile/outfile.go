@@ -1,4 +1,4 @@
-// Package outfile writes files whole or not at all.
+// Package outfile writes files whole or not at all, and never over a user's own.
 package outfile
 
 import (
@@ -16,32 +16,17 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Replaceable reports whether a path that a user typed may be written: it holds no
-// file, an empty one, or one that starts with the signature. So no log or result
-// is ever lost. The signature "" matches nothing.
-func Replaceable(path, signature string) bool {
-	info, err := os.Stat(path)
-	return err != nil || !info.Mode().IsRegular() || info.Size() == 0 || startsWith(path, signature)
-}
-
-// Renew is Write for a path that must be Replaceable.
-func Renew(path, signature string, fill func(io.Writer) error) error {
-	if !Replaceable(path, signature) {
-		return fmt.Errorf("%s exists and may be your data; remove it or choose another name with -o", path)
-	}
-	return Write(path, fill)
-}
-
 // Write creates or replaces the file at path, and its folder, with what fill
 // writes. If anything fails, whatever was at path stays as it was. A name that
 // ends in .gz or .zst is compressed.
 func Write(path string, fill func(io.Writer) error) error {
 	ext := filepath.Ext(path)
-	switch info, err := os.Stat(path); {
+	old, err := os.Stat(path)
+	switch {
 	case err != nil:
-	case info.IsDir():
+	case old.IsDir():
 		return fmt.Errorf("%s is a folder; name a file", path)
-	case !info.Mode().IsRegular(): // a pipe or a device
+	case !old.Mode().IsRegular(): // a pipe or a device
 		return write(path, os.O_APPEND, ext, fill)
 	default:
 		if path, err = filepath.EvalSymlinks(path); err != nil {
@@ -50,9 +35,12 @@ func Write(path string, fill func(io.Writer) error) error {
 	}
 	partial := filepath.Join(filepath.Dir(path), ".partial-"+rand.Text())
 	defer func() { _ = os.Remove(partial) }() // gone already, if all went well
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	err = os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = write(partial, os.O_CREATE|os.O_EXCL, ext, fill)
+	}
+	if err == nil && old != nil {
+		err = os.Chmod(partial, old.Mode().Perm()) // a private file stays private
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && (failed.Path == partial || failed.Op == "mkdir") {
 		return fmt.Errorf("cannot write %s: %w; choose another place", path, failed.Err)
@@ -87,15 +75,4 @@ func Stream(w io.Writer, fill func(io.Writer) error) error {
 		return err
 	}
 	return buffer.Flush()
-}
-
-func startsWith(path, signature string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = f.Close() }()
-	start := make([]byte, len(signature))
-	_, err = io.ReadFull(f, start)
-	return err == nil && signature != "" && string(start) == signature
 }

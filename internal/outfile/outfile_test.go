@@ -12,15 +12,16 @@ import (
 
 func TestRenew(t *testing.T) {
 	for _, c := range []struct {
-		name, before, signature string
-		fails                   error
-		after                   string
+		name, before string
+		ours         Ours
+		fails        error
+		after        string
 	}{
-		{"an empty file", "", "", nil, "kind new"},
-		{"the same kind", "kind old", "kind", nil, "kind new"},
-		{"another kind", "# stic etic", "kind", nil, "# stic etic"},
-		{"no signature", "kind old", "", nil, "kind old"},
-		{"a failure halfway", "kind old", "kind", errors.New("broke"), "kind old"},
+		{"an empty file", "", nil, nil, "kind new"},
+		{"the same kind", "kind old", StartsWith("kind"), nil, "kind new"},
+		{"another kind", "# stic etic", StartsWith("kind"), nil, "# stic etic"},
+		{"output that is never ours", "kind old", nil, nil, "kind old"},
+		{"a failure halfway", "kind old", StartsWith("kind"), errors.New("broke"), "kind old"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -28,12 +29,15 @@ func TestRenew(t *testing.T) {
 			if err := errors.Join(os.WriteFile(file, []byte(c.before), 0o600), os.Symlink(file, link)); err != nil {
 				t.Fatal(err)
 			}
-			err := Renew(link, c.signature, func(w io.Writer) error {
+			err := Renew(link, c.ours, func(w io.Writer) error {
 				_, err := io.WriteString(w, "kind new")
 				return errors.Join(err, c.fails)
 			})
 			after, _ := os.ReadFile(file)
 			entries, _ := os.ReadDir(dir)
+			if info, _ := os.Stat(file); info.Mode().Perm() != 0o600 {
+				t.Errorf("a private file became %v", info.Mode())
+			}
 			if string(after) != c.after || (err == nil) != (c.after == "kind new") || len(entries) != 2 {
 				t.Errorf("the file holds %q, the folder %v, and the error is %v", after, entries, err)
 			}
@@ -46,7 +50,7 @@ func TestTheNameChoosesTheCompression(t *testing.T) {
 	for name, magic := range map[string]string{"a.dat": row, "a.gz": "\x1f\x8b", "a.zst": "\x28\xb5"} {
 		path := filepath.Join(t.TempDir(), "new", name)
 		err := Write(path, func(w io.Writer) error { _, err := io.WriteString(w, row); return err })
-		if err != nil || !startsWith(path, magic) {
+		if err != nil || Check(path, StartsWith(magic)) != nil {
 			t.Fatalf("%s does not start with %q; error %v", name, magic, err)
 		}
 		if logs, err := mpiuse.Open([]string{path}, mpiuse.Options{}); err != nil || logs.Steps()[0] != 7 {

@@ -56,7 +56,7 @@ func (p *process) readLog(own *mpiuse.Builder, call func(func())) (d deal, err e
 	if err != nil {
 		return d, err
 	}
-	d = p.settings(logs)
+	d = p.settings(logs, number)
 	if p.Fold {
 		if d.Placement, err = fold(logs, number, p.net.Size); err != nil {
 			return d, err
@@ -111,8 +111,8 @@ func (d *deal) process(rank int32) int {
 }
 
 // settings fills in what the flags leave to the run that wrote the log.
-func (p *process) settings(logs *mpiuse.Logs) deal {
-	d := deal{TickRate: logs.Run.TickRate, SyncLimit: SyncLimit(p.SyncLimit, logs.Run.MessageLimit), Notes: logs.Notes}
+func (p *process) settings(logs *mpiuse.Logs, step int) deal {
+	d := deal{TickRate: logs.Run.TickRate, SyncLimit: SyncLimit(p.SyncLimit, logs.Run.MessageLimitAt(step)), Notes: logs.Notes}
 	if d.TickRate == 0 {
 		d.TickRate = host.TickRate()
 		d.Notes = append(d.Notes, fmt.Sprintf(

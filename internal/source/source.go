@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/internal/source/align"
@@ -104,10 +105,30 @@ func (s *Source) Load(step int) (*traffic.Step, error) {
 	if hosts := run.Hosts(step); len(hosts) >= t.Ranks {
 		t.Hosts = hosts[:t.Ranks]
 	}
-	t.Overwritten = s.Logs.Overwritten(step)
+	t.Overwritten, t.Synthetic = s.Logs.Overwritten(step), run.Synthetic
+	if t.SyncLimit = run.MessageLimitAt(step); t.SyncLimit < 0 {
+		t.SyncLimit = defaultSyncLimit
+	}
 	if own, known := run.Timesteps[step]; known {
-		t.Timestep = (*traffic.Timestep)(&own)
+		addTimestep(t, traffic.Timestep(own))
 	}
 	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
 	return t, nil
+}
+
+// defaultSyncLimit is SWIFT's own default for mpi_message_limit.
+const defaultSyncLimit = 4 << 10
+
+// addTimestep takes SWIFT's account of a step, unless the log is too long to lie within it.
+func addTimestep(t *traffic.Step, own traffic.Timestep) {
+	// SWIFT times rank 0 alone, which a busy host may start and stop a little apart from the others.
+	const slack = traffic.Time(20 * time.Millisecond)
+	pass, _ := t.Pass(0) // a log's pass is in memory
+	first, last := pass.Extent()
+	if wall := traffic.Time(own.Wall); t.Unit == traffic.Nanoseconds && !t.Dump && t.Number > 0 && last-first > wall+wall/4+slack {
+		t.Notes = append(t.Notes, fmt.Sprintf("The timesteps file gives step %d only %s, but its log spans %s. It was left out; check it and the tick rate.",
+			t.Number, t.Unit.Format(wall), t.Unit.Format(last-first)))
+		return
+	}
+	t.Timestep = &own
 }

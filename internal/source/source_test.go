@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -46,7 +47,7 @@ func TestRealStepsAreWholeAndCausal(t *testing.T) {
 	for _, row := range rows[1:] {
 		step, _ := strconv.Atoi(row[1])
 		s, p := load(t, row[0], step)
-		if strconv.Itoa(len(p.Messages)) != row[3] || len(p.Lone)+len(s.Silent) > 0 || s.Unit != traffic.Nanoseconds {
+		if strconv.Itoa(len(p.Messages)) != row[3] || len(p.Lone)+len(s.Silent) > 0 || s.Unit != traffic.Nanoseconds || s.Cut != nil || s.Timestep == nil {
 			t.Errorf("%v: %d messages, %d lone, silent %v, in %s", row, len(p.Messages), len(p.Lone), s.Silent, s.Unit)
 		}
 		for _, m := range p.Messages {
@@ -68,5 +69,48 @@ func TestAStepWithDumpsComesFromThem(t *testing.T) {
 	}
 	if first != 0 {
 		t.Errorf("the first post is at %d, want 0", first)
+	}
+}
+
+// rewritten loads step 8 of sedov-2 with a change to each file.
+func rewritten(t *testing.T, change func(name, text string) string) *traffic.Step {
+	t.Helper()
+	dir := t.TempDir()
+	for _, name := range []string{"mpiuse_report-rank0-step8.dat", "mpiuse_report-rank1-step8.dat", "stdout.txt", "timesteps.txt"} {
+		text, err := os.ReadFile(filepath.Join(testdata, "sedov-2", name))
+		if err != nil || os.WriteFile(filepath.Join(dir, name), []byte(change(name, string(text))), 0o600) != nil {
+			t.Fatal(name, err)
+		}
+	}
+	src, err := Open([]string{dir}, mpiuse.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := src.Load(8)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestFilesCutAtALineAreKnownToBeCut(t *testing.T) {
+	// Ten lines hold posts alone. The last count takes only the footer, so nothing is lost.
+	for keep, want := range map[int][]int{100: {0, 1}, 10: {0, 1}, -6: nil} {
+		s := rewritten(t, func(name, text string) string {
+			if lines := slices.Collect(strings.Lines(text)); strings.HasPrefix(name, "mpiuse") {
+				return strings.Join(lines[:(keep+len(lines))%len(lines)], "")
+			}
+			return text
+		})
+		if !slices.Equal(s.Cut, want) {
+			t.Errorf("head -n %d: cut %v, want %v", keep, s.Cut, want)
+		}
+	}
+}
+
+func TestATimestepShorterThanItsLogIsLeftOut(t *testing.T) {
+	s := rewritten(t, func(_, text string) string { return strings.Replace(text, "2596120231 Hz", "25961202 Hz", 1) })
+	if s.Timestep != nil || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "tick rate") {
+		t.Errorf("got %+v, notes %q", s.Timestep, s.Notes)
 	}
 }

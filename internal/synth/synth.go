@@ -91,6 +91,7 @@ func (l *Log) each(step int, use func(rank int, requests []mpiuse.Request) error
 // after each rank of each step.
 func (l *Log) Write(w io.Writer, steps int, progress func()) error {
 	out := mpiuse.NewWriter(w, l.ranks, l.TickRate)
+	out.Synthetic = true
 	for step := l.first; step < l.first+steps; step++ {
 		err := l.each(step, func(rank int, requests []mpiuse.Request) error {
 			if progress != nil {

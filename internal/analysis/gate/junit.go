@@ -92,7 +92,7 @@ func (f JUnitFile) Write(outcomes []Outcome) error {
 // Guard removes the file of an earlier run, which a command that is killed would
 // leave to speak for it. The result writes the command's error, if it left no file.
 func (f JUnitFile) Guard() (finish func(error)) {
-	if info, err := os.Stat(string(f)); err == nil && info.Mode().IsRegular() && outfile.Replaceable(string(f), JUnitPrefix) {
+	if info, err := os.Stat(string(f)); err == nil && info.Mode().IsRegular() && outfile.Check(string(f), outfile.StartsWith(JUnitPrefix)) == nil {
 		_ = os.Remove(string(f)) // If this fails, so does Write.
 	}
 	return func(failure error) {

@@ -13,11 +13,8 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// CSVSignature is how every table starts.
-const CSVSignature = "step,pass,src,dst,subtype,"
-
 // The columns are the same for logs and replays. docs/views.md describes them.
-var columns = strings.Split(CSVSignature+"tag,bytes,status,unit,"+
+var columns = strings.Split("step,pass,src,dst,subtype,tag,bytes,status,unit,"+
 	"send_posted,send_done,recv_posted,recv_done,ready,late_sender,late_receiver,transit,idle,stall,send_stall,"+
 	"stalled,cause,cause_rank,src_host,dst_host,call,"+
 	"send_due,send_returned,send_missed,send_tested,send_tests,"+

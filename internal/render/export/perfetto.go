@@ -5,12 +5,10 @@ import (
 	"io"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
 )
-
-// PerfettoSignature is how every trace starts.
-const PerfettoSignature = `{"displayTimeUnit":"ns","traceEvents":[`
 
 // Perfetto writes the pass that r.Shown names as a trace that Perfetto opens.
 // A tick is shown as a nanosecond.
@@ -19,16 +17,17 @@ func Perfetto(w io.Writer, s *traffic.Step, r *analysis.Report) error {
 	if err != nil {
 		return err
 	}
-	t := &tracer{w: w, origin: min(0, v.Start), end: v.End, quoted: map[string][]byte{}}
-	_, t.err = io.WriteString(w, PerfettoSignature)
+	sealed := &outfile.Sealer{W: w}
+	t := &tracer{w: sealed, origin: min(0, v.Start), end: v.End, quoted: map[string][]byte{}}
+	_, t.err = io.WriteString(sealed, `{"displayTimeUnit":"ns","traceEvents":[`)
 	t.ranks(s)
 	t.findings(v)
 	t.threadEvents(v.Pass.Events)
 	t.messages(v)
-	if t.err == nil {
-		_, t.err = fmt.Fprintf(w, "\n],\"otherData\":{\"source\":%s,\"unit\":%q,\"origin\":%d}}\n", quote(v.Caption()), s.Unit, t.origin)
+	if t.err != nil {
+		return t.err
 	}
-	return t.err
+	return sealed.End(fmt.Sprintf("\n],\"otherData\":{\"source\":%s,\"unit\":%q,\"origin\":%d,\"seal\":\"", quote(v.Caption()), s.Unit, t.origin), "\"}}\n")
 }
 
 func (t *tracer) ranks(s *traffic.Step) {

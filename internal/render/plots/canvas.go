@@ -2,6 +2,8 @@ package plots
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"image/png"
 	"io"
 
@@ -19,35 +21,58 @@ import (
 
 const dotsPerInch = 200
 
-var signatures = map[string]string{"png": "\x89PNG", "svg": "<?xml", "pdf": "%PDF"}
-
 func (f *figure) save(path, format string) error {
-	return outfile.Renew(path, signatures[format], func(w io.Writer) error { return f.encode(w, format) })
+	return outfile.Renew(path, outfile.Sealed, func(w io.Writer) error {
+		var file bytes.Buffer
+		if err := f.encode(&file, format); err != nil {
+			return err
+		}
+		return seal(&outfile.Sealer{W: w}, file.Bytes(), format)
+	})
 }
 
-func (f *figure) encode(w io.Writer, format string) error {
+func (f *figure) encode(w io.Writer, format string) (err error) {
 	height := f.height()
 	switch format {
 	case "pdf":
 		c := pdfCanvas{vgpdf.New(figureWidth, height)}
 		f.draw(draw.New(c))
-		_, err := c.WriteTo(w)
-		return err
+		_, err = c.WriteTo(w)
 	case "svg":
 		c := vgsvg.New(figureWidth, height)
 		f.draw(draw.New(c))
-		var svg bytes.Buffer
-		if _, err := c.WriteTo(&svg); err != nil {
-			return err
-		}
+		_, err = c.WriteTo(w)
+	default:
+		c := vgimg.NewWith(vgimg.UseWH(figureWidth, height), vgimg.UseDPI(dotsPerInch))
+		f.draw(draw.New(c))
+		err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, c.Image())
+	}
+	return err
+}
+
+// seal writes the file with a comment before its format's last lines or chunk.
+// Errors wait in the buffer that w writes to.
+func seal(w *outfile.Sealer, file []byte, format string) error {
+	upTo := func(last string) (rest string) {
+		at := bytes.LastIndex(file, []byte(last))
+		_, _ = w.Write(file[:at])
+		return string(file[at:])
+	}
+	switch format {
+	case "pdf":
+		return w.End("% ", "\n"+upTo("startxref"))
+	case "svg":
 		// Few laptops have Liberation Sans. Arial has the same widths.
 		const family = "font-family:Liberation Sans"
-		_, err := w.Write(bytes.ReplaceAll(svg.Bytes(), []byte(family), []byte(family+",Arial,Helvetica,sans-serif")))
-		return err
+		file = bytes.ReplaceAll(file, []byte(family), []byte(family+",Arial,Helvetica,sans-serif"))
+		return w.End("<!-- ", " -->\n"+upTo("</svg>"))
 	}
-	c := vgimg.NewWith(vgimg.UseWH(figureWidth, height), vgimg.UseDPI(dotsPerInch))
-	f.draw(draw.New(c))
-	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, c.Image())
+	// A chunk is a length, a type, the data, and a checksum of the last two.
+	const kind, keyword = "tEXt", "Software\x00"
+	rest := upTo("\x00\x00\x00\x00IEND")
+	_, _ = w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(keyword)+outfile.SealLength)), kind+keyword...))
+	sum := crc32.ChecksumIEEE([]byte(kind + keyword + w.Seal(crc32.Size+len(rest))))
+	return w.End("", string(binary.BigEndian.AppendUint32(nil, sum))+rest)
 }
 
 // A pdfCanvas converts text to Windows-1252. vgpdf embeds its fonts in that

@@ -25,7 +25,7 @@ func originalFigure(v *view.View) (*figure, error) {
 	var progress []plotter.XYs
 	var longest traffic.Time
 	for i, pass := range []*traffic.Pass{logged, v.Pass} {
-		first, last := view.Extent(pass)
+		first, last := pass.Extent()
 		longest = max(longest, last-first)
 		ending := ", span "
 		if slices.ContainsFunc(pass.Messages, func(m traffic.Message) bool { return !m.Delivered() }) {

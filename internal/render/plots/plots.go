@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -117,18 +118,24 @@ func saveAll(dir string, formats []string, figures []*figure) ([]string, error) 
 		formats = Formats[:1]
 	}
 	formats = slices.Compact(slices.Sorted(slices.Values(formats)))
-	files := make([]string, len(figures)*len(formats))
+	var files []string
+	for _, f := range figures {
+		for _, format := range formats {
+			files = append(files, filepath.Join(dir, f.name+"."+format))
+			if err := outfile.Check(files[len(files)-1], outfile.Sealed); err != nil {
+				return nil, err
+			}
+		}
+	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, f := range figures {
 		// Drawing writes to a figure's axes, so its formats take turns.
 		group.Go(func() error {
 			for j, format := range formats {
-				path := filepath.Join(dir, f.name+"."+format)
-				if err := f.save(path, format); err != nil {
+				if err := f.save(files[i*len(formats)+j], format); err != nil {
 					return err
 				}
-				files[i*len(formats)+j] = path
 			}
 			return nil
 		})

@@ -91,6 +91,7 @@ const (
 	flagRandom = 1 << iota
 	flagSync
 	flagLone
+	flagBuffered
 )
 
 // encodeRows writes an array of numbers for each message, in the order that
@@ -100,7 +101,7 @@ func encodeRows(v *view.View, kept sample) json.RawMessage {
 	var row []traffic.Time
 	for n, i := range kept.rows {
 		m := v.Pass.At(i)
-		flags := when(!kept.certain[i], flagRandom) | when(m.Sync, flagSync) | when(i >= len(v.Pass.Messages), flagLone)
+		flags := when(!kept.certain[i], flagRandom) | when(m.Sync, flagSync) | when(i >= len(v.Pass.Messages), flagLone) | when(m.Ready() != traffic.Never && m.Buffered(), flagBuffered)
 		row = append(row[:0], traffic.Time(i), flags, traffic.Time(m.Src), traffic.Time(m.Dst), traffic.Time(m.Subtype),
 			traffic.Time(m.Tag), traffic.Time(m.Size), v.Step.Idle(m), m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done,
 			traffic.Never, traffic.Never)

@@ -5,12 +5,14 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
+	"errors"
 	"html/template"
 	"io"
 	"strings"
 	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -24,9 +26,6 @@ const (
 	// maxBytes leaves the page under 5 MB.
 	maxBytes = 4_800_000
 )
-
-// Signature is how every page starts.
-const Signature = "<!doctype html>\n<html lang=\"en\" data-generator=\"mpistalls\">"
 
 // Write writes the page for the pass that r.Shown names.
 func Write(w io.Writer, s *traffic.Step, r *analysis.Report) error {
@@ -42,8 +41,9 @@ func Write(w io.Writer, s *traffic.Step, r *analysis.Report) error {
 			return err
 		}
 		if out.Len() <= maxBytes || rows < maxRows/10 {
-			_, err := out.WriteTo(w)
-			return err
+			sealed := &outfile.Sealer{W: w}
+			_, err := out.WriteTo(sealed)
+			return errors.Join(err, sealed.End("<!-- ", " -->\n</html>\n"))
 		}
 	}
 }

@@ -62,8 +62,8 @@ func TestLargePageIsSmallAndTrue(t *testing.T) {
 	s := viewtest.Replay(1024, 36, messages)
 	s.Passes = 1
 	r, page := viewtest.Analyze(t, s), pageOf(t, s)
-	if len(page) >= 5_000_000 || !bytes.HasPrefix(page, []byte(Signature)) || !bytes.Contains(page, []byte("Permission is hereby granted")) {
-		t.Errorf("the page has %d bytes, or lacks its signature or uPlot's licence", len(page))
+	if len(page) >= 5_000_000 || !bytes.Contains(page, []byte("Permission is hereby granted")) {
+		t.Errorf("the page has %d bytes, or lacks uPlot's licence", len(page))
 	}
 	var d struct {
 		Exact map[string]summary

@@ -35,28 +35,12 @@ func Load(s *traffic.Step, r *analysis.Report) (*View, error) {
 		return nil, err
 	}
 	v := &View{Step: s, Report: r, Pass: pass}
-	v.Start, v.End = Extent(pass)
+	v.Start, v.End = pass.Extent()
 	if s.Replay != nil && pass.Stop != traffic.Never {
 		v.End = max(v.End, pass.Stop)
 	}
 	v.End = max(v.End, v.Start+1)
 	return v, nil
-}
-
-// Extent returns the first and last times of a pass's requests, or zeros if it has none.
-func Extent(p *traffic.Pass) (first, last traffic.Time) {
-	first, last = traffic.Never, -traffic.Never
-	for _, m := range All(p) {
-		for _, t := range [...]traffic.Time{m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done} {
-			if t != traffic.Never {
-				first, last = min(first, t), max(last, t)
-			}
-		}
-	}
-	if first == traffic.Never {
-		return 0, 0
-	}
-	return first, last
 }
 
 // All yields a pass's messages and then its lone requests, numbered in that order.

@@ -17,7 +17,7 @@ function unpack(row) {
   const send = end(src, 8, 14), recv = end(dst, 10, 19);
   const ready = send.posted === null || recv.posted === null ? null : Math.max(send.posted, recv.posted);
   const since = (e, less) => ready === null || e.done === null ? null : Math.max(0, e.done - ready - less);
-  const early = e => ready === null ? null : Math.max(0, Math.min(ready, e.done ?? ready) - e.posted);
+  const early = e => ready === null ? null : ready - e.posted;
   const open = [send, recv].filter(e => e.posted !== null && e.done === null);
   return {
     id, src, dst, subtype, tag, size, idle, send, recv, ready, cause: data.causes[row[12]], blamed: row[13],
@@ -25,7 +25,7 @@ function unpack(row) {
     sizeClass: data.sizeLimits.filter(limit => size > limit).length,
     at: ready ?? send.posted ?? recv.posted ?? data.end,
     transit: since(recv, 0), stall: since(recv, idle), sendStall: since(send, idle),
-    lateSender: early(recv), lateReceiver: early(send),
+    lateSender: early(recv), lateReceiver: flags & 8 ? 0 : early(send),
     openFor: open.length ? data.end - Math.min(...open.map(e => e.posted)) : null,
   };
 }
