@@ -114,13 +114,14 @@ func cells(line []byte) []string {
 
 // readHosts takes the columns by the header's names, and the rows of one start in any order.
 func (l *Logs) readHosts(path string) {
-	names, all := []string{"step", "rank", "hostname"}, &l.Run.placements
+	names, all, unread := []string{"step", "rank", "hostname"}, &l.Run.placements, false
 	for line := range lines(path, MaxText) {
 		f := cells(bytes.TrimLeft(line, "#"))
-		if header := cells(bytes.ToLower(bytes.TrimLeft(line, "#"))); slices.Contains(header, "hostname") && slices.Contains(header, "rank") && slices.Contains(header, "step") {
+		if header := cells(bytes.ToLower(bytes.TrimLeft(line, "#"))); slices.Contains(header, "step") && slices.Contains(header, "rank") && slices.Contains(header, "hostname") {
 			names = header
 		}
 		if len(f) != len(names) || line[0] == '#' {
+			unread = unread || len(f) > 2 && line[0] >= '0' && line[0] <= '9'
 			continue
 		}
 		step, isStep := integer([]byte(f[slices.Index(names, "step")]))
@@ -135,7 +136,7 @@ func (l *Logs) readHosts(path string) {
 		*hosts = append(*hosts, make([]string, max(0, int(rank)+1-len(*hosts)))...)
 		(*hosts)[rank] = f[slices.Index(names, "hostname")]
 	}
-	if len(*all) == 0 || slices.ContainsFunc(*all, func(c change[[]string]) bool { return slices.Contains(c.value, "") || len(c.value) < l.Run.Ranks }) {
+	if unread || len(*all) == 0 || slices.ContainsFunc(*all, func(c change[[]string]) bool { return slices.Contains(c.value, "") || len(c.value) < l.Run.Ranks }) {
 		l.note("The hosts are unknown, because %s lacks a line \"step rank hostname\" for some rank.", path)
 		*all = nil
 	}

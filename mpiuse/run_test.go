@@ -30,6 +30,15 @@ func TestHostsChangeAtARestart(t *testing.T) {
 	}
 }
 
+func TestHostsAreReadByTheirHeaderOrNotAtAll(t *testing.T) {
+	for text, want := range map[string]string{"hostname,rank,step\rb,1,0\ra,0,0": "a b", "0 0 a\n0 2 c\n": "", "0 0 a x\n5 0 b\n": ""} {
+		logs := open(t, folder(t, map[string]string{"a.dat": send, "rank_hostname.log": text}))
+		if got := strings.Join(logs.Run.Hosts(1), " "); got != want || noted(logs, "hosts are unknown") != (want == "") {
+			t.Errorf("%q: got %q, notes %q", text, got, logs.Notes)
+		}
+	}
+}
+
 func TestWhereTheTickRateComesFrom(t *testing.T) {
 	output := func(hz string) string { return "[0000] main: CPU frequency used for tick conversion: " + hz + " Hz\n" }
 	dir := folder(t, map[string]string{"a.dat": send, "stated": "## Tick rate: 4GHz\n" + send, "slurm-1.out": output("2000000000"), "job.o2": output("3000000000")})

@@ -85,7 +85,7 @@ func (l *Logs) timestepsIn(path string) map[int]Timestep {
 			bad++
 		}
 	}
-	if bad > 0 || len(steps) == 0 {
+	if bad > 0 {
 		l.note("%s has %s that cannot be read under SWIFT's header, so some wall-clock times are unknown.", path, words.Count(bad, "row"))
 	}
 	return steps

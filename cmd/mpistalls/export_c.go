@@ -81,7 +81,7 @@ func (e *exporter) programSource() (step *traffic.Step, settings map[string]stri
 		if err := checkNotOverwritten(e.Logs, e.number); err != nil {
 			return nil, nil, err
 		}
-		e.program.SyncLimit = replay.SyncLimit(e.program.SyncLimit, e.Logs.Run.MessageLimit)
+		e.program.SyncLimit = replay.SyncLimit(e.program.SyncLimit, e.Logs.Run.MessageLimitAt(e.number))
 	}
 	s, err := e.Load(e.number)
 	if err != nil || s.Replay == nil {

@@ -155,7 +155,9 @@ func (p *Plan) WriteUsage(w io.Writer, rankfile, hostfile string) error {
 		if p.Hosts == nil {
 			where = ", inside a batch job"
 		}
-		fmt.Fprintf(&b, "With Open MPI%s: mpirun -np %d --rankfile %s ...\n", where, p.Ranks, shellquote.Join(rankfile))
+		fmt.Fprintf(&b, "With Open MPI 4%s: mpirun -np %d --rankfile %s ...\n", where, p.Ranks, shellquote.Join(rankfile))
+		// Open MPI 5 refuses ranks that share cores unless it is told to allow them.
+		fmt.Fprintf(&b, "With Open MPI 5%s: mpirun -np %d --map-by %s --bind-to core:overload-allowed ...\n", where, p.Ranks, shellquote.Join("rankfile:file="+rankfile))
 	}
 	if hostfile != "" {
 		fmt.Fprintf(&b, "With Slurm: SLURM_HOSTFILE=%s srun -n %d --distribution=arbitrary ...\n", shellquote.Join(hostfile), p.Ranks)

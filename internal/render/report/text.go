@@ -10,6 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -86,7 +87,7 @@ func replayFacts(s *traffic.Setup) []fact {
 		{Name: "MPI", Value: s.MPI.Version},
 		{Name: "Library", Value: s.MPI.Path, Code: true},
 		{Name: "Processes", Value: some(bindings)},
-		{Name: "Command", Value: shellquote.Join(s.Command...), Code: true},
+		{Name: "Command", Value: shellquote.Join(launch.Shareable(s.Command)...), Code: true},
 		{Name: "Flags", Value: assignments(s.Flags, " "), Code: true},
 		{Name: "Environment", Value: assignments(s.Environment, "\n"), Code: true},
 		{Name: "Started", Value: s.Started.Format("2006-01-02 15:04:05 MST")},
