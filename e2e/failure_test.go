@@ -36,22 +36,24 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+const launchers = -1 // A launcher has its own exit code for a rank that was killed.
+
+var failures = []struct {
+	fault, cause, evidence string
+	exit                   int
+}{
+	{"drop", "hang", "never arrived", 3},
+	{"stuck", "hang", "inside one MPI call", 3},
+	{"stop", "hang", "showed no life", 3},
+	{"flip", "corrupt", "offset 5999 of 6000", 3},
+	{"swap", "corrupt", "wrong byte at offset", 3},
+	{"short", "corrupt", "5999 bytes, not 6000", 3},
+	{"error", "incomplete", `subtype "xv"`, 3},
+	{"kill", "incomplete", "killed", launchers},
+}
+
 func TestFailuresKeepTheEvidence(t *testing.T) {
-	const launchers = -1 // A launcher has its own exit code for a rank that was killed.
-	log := exchange(100, 20_000, 6000).save(t)
-	cases := []struct {
-		fault, cause, evidence string
-		exit                   int
-	}{
-		{"drop", "hang", "never arrived", 3},
-		{"stuck", "hang", "inside one MPI call", 3},
-		{"stop", "hang", "showed no life", 3},
-		{"flip", "corrupt", "offset 5999 of 6000", 3},
-		{"swap", "corrupt", "wrong byte at offset", 3},
-		{"short", "corrupt", "5999 bytes, not 6000", 3},
-		{"error", "incomplete", `subtype "xv"`, 3},
-		{"kill", "incomplete", "killed", launchers},
-	}
+	log, cases := exchange(100, 20_000, 6000).save(t), failures
 	rounds := 1
 	if mpitest.Long() {
 		rounds = 20

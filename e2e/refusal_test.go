@@ -82,15 +82,3 @@ func TestMessagesAtMPIsLimits(t *testing.T) {
 		wantWhole(t, job{mpi: m, ranks: 1}.replay(t, 0, log.save(t), "--fold", "--reuse-buffers"), int64(len(requests)), bytes)
 	})
 }
-
-func TestMoreRequestsThanALibraryHolds(t *testing.T) {
-	if !mpitest.Long() {
-		t.Skip("set MPISTALLS_LONG; Open MPI takes seconds over this flood")
-	}
-	log := synthLog(t, "in-order", "--messages", "300000", "--size", "8", "--gap", "100ns")
-	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		r := job{mpi: m, ranks: 2}.replay(t, 0, log, "--warmup", "0", "--sync-limit", "0")
-		wantWhole(t, r, 300000, 8*300000)
-		t.Log(r.Notes)
-	})
-}

@@ -37,9 +37,9 @@ type Step struct {
 	Notes []string
 
 	// Passes is at least 1. Pass loads one, so that memory follows one pass.
-	// Warm-up passes are left out, unless the replay failed in one.
-	Passes int
-	Pass   func(i int) (*Pass, error)
+	// A replay's warm-ups are numbered on from Passes, but one that it failed in is pass 0.
+	Passes, Warmups int
+	Pass            func(i int) (*Pass, error)
 
 	// Dump says that the step comes from SWIFT's hang dumps.
 	Dump bool

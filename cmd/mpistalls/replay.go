@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,7 +71,7 @@ func (r *replayer) run(paths []string) error {
 		return err
 	}
 	if o.Dir == "" {
-		o.Dir = filepath.Join("results", r.cmd.Name()+time.Now().Format("-20060102-150405.000"))
+		o.Dir = result.NewName(r.cmd.Name())
 	}
 	if _, launched := launch.Current(); !launched {
 		return r.launch(paths)

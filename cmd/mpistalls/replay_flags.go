@@ -41,7 +41,7 @@ func addReplayFlags(cmd *cobra.Command) *replay.Options {
 	f.BoolVar(&o.PairedOnly, "paired-only", false, "leave out the requests that have no partner")
 	f.BoolVar(&o.Fold, "fold", false, "run the log's ranks on fewer processes")
 	f.BoolVar(&o.ReuseBuffers, "reuse-buffers", false, "let buffers share memory, for a step too big to fit; only lengths are checked")
-	f.IntVar(&o.Warmup, "warmup", 1, "untimed passes")
+	f.IntVar(&o.Warmup, "warmup", 1, "passes before the timed ones; a stall in one is still reported")
 	f.IntVar(&o.Repeat, "repeat", 1, "timed passes")
 	f.Var((*positiveDuration)(&o.Timeout), "timeout", "give up after this long without progress while work is due")
 	f.BoolVar(&o.WatchQueues, "mpi-t", false, "sample the lengths of MPI's match queues through MPI_T, where it has them")
@@ -84,7 +84,7 @@ func checkReplayFlags(cmd *cobra.Command, o *replay.Options) error {
 			return fmt.Errorf("--%s needs --model %s", names[i], model)
 		}
 	}
-	o.Flags, o.WindowGiven = map[string]string{}, cmd.Flags().Changed("window")
+	o.Flags = map[string]string{}
 	for _, name := range slices.Concat(shapingFlags, modelFlags[o.Engine.Model]) {
 		o.Flags[name] = cmd.Flags().Lookup(name).Value.String()
 	}

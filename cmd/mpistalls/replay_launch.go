@@ -8,11 +8,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
@@ -75,7 +75,7 @@ func (r *replayer) launch(paths []string) error {
 	}
 	job.Threads, job.Stdout, job.Stderr = r.options.Engine.Roles(), r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
 
-	ctx, stop := signal.NotifyContext(r.cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(r.cmd.Context(), replay.EndSignals()...)
 	defer stop()
 	code, err := job.Run(ctx)
 	return r.landed(code, err)

@@ -4,6 +4,9 @@ package replay
 
 import (
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/mpistalls/mpistalls/inject"
@@ -46,7 +49,6 @@ type Options struct {
 	From, To  time.Duration
 
 	Engine         engine.Config
-	WindowGiven    bool // so that a window of 0 is the user's choice
 	Threads        Threads
 	Warmup, Repeat int
 	Timeout        time.Duration
@@ -78,6 +80,14 @@ type Outcome struct {
 	Corrupt bool
 	// Messages counts the whole job's, and Requests this process's own.
 	Messages, Requests int64
+}
+
+// EndSignals are those that end a replay. Under nohup, a closed terminal does not.
+func EndSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 // FailedExit is the exit code of a job that had to be ended.

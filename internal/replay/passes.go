@@ -9,6 +9,7 @@ import (
 	"math"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
@@ -29,7 +30,10 @@ func (p *process) runPasses() (corrupt bool) {
 	p.dog.enter("the filling of the buffers")
 	ports, err := p.world.NewTraffic(p.plan.Requests, p.comms, p.arena.Buffer)
 	p.must(err)
-	limitNote := p.respectLimits()
+	if limit := p.manifest.Setup.MPI.Limit(); p.Engine.Window > 0 && limit.Requests > 0 {
+		// A window on sends does not bound the receives. The rest is room for MPI's own requests.
+		p.Engine.MaxPending = limit.Requests / 10 * 9
+	}
 	var e *engine.Engine
 	p.net.Busy(func() {
 		e = engine.New(p.Engine, p.plan)
@@ -64,11 +68,7 @@ func (p *process) runPasses() (corrupt bool) {
 		p.net.Barrier() // Checking must not take cycles from a process that is still timed.
 		p.net.Busy(func() { p.check(pass) })
 		news := p.confer(pass)
-		if corrupt = news.Corrupt; news.Limited && limitNote != "" {
-			p.note("%s", limitNote)
-			limitNote = ""
-		}
-		if news.Resync {
+		if corrupt = news.Corrupt; news.Resync {
 			p.must(p.syncClocks())
 		}
 	}
@@ -76,14 +76,11 @@ func (p *process) runPasses() (corrupt bool) {
 }
 
 // passNews is what all processes must know after a pass.
-type passNews struct{ Corrupt, Limited, Resync bool }
+type passNews struct{ Corrupt, Resync bool }
 
 func (p *process) confer(pass *journal.Pass) passNews {
-	news := passNews{Resync: time.Since(p.synced) > resyncEvery}
-	for _, own := range control.Gather(p.net, passNews{Corrupt: pass.Corrupted > 0, Limited: p.reachedLimit(pass)}) {
-		news.Corrupt, news.Limited = news.Corrupt || own.Corrupt, news.Limited || own.Limited
-	}
-	return control.Broadcast(p.net, news)
+	corrupt := slices.Contains(control.Gather(p.net, pass.Corrupted > 0), true)
+	return control.Broadcast(p.net, passNews{Corrupt: corrupt, Resync: time.Since(p.synced) > resyncEvery})
 }
 
 func (p *process) watchQueues() *mpi.Queues {

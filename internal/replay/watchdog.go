@@ -67,7 +67,7 @@ func watch(o Options, net *control.Net) *watchdog {
 	d.place, _ = launch.Current()
 	net.Life = &d.header.Control
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGUSR1)
+	signal.Notify(signals, append(EndSignals(), unix.SIGUSR1)...)
 	go d.run(signals)
 	return d
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-func (r *replay) lastPass() int { return r.passes[len(r.passes)-1] }
+func (r *replay) lastPass() int { return r.passes[r.timed-1] }
 
 func (r *replay) endings() []traffic.Ending {
 	states := map[journal.State]traffic.State{journal.Finished: traffic.Finished, journal.Hung: traffic.Hung,

@@ -1,14 +1,22 @@
 package result
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/mpistalls/mpistalls/internal/result/journal"
 )
+
+// NewName returns a folder in results/ that no other run has, even one that starts at the same instant.
+func NewName(command string) string {
+	return filepath.Join("results", command+time.Now().Format("-20060102-150405-")+strings.ToLower(rand.Text()[:6]))
+}
 
 // CheckFree reports a folder that a new result may not go into.
 func CheckFree(dir string) error {

@@ -27,7 +27,9 @@ type replay struct {
 	// of each process lies in it.
 	messages []traffic.Message
 	ends     [][]end
-	passes   []int // those that the trace shows
+	// passes lists the stored passes as a Step numbers them: the timed ones, then the warm-ups.
+	passes []int
+	timed  int
 }
 
 type end struct {
@@ -45,7 +47,7 @@ func Open(dirs ...string) (*traffic.Step, error) {
 	step := &traffic.Step{
 		Number: r.Step, Ranks: r.Ranks, Unit: traffic.Nanoseconds, Subtypes: r.Subtypes,
 		ClockError: traffic.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes()),
-		Passes: len(r.passes), Pass: r.pass,
+		Passes: r.timed, Warmups: len(r.passes) - r.timed, Pass: r.pass,
 		Replay: &traffic.Replay{
 			Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions(),
 			Original: func() (*traffic.Step, error) { return align.Trace(r.logged, r.TickRate) },
@@ -140,6 +142,10 @@ func (r *replay) choosePasses() {
 	}
 	if len(r.passes) == 0 {
 		r.passes = []int{max(0, len(longest)-1)}
+	}
+	r.timed = len(r.passes)
+	for i := range r.passes[0] {
+		r.passes = append(r.passes, i)
 	}
 }
 

@@ -47,7 +47,7 @@ func (r *replay) pass(i int) (*traffic.Pass, error) {
 	p := &traffic.Pass{
 		Messages: slices.Clone(r.messages),
 		Details:  slices.Repeat([]traffic.Detail{{Send: none, Recv: none}}, len(r.messages)),
-		Cold:     stored == 0, Last: i == len(r.passes)-1, Stop: traffic.Never, Counters: map[string]int64{},
+		Cold:     stored == 0, Last: i == r.timed-1, Stop: traffic.Never, Counters: map[string]int64{},
 	}
 	finished := true
 	for process, f := range r.journals {

@@ -1,7 +1,6 @@
 package result_test
 
 import (
-	"archive/zip"
 	"os"
 	"path/filepath"
 	"testing"
@@ -24,12 +23,7 @@ var journals = [2]string{"process-0.rec", "process-1.rec"}
 // they stand for the results that users have kept.
 func stored(t testing.TB, name string) string {
 	t.Helper()
-	archive, err := zip.OpenReader(filepath.Join("testdata", "format1-"+name+".zip"))
-	must(t, err)
-	dir := t.TempDir()
-	must(t, os.CopyFS(dir, archive))
-	must(t, archive.Close())
-	return dir
+	return mpitest.Unzip(t, filepath.Join("testdata", "format1-"+name+".zip"))
 }
 
 func must(t testing.TB, err error) {

@@ -53,7 +53,9 @@ func Pass(s *traffic.Step, p *traffic.Pass, threshold traffic.Time, waits []find
 		d.cut(l)
 	}
 	measured := d.findings()
-	if !slices.ContainsFunc(measured, d.outweighsSchedule) {
+	if p.Warmup {
+		measured = slices.DeleteFunc(measured, d.ordinaryInWarmup)
+	} else if !slices.ContainsFunc(measured, d.outweighsSchedule) {
 		found = append(found, waits...)
 	}
 	found = append(found, measured...)
@@ -61,11 +63,20 @@ func Pass(s *traffic.Step, p *traffic.Pass, threshold traffic.Time, waits []find
 	return found
 }
 
+// grave is how many thresholds a cause must cost to be more than the noise of a healthy machine.
+const grave = 5
+
+// ordinaryInWarmup reports whether a finding is what a warm-up is there to absorb:
+// small costs of setting up, the launcher's last use of a core, and the traffic's own backlog.
+func (d *diagnosis) ordinaryInWarmup(f finding.Finding) bool {
+	return f.Time < grave*d.threshold || !f.BlamesMPI() && f.Cause != finding.Unexplained
+}
+
 // outweighsSchedule reports whether a finding is a fault of this run's own. The
 // schedule's waits are the replay's input, and would otherwise bury it.
 func (d *diagnosis) outweighsSchedule(f finding.Finding) bool {
 	specific := []finding.Cause{finding.SlowCall, finding.PollDelay, finding.MatchQueue, finding.FirstUse}
-	return slices.Contains(specific, f.Cause) && f.Time >= 5*d.threshold
+	return slices.Contains(specific, f.Cause) && f.Time >= grave*d.threshold
 }
 
 // A link holds the stalls of the messages from one rank to another.
@@ -150,8 +161,11 @@ func (d *diagnosis) cut(l *link) {
 		return
 	}
 	rest = d.charge(finding.MatchQueue, l.dst, rest, d.searching(l.dst))
-	rest = d.charge(finding.PollDelay, l.dst, rest, dst.recvsUnpolled)
-	onSender(finding.PollDelay, src.sendsUnpolled)
+	// A side that went untested while its rank drained a burst, and did not compute, is part of the backlog.
+	recvsComputing, _ := dst.recvsUnpolled.Split(dst.computing)
+	sendsComputing, _ := src.sendsUnpolled.Split(src.computing)
+	rest = d.charge(finding.PollDelay, l.dst, rest, recvsComputing)
+	onSender(finding.PollDelay, sendsComputing)
 	rest = d.charge(finding.PollDelay, l.dst, rest, d.untested(l, true))
 	busier, other := l.dst, l.src
 	if src.stalledCost > dst.stalledCost {
@@ -159,6 +173,8 @@ func (d *diagnosis) cut(l *link) {
 	}
 	rest = d.charge(finding.Backlog, busier, rest, d.draining(busier))
 	rest = d.charge(finding.Backlog, other, rest, d.draining(other))
+	rest = d.charge(finding.PollDelay, l.dst, rest, dst.recvsUnpolled)
+	onSender(finding.PollDelay, src.sendsUnpolled)
 	rest = d.charge(finding.PollDelay, l.dst, rest, d.untested(l, false))
 	rest = d.charge(finding.FirstUse, l.src, rest, d.firstMessage(l))
 	rest = atLeast(rest, d.threshold/2)
@@ -172,9 +188,22 @@ func atLeast(s interval.Set, length traffic.Time) interval.Set {
 func (d *diagnosis) findings() (found []finding.Finding) {
 	for key, builder := range d.lost {
 		if when := builder.Set(); when.Length() >= d.threshold {
-			found = append(found, finding.Finding{Cause: key.cause, Rank: int(key.rank), Time: when.Length(), When: when,
-				Evidence: d.evidence(key, when), Advice: d.advice(key.cause)})
+			f := finding.Finding{Cause: key.cause, Rank: int(key.rank), Time: when.Length(), When: when, Warmup: d.Warmup, Facts: d.facts(key, when)}
+			if f.Cause == finding.Backlog {
+				f.Slowdown = d.slowdown(key.rank, when)
+			}
+			found = append(found, f)
 		}
 	}
 	return found
+}
+
+// slowdown is how many times longer a backlog lasted than its requests take one by
+// one on an idle path, or 0 if that is within what honest work may take.
+func (d *diagnosis) slowdown(rank int32, when interval.Set) float64 {
+	work := max(1, d.workDuring(rank, when, 1))
+	if when.Length()-workFactor*work < grave*d.threshold {
+		return 0
+	}
+	return float64(when.Length()) / float64(work)
 }

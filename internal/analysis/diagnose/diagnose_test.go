@@ -30,11 +30,15 @@ func (s *scene) event(kind traffic.EventKind, rank, thread int32, start, end, qu
 	s.Events = append(s.Events, traffic.Event{Kind: kind, Rank: rank, Thread: thread, Start: start, End: end, Queued: queued, Message: -1})
 }
 
-func (s *scene) findings(waits ...finding.Finding) (all []string) {
+func (s *scene) diagnose(waits ...finding.Finding) []finding.Finding {
 	step := &traffic.Step{Ranks: 2, Subtypes: []string{"xv"},
 		Replay: &traffic.Replay{Idle: traffic.Idle{Local: traffic.Curve{{Size: 1000, Time: 1000}}}}}
 	s.Stop = traffic.Never
-	for _, f := range Pass(step, &s.Pass, ms, waits) {
+	return Pass(step, &s.Pass, ms, waits)
+}
+
+func (s *scene) findings(waits ...finding.Finding) (all []string) {
+	for _, f := range s.diagnose(waits...) {
 		all = append(all, fmt.Sprintf("%s %d %dms", f.Cause, f.Rank, (f.Time+ms/2)/ms))
 	}
 	return all

@@ -2,45 +2,83 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
+// timeSlice is how long a survivor may have been off its core when the launcher killed it.
+const timeSlice = 20_000_000
+
 // failures returns what went wrong, with the rank to look at first.
 func (d *diagnosis) failures() []finding.Finding {
-	found := d.corruptions()
-	in := func(states ...traffic.State) (processes []int) {
-		for i, e := range d.step.Replay.Processes {
-			if slices.Contains(states, e.State) {
-				processes = append(processes, i)
-			}
-		}
-		return processes
-	}
-	switch failed, dead, missing := in(traffic.Failed), in(traffic.Vanished, traffic.Interrupted), in(traffic.Missing); {
-	case len(failed) > 0:
-		return append(found, d.failedCall(failed, dead))
-	case len(in(traffic.Hung)) > 0:
-		return append(found, d.hang(in(traffic.Vanished), missing))
+	found, endings := d.corruptions(), d.step.Replay.Processes
+	failed, dead, missing := d.firstToEnd(traffic.Failed), d.firstToEnd(traffic.Vanished, traffic.Interrupted), d.in(traffic.Missing)
+	cause, rank, facts := finding.Incomplete, 0, any(finding.CutPass{})
+	switch {
+	// Over a network, the death of a rank shows as an error in the calls of its peers.
+	// A process that fails waits before it ends the job, so the living are seen after it.
+	case failed >= 0 && dead >= 0 && endings[dead].Seen < endings[failed].Seen:
+		rank, facts = d.rankOf(dead), finding.Death{Ending: endings[dead], Witness: &endings[failed]}
+	case failed >= 0:
+		rank, facts = d.rankOf(failed), finding.CallFailed{Ending: endings[failed]}
+	case len(d.in(traffic.Hung)) > 0:
+		cause = finding.Hang
+		rank, facts = d.hang(missing)
 	case len(missing) > 0:
-		return append(found, d.failure(finding.Incomplete, d.rankOf(missing[0]), gatherAdvice,
-			"%s left no record in this folder.", english.Plural(len(missing), "process", "processes")))
-	case len(dead) > 0:
-		return append(found, d.death(dead))
-	case d.Stop != traffic.Never:
-		return append(found, d.failure(finding.Incomplete, 0, "Copy the result again.", "The records of the pass are not whole."))
+		rank, facts = d.rankOf(missing[0]), finding.NoRecords{Processes: len(missing)}
+	case dead >= 0:
+		rank, facts = d.rankOf(dead), d.death(dead)
+	case d.Stop == traffic.Never:
+		return found
 	}
-	return found
+	f := finding.Finding{Cause: cause, Rank: rank, Facts: facts}
+	if last := d.lastCompletion(); d.Stop != traffic.Never && d.Stop > last {
+		f.Time, f.When = d.Stop-last, interval.Set{{Start: last, End: d.Stop}}
+	}
+	return append(found, f)
 }
 
-const gatherAdvice = "If the hosts share no file system, give analyze the result folder of each."
+func (d *diagnosis) lastCompletion() (last traffic.Time) {
+	for i := range d.Messages {
+		if done := d.Messages[i].Recv.Done; done <= d.Stop {
+			last = max(last, done)
+		}
+	}
+	return last
+}
+
+// in lists the processes that ended in one of some states.
+func (d *diagnosis) in(states ...traffic.State) (processes []int) {
+	for i, e := range d.step.Replay.Processes {
+		if slices.Contains(states, e.State) {
+			processes = append(processes, i)
+		}
+	}
+	return processes
+}
+
+// firstToEnd is the earliest of the processes in some states, or -1. A launcher ends
+// the others only after it. A witness settles the order; else the last signs of life
+// do, and of those within a time slice, a death inside a post comes first.
+func (d *diagnosis) firstToEnd(states ...traffic.State) int {
+	ended := func(process int) traffic.Time {
+		switch e := d.step.Replay.Processes[process]; {
+		case e.State == traffic.Vanished && e.DiedFirst:
+			return -traffic.Never
+		case e.State == traffic.Vanished && e.InPost:
+			return e.Seen - timeSlice
+		default:
+			return e.Seen
+		}
+	}
+	if processes := d.in(states...); len(processes) > 0 {
+		return slices.MinFunc(processes, func(a, b int) int { return cmp.Compare(ended(a), ended(b)) })
+	}
+	return -1
+}
 
 // rankOf is the first logged rank of a process.
 func (d *diagnosis) rankOf(process int) int {
@@ -50,126 +88,59 @@ func (d *diagnosis) rankOf(process int) int {
 	return 0
 }
 
-// failure charges the time from the last completion to the end of the records.
-func (d *diagnosis) failure(cause finding.Cause, rank int, advice, format string, args ...any) finding.Finding {
-	f := finding.Finding{Cause: cause, Rank: rank, Evidence: fmt.Sprintf(format, args...), Advice: advice}
-	var last traffic.Time
-	for i := range d.Messages {
-		if done := d.Messages[i].Recv.Done; done <= d.Stop {
-			last = max(last, done)
-		}
-	}
-	if d.Stop != traffic.Never && d.Stop > last {
-		f.Time, f.When = d.Stop-last, interval.Set{{Start: last, End: d.Stop}}
-	}
-	return f
-}
-
 // corruptions names the sender: the receiver has shown that it reads what it is given.
 func (d *diagnosis) corruptions() (found []finding.Finding) {
 	for _, c := range d.step.Replay.Corruptions {
-		m := &d.Messages[c.Message]
-		if slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rank == int(m.Src) }) {
-			continue
+		if m := d.envelope(c.Message); !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Rank == m.From }) {
+			found = append(found, finding.Finding{Cause: finding.Corrupt, Rank: m.From,
+				Facts: finding.WrongPayload{Message: m, Offset: c.Offset, Length: c.Length}})
 		}
-		what := fmt.Sprintf("has a wrong byte at offset %d of %d", c.Offset, m.Size)
-		if c.Length != m.Size {
-			what = fmt.Sprintf("arrived with %d bytes, not %d, and is wrong from offset %d", c.Length, m.Size, c.Offset)
-		}
-		found = append(found, finding.Finding{Cause: finding.Corrupt, Rank: int(m.Src),
-			Evidence: fmt.Sprintf("The message %s %s.", d.name(c.Message), what),
-			Advice:   "Trust no run on this set-up. Try another transport, check the two hosts, and tell MPI's maintainers."})
 	}
 	return found
 }
 
-const deathAdvice = "Look for the out-of-memory killer or a crash in that host's logs."
-
-// failedCall explains the first error. Over a network, the death of a rank
-// shows as an error in the calls of its peers.
-func (d *diagnosis) failedCall(failed, dead []int) finding.Finding {
-	endings := d.step.Replay.Processes
-	first := slices.MinFunc(failed, func(a, b int) int { return cmp.Compare(endings[a].Seen, endings[b].Seen) })
-	e := endings[first]
-	for _, process := range dead {
-		for _, rank := range d.step.Replay.Setup.Processes[process].Ranks {
-			if seen := endings[process].Seen; seen < e.Seen && strings.Contains(e.Error, fmt.Sprintf(" with peer %d (", rank)) {
-				return d.failure(finding.Incomplete, rank, deathAdvice,
-					"The records of rank %d stop at %s, so it was most likely killed. After that, in %s, %s.", rank, show(seen), e.Phase, e.Error)
-			}
-		}
+func (d *diagnosis) death(process int) any {
+	e, limit := d.step.Replay.Processes[process], d.step.Replay.Setup.MPI.Limit()
+	// MPI has a few requests of its own.
+	if n := d.pending(process); e.State == traffic.Vanished && limit.Requests > 0 && n >= limit.Requests-limit.Requests/100 {
+		return finding.LimitReached{Limit: limit, Reached: n}
 	}
-	return d.failure(finding.Incomplete, d.rankOf(first), "Mend what the error names, and replay again.", "In %s, %s.", e.Phase, e.Error)
+	return finding.Death{Ending: e}
 }
 
-// death names the process that fell silent first: a launcher ends the others only after it.
-func (d *diagnosis) death(dead []int) finding.Finding {
-	// A survivor may have been off its core for a time slice when the launcher killed it.
-	// Of those that fell silent that close together, one that died inside a post comes first.
-	const slice = 20_000_000
-	endings := d.step.Replay.Processes
-	silence := func(process int) traffic.Time {
-		if e := endings[process]; e.InPost && e.State == traffic.Vanished {
-			return e.Seen - slice
-		}
-		return endings[process].Seen
+// hang goes from the strongest evidence to the weakest.
+func (d *diagnosis) hang(missing []int) (rank int, facts any) {
+	endings, silent := d.step.Replay.Processes, d.in(traffic.Vanished)
+	switch stuck := slices.IndexFunc(endings, func(e traffic.Ending) bool { return e.Stuck > 0 }); {
+	case stuck >= 0:
+		rank, facts = d.rankOf(stuck), finding.StuckInCall{Ending: endings[stuck]}
+	case len(silent) > 0:
+		return d.rankOf(silent[0]), finding.NoLife{}
+	case len(missing) > 0:
+		return d.rankOf(missing[0]), finding.NoRecords{Processes: len(missing)}
+	default:
+		rank, facts = d.stuckMessages()
 	}
-	first := slices.MinFunc(dead, func(a, b int) int { return cmp.Compare(silence(a), silence(b)) })
-	if seen := slices.IndexFunc(endings, func(e traffic.Ending) bool { return e.DiedFirst && e.State == traffic.Vanished }); seen >= 0 {
-		first = seen
-	}
-	e, rank := endings[first], d.rankOf(first)
-	if e.State == traffic.Interrupted {
-		return d.failure(finding.Incomplete, rank, "Replay again and let it finish; a batch job may need more time.",
-			"The job was ended by %s in %s; rank %d got it first.", e.Error, e.Phase, rank)
-	}
-	return d.failure(finding.Incomplete, rank, deathAdvice,
-		"Rank %d was the first whose records stop without a word, at %s in %s: it was killed, or is still running.", rank, show(e.Seen), e.Phase)
-}
-
-const hangAdvice = "'mpistalls reduce --while hang' makes a reproducer, and 'mpistalls sweep' looks for a setting that avoids it."
-
-func (d *diagnosis) hang(silent, missing []int) finding.Finding {
-	endings := d.step.Replay.Processes
-	for process, e := range endings {
-		if rank := d.rankOf(process); e.Stuck > 0 {
-			return d.failure(finding.Hang, rank, hangAdvice, "A thread of rank %d had been inside one MPI call for %s, in %s.", rank, show(e.Stuck), e.Phase)
+	if limit := d.step.Replay.Setup.MPI.Limit(); limit.Unreceived > 0 {
+		if sender, n := d.mostUnreceived(); n >= limit.Unreceived {
+			return sender, finding.LimitReached{Limit: limit, Reached: n}
 		}
 	}
-	if len(silent) > 0 {
-		rank := d.rankOf(silent[0])
-		return d.failure(finding.Hang, rank, "Look at that rank's host and process.",
-			"Rank %d showed no life while the others waited: it was stopped or killed, or its host froze.", rank)
-	}
-	if len(missing) > 0 {
-		rank := d.rankOf(missing[0])
-		return d.failure(finding.Hang, rank, gatherAdvice, "The replay hung, and rank %d left no record in this folder.", rank)
-	}
-	return d.stuckMessage()
+	return rank, facts
 }
 
-// stuckMessage explains a hang in which every rank was alive and polling.
-func (d *diagnosis) stuckMessage() finding.Finding {
-	oldest, open := int32(-1), 0
+// stuckMessages explains a hang in which every rank was alive and polling. The
+// receiver has shown that it takes what arrives, so the sender is named.
+func (d *diagnosis) stuckMessages() (rank int, facts finding.StuckMessages) {
+	first, since := d.in(traffic.Hung)[0], traffic.Never
+	rank, facts.Phase = d.rankOf(first), d.step.Replay.Processes[first].Phase
 	for i := range d.Messages {
 		if m := &d.Messages[i]; m.Ready() != traffic.Never && max(m.Send.Done, m.Recv.Done) == traffic.Never {
-			if open++; oldest < 0 || m.Ready() < d.Messages[oldest].Ready() {
-				oldest = int32(i)
+			if facts.Count++; m.Ready() < since {
+				rank, since = int(m.Src), m.Ready()
+				facts.Oldest, facts.Sent, facts.Arrived = d.envelope(int32(i)), m.Send.Done != traffic.Never, m.Recv.Done != traffic.Never
 			}
 		}
 	}
-	if oldest < 0 {
-		endings := d.step.Replay.Processes
-		first := slices.IndexFunc(endings, func(e traffic.Ending) bool { return e.State == traffic.Hung })
-		return d.failure(finding.Hang, d.rankOf(first), hangAdvice, "No message of the log was under way when the replay hung, in %s.", endings[first].Phase)
-	}
-	m := &d.Messages[oldest]
-	rank, state := m.Src, "its send completed, but it never arrived"
-	if m.Send.Done == traffic.Never && m.Recv.Done == traffic.Never {
-		state = "neither end completed"
-	} else if m.Send.Done == traffic.Never {
-		state = "it arrived, but its send never completed"
-	}
-	return d.failure(finding.Hang, int(rank), hangAdvice, "%s had both ends posted and did not finish. The oldest is %s: %s.",
-		english.Plural(open, "message", ""), d.name(oldest), state)
+	return rank, facts
 }

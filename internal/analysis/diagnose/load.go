@@ -97,6 +97,18 @@ func (l *load) underWay(t traffic.Time) (count int, cost traffic.Time) {
 	return ready - done, readyCost - doneCost
 }
 
+// peak is about the most requests that were under way at once in some time.
+func (l *load) peak(when interval.Set) (most int) {
+	const samples = 64
+	for _, span := range when {
+		for i := range traffic.Time(samples) {
+			count, _ := l.underWay(span.Start + span.Length()/samples*i)
+			most = max(most, count)
+		}
+	}
+	return most
+}
+
 // waiting is the number of requests whose partner had not been posted at t.
 func (l *load) waiting(t traffic.Time) int {
 	posted, _ := l.posted.upTo(t)
@@ -104,12 +116,13 @@ func (l *load) waiting(t traffic.Time) int {
 	return posted - ready
 }
 
-// excuse is how long a call may have been at honest work: on the requests under
+// workIn is how long a call may have been at honest work: on the requests under
 // way when it began that no later test found unfinished, and on those that
 // became ready while it was at that.
-func (l *load) excuse(call *traffic.Event) (work traffic.Time) {
+func (l *load) workIn(call *traffic.Event) (work traffic.Time) {
 	_, done := l.done.upTo(call.Start)
-	for range 8 {
+	const rounds = 8 // The work that fits grows with the time allowed, and settles in a few.
+	for range rounds {
 		_, begun := l.unseen.upTo(min(call.Start+work, call.End))
 		work = workFactor * (begun - done)
 	}
@@ -142,6 +155,7 @@ func (d *diagnosis) draining(rank int32) interval.Set {
 // than the threshold. With buried set, it covers only those that lay among many
 // more requests that could not yet complete: their poller was busy testing those.
 func (d *diagnosis) untested(l *link, buried bool) interval.Set {
+	// Fewer than many are swept well within a threshold. Under the ratio, it is those under way that take the time.
 	const many, ratio = 256, 4
 	var timeline interval.Builder
 	for _, i := range l.stalled {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -12,9 +13,11 @@ type rank struct {
 
 	slow, connecting, starved    interval.Set
 	sendsUnpolled, recvsUnpolled interval.Set
+	computing                    interval.Set
 	// behind covers its late posts, and its sends that outlasted their receives.
 	behind      interval.Set
 	slowCalls   []*traffic.Event
+	slowKinds   []finding.SlowCalls
 	stalledCost traffic.Time // the idle time of all its stalled messages
 
 	load   *load
@@ -60,7 +63,7 @@ func (d *diagnosis) survey(links []*link) {
 
 func (d *diagnosis) readEvents(i int32, connectingCalls map[*traffic.Event]bool) {
 	r := &d.ranks[i]
-	var slow, connecting, starved, busy, sends, recvs interval.Builder
+	var slow, connecting, starved, busy, sends, recvs, computing interval.Builder
 	inside := starvedInside(r.events)
 	for _, e := range r.events {
 		length, queued := e.End-e.Start, e.Queued
@@ -68,6 +71,8 @@ func (d *diagnosis) readEvents(i int32, connectingCalls map[*traffic.Event]bool)
 			queued = max(queued, inside.Overlap(e.Start, e.End))
 		}
 		switch e.Kind {
+		case traffic.Compute:
+			computing.Add(e.Start, e.End)
 		case traffic.SendsUnpolled:
 			sends.Add(e.Start, e.End)
 		case traffic.RecvsUnpolled:
@@ -77,9 +82,9 @@ func (d *diagnosis) readEvents(i int32, connectingCalls map[*traffic.Event]bool)
 			// An event that was mostly one thing is that thing throughout.
 			cut := e.Start + queued
 			isSlow := e.Kind != traffic.Gap && d.isSlow(i, e, length-queued)
-			if isSlow && 5*queued < 3*length {
+			if isSlow && !exceeds(queued, mostlyStarved, length) {
 				cut = e.Start
-			} else if !isSlow && 2*queued >= length {
+			} else if !isSlow && exceeds(queued, half, length) {
 				cut = e.End
 			}
 			if starved.Add(e.Start, cut); isSlow && connectingCalls[e] {
@@ -90,7 +95,10 @@ func (d *diagnosis) readEvents(i int32, connectingCalls map[*traffic.Event]bool)
 			}
 		}
 	}
-	r.slow, r.connecting, r.starved = slow.Set(), connecting.Set(), starved.Set()
+	r.connecting, r.starved, r.computing = connecting.Set(), starved.Set(), computing.Set()
+	kinds, short := d.slowKinds(i)
+	slow.AddSet(short)
+	r.slow, r.slowKinds = slow.Set(), kinds
 	// A side that went untested during a long call or gap has that for its cause.
 	other := busy.Set()
 	_, r.sendsUnpolled = sends.Set().Split(other)
@@ -98,7 +106,20 @@ func (d *diagnosis) readEvents(i int32, connectingCalls map[*traffic.Event]bool)
 	r.sendsUnpolled, r.recvsUnpolled = atLeast(r.sendsUnpolled, d.threshold/2), atLeast(r.recvsUnpolled, d.threshold/2)
 }
 
-func whollyQueued(e *traffic.Event) bool { return 4*e.Queued >= 3*(e.End-e.Start) }
+// The shares of an event that a thread may have spent without a core.
+const (
+	half = 0.5
+	// A slow call that shared its core with one other thread had it for about half of the time, and is still slow throughout.
+	mostlyStarved = 0.6
+	// From here on, the little that ran cannot be what another thread waited for.
+	whollyStarved = 0.75
+)
+
+func exceeds(part traffic.Time, share float64, whole traffic.Time) bool {
+	return float64(part) >= share*float64(whole)
+}
+
+func whollyQueued(e *traffic.Event) bool { return exceeds(e.Queued, whollyStarved, e.End-e.Start) }
 
 // starvedInside covers the calls in which a thread lost its core. It may have
 // held one of MPI's locks, so another thread's call then waits through no fault of MPI's.
@@ -117,5 +138,5 @@ const workFactor = 4
 
 // isSlow reports whether a call ran long, and longer than the messages that it may have been moving explain.
 func (d *diagnosis) isSlow(rank int32, e *traffic.Event, own traffic.Time) bool {
-	return own >= d.threshold && own-d.loadOf(rank).excuse(e) >= d.threshold
+	return own >= d.threshold && own-d.loadOf(rank).workIn(e) >= d.threshold
 }

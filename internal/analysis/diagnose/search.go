@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -14,8 +15,8 @@ const calibratedDepth = 2048
 
 // A search is the matching that one receiver had to do.
 type search struct {
-	entries, messages, deepest int64
-	timeline                   interval.Set
+	finding.Search
+	timeline interval.Set
 }
 
 // searchTime is what the calibration predicts for matching one message.
@@ -26,17 +27,22 @@ func (d *diagnosis) searchTime(message int32) traffic.Time {
 	return traffic.Time(float64(d.depths[message]) * d.step.Replay.Idle.Search)
 }
 
+// channels lists the messages of each sender, receiver and subtype, in the order of their sends.
+func channels(messages []traffic.Message) map[[3]int32][]int32 {
+	lists := map[[3]int32][]int32{}
+	for i := range messages {
+		key := [3]int32{messages[i].Src, messages[i].Dst, int32(messages[i].Subtype)}
+		lists[key] = append(lists[key], int32(i))
+	}
+	return lists
+}
+
 // depths counts, for each message, those of its sender, receiver and subtype
 // that were sent after it but whose receives were posted before its own. MPI
 // compares each such pair once, in the posted queue or in the unexpected one.
 func depths(messages []traffic.Message) []int32 {
 	result := make([]int32, len(messages))
-	queues := map[[3]int32][]int32{}
-	for i := range messages { // They are in the order of their sends.
-		key := [3]int32{messages[i].Src, messages[i].Dst, int32(messages[i].Subtype)}
-		queues[key] = append(queues[key], int32(i))
-	}
-	for _, sent := range queues {
+	for _, sent := range channels(messages) {
 		received := make([]int32, len(sent))
 		for place := range received {
 			received[place] = int32(place)
@@ -62,7 +68,8 @@ func depths(messages []traffic.Message) []int32 {
 // searching is the timeline of match-queue on a receiver: as much of the stalls
 // of its out-of-order messages as their searches account for.
 func (d *diagnosis) searching(rank int32) interval.Set {
-	const deep = 64
+	const deep = 64           // Passing fewer entries costs less than the message itself.
+	const nearlyAll = 2.0 / 3 // The calibration is no more exact, so a prediction of this share explains the whole.
 	r := &d.ranks[rank]
 	if r.search != nil {
 		return r.search.timeline
@@ -77,7 +84,7 @@ func (d *diagnosis) searching(rank int32) interval.Set {
 		if m.Dst != rank || depth < deep || !m.Delivered() {
 			continue
 		}
-		s.entries, s.messages, s.deepest = s.entries+depth, s.messages+1, max(s.deepest, depth)
+		s.Entries, s.Messages, s.Deepest = s.Entries+depth, s.Messages+1, max(s.Deepest, depth)
 		// It could have arrived once it was sent and its receive was due.
 		if from := max(m.Send.Posted, min(m.Recv.Posted, d.Details[i].Recv.Due)); m.Recv.Done-from > d.threshold {
 			stalled.Add(from, m.Recv.Done)
@@ -86,7 +93,7 @@ func (d *diagnosis) searching(rank int32) interval.Set {
 	}
 	_, s.timeline = stalled.Set().Split(r.starved)
 	left := traffic.Time(predicted)
-	if 3*left >= 2*s.timeline.Length() {
+	if exceeds(left, nearlyAll, s.timeline.Length()) {
 		return s.timeline
 	}
 	for i := range s.timeline {

@@ -66,8 +66,16 @@ type Finding struct {
 	// Passes is the number of passes that show it.
 	Pass   int `json:"pass"`
 	Passes int `json:"passes"`
+	// Slowdown is how many times longer a backlog lasted than its requests take one
+	// by one on an idle path. It is 0 if they drained at the path's normal rate.
+	Slowdown float64 `json:"slowdown,omitempty"`
 	// When holds the stretches that were lost.
 	When interval.Set `json:"-"`
+}
+
+// BlamesMPI is Cause.BlamesMPI, but for a backlog that drained at the path's normal rate.
+func (f Finding) BlamesMPI() bool {
+	return f.Cause.BlamesMPI() && (f.Cause != Backlog || f.Slowdown > 0)
 }
 
 // Sort puts failures first, keeping their order, and the rest by time lost.

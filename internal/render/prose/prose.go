@@ -30,7 +30,9 @@ func (w writer) time(t traffic.Time) string { return w.Unit.Format(t) }
 
 // explainers turn a finding's Facts into sentences. Each knows the facts of one
 // part of the analysis, and returns no evidence for the others.
-var explainers = []func(writer, *finding.Finding) (evidence, advice string){}
+var explainers = []func(writer, *finding.Finding) (evidence, advice string){
+	writer.replayFacts, writer.replayFailureFacts,
+}
 
 func (w writer) describe() {
 	for i := range w.Findings {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/transport"
 )
 
 // A File is a journal that has been opened for reading. It holds no descriptor,
@@ -47,16 +50,16 @@ func Open(path string) (*File, error) {
 
 func (f *File) index(r *reader) error {
 	offset := firstPass(f.Requests)
-	for range f.Passes {
+	for n := range f.Passes {
 		memory, err := r.read(offset, sizeOf[PassHeader](1))
 		if err != nil {
 			return err
 		}
 		h := carve[PassHeader](&memory, 1)[0]
-		if h.Start == 0 {
+		if h.Start == 0 && n == f.Passes-1 && f.State != Finished { // It died while waiting for the others.
 			break
 		}
-		if h.Events < 0 || h.Events > r.size || offset+passSize(f.Requests, h.Events) > r.size {
+		if h.Start == 0 || h.Events < 0 || h.Events > r.size || offset+passSize(f.Requests, h.Events) > r.size {
 			return errCut
 		}
 		f.Summaries, f.offsets = append(f.Summaries, h), append(f.offsets, offset)
@@ -71,12 +74,22 @@ func (f *File) Pass(i int) (*Pass, error) {
 	err := with(f.path, func(r *reader) error {
 		events := f.Summaries[i].Events
 		memory, err := r.read(f.offsets[i], passSize(f.Requests, events))
-		if err == nil {
-			pass = carvePass(memory, f.Requests, events)
+		if err != nil {
+			return err
 		}
-		return err
+		if pass = carvePass(memory, f.Requests, events); pass.hasHole() {
+			return errCut
+		}
+		return nil
 	})
 	return pass, err
+}
+
+// hasHole finds the zeros that a crashed host or a broken copy leaves in place of a
+// page. In a pass that finished, every request has its times and every event its kind.
+func (p *Pass) hasHole() bool {
+	return p.Finished != 0 && (slices.ContainsFunc(p.Room, func(e Event) bool { return e.Kind == 0 }) ||
+		slices.ContainsFunc(p.Records, func(r transport.Record) bool { return r.Enter == 0 || r.Done == 0 }))
 }
 
 var errCut = errors.New("the file is cut short or damaged; copy it again, or remove it to see the rest of the result")

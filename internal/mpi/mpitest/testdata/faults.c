@@ -8,7 +8,7 @@
  *
  *   slow-send, slow-recv, slow-test  one such call spins for that long
  *   asleep      one send call sleeps for that long
- *   every-post  each post from then on spins for that long
+ *   every-post, every-send, every-test  each such call from then on spins for that long
  *   hide        MPI_Test says that one finished receive is not, for that long
  *   connect     the first send to each peer spins for that long
  *   hog         another thread takes the core for that long
@@ -116,7 +116,7 @@ static int send_by(__typeof__(PMPI_Isend) call, const void *data, int count, MPI
   static const void *previous;
   static int previous_count;
   static char connected[1024];
-  if (once("slow-send")) spin();
+  if (once("slow-send") || armed("every-send")) spin();
   if (once("asleep")) usleep(micros);
   if (armed("connect") && !connected[peer % 1024]++) spin();
   if (once("drop")) peer = MPI_PROC_NULL;
@@ -153,7 +153,7 @@ int MPI_Irecv(void *data, int count, MPI_Datatype type, int peer, int tag, MPI_C
 }
 
 static void before_test(void) {
-  if (once("slow-test")) spin();
+  if (once("slow-test") || armed("every-test")) spin();
   if (once("stuck"))
     for (;;) pause();
 }

@@ -1,0 +1,46 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// pending counts the requests that a process had open when its records end.
+func (d *diagnosis) pending(process int) (n int) {
+	open := make([]int, d.step.Ranks)
+	count := func(rank int32, e traffic.End) {
+		if e.Posted != traffic.Never && e.Done == traffic.Never {
+			open[rank]++
+		}
+	}
+	for _, m := range d.Messages {
+		count(m.Src, m.Send)
+		count(m.Dst, m.Recv)
+	}
+	for _, rank := range d.step.Replay.Setup.Processes[process].Ranks {
+		n += open[rank]
+	}
+	return n
+}
+
+// mostUnreceived is the most messages that were ever sent and not yet received on
+// a channel that left one undelivered, and their sender.
+func (d *diagnosis) mostUnreceived() (sender, most int) {
+	for _, sent := range channels(d.Messages) {
+		received := make([]traffic.Time, len(sent))
+		for place, i := range sent {
+			received[place] = d.Messages[i].Recv.Done
+		}
+		if slices.Sort(received); received[len(received)-1] != traffic.Never {
+			continue
+		}
+		for place, i := range sent {
+			m := &d.Messages[i]
+			if gone, _ := slices.BinarySearch(received, m.Send.Posted); m.Send.Posted != traffic.Never && place+1-gone > most {
+				sender, most = int(m.Src), place+1-gone
+			}
+		}
+	}
+	return sender, most
+}

@@ -1,0 +1,31 @@
+package traffic
+
+import "regexp"
+
+// A Limit is a load at which an MPI library is known to break. 0 means that none is known.
+type Limit struct {
+	// Requests is how many a process can have pending, MPI's own included, before it aborts.
+	Requests int
+	// Unreceived is how many messages to one peer on one communicator can be on
+	// their way before some may never arrive.
+	Unreceived int
+}
+
+var limits = []struct {
+	version *regexp.Regexp
+	Limit
+}{
+	{regexp.MustCompile(`^MPICH (3\.|4\.[0-2])`), Limit{Requests: 262_144}}, // pmodels/mpich 6389
+	// Its ob1 layer numbers a peer's messages in 16 bits.
+	{regexp.MustCompile(`^Open MPI`), Limit{Unreceived: 65_536}},
+}
+
+// Limit returns what is known of the library.
+func (l Library) Limit() Limit {
+	for _, known := range limits {
+		if known.version.MatchString(l.Version) {
+			return known.Limit
+		}
+	}
+	return Limit{}
+}
