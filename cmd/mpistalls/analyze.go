@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -23,16 +24,16 @@ func newAnalyzeCommand() *cobra.Command {
 		Use:     "analyze PATH...",
 		Aliases: []string{"analyse"},
 		Short:   "Explain SWIFT's logs or a replay's result; of many steps, rank them",
-		Long: `Analyze says whether a step lost time to MPI at all, which rank to look at, and
-what to try. It needs no MPI.
+		Long: `Analyze says how long ranks waited and why, which rank to look at, and what to
+try. It needs no MPI.
 
 A PATH is a folder of SWIFT's mpiuse logs or hang dumps, some of those files, - for
 standard input, or the result folder of a replay. Logs of several steps are ranked
-by time lost; --step then explains one.
+by dead time, or else by time waited; --step then explains one.
 
-A --fail-if limit compares a figure (span, lost, transit.p50, .p90, .p99, .max,
+A --fail-if limit compares a figure (span, waited, lost, transit.p50, .p90, .p99, .max,
 stalls.count, .max, .time, messages, bytes, unmatched, incomplete, outliers) or the
-time lost to a cause with a value, or is a bare cause. Join limits with && and ||.`,
+time of a cause with a value, or is a bare cause. Join limits with && and ||.`,
 		Example: `  mpistalls analyze my-run/
   mpistalls analyze my-run/ --step 16
   mpistalls analyze --json results/step16
@@ -61,10 +62,8 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return a.gates.finish()
 	}
-	run := analysis.NewRun(src.Notes())
-	run.Steps, run.Verdict = []*analysis.Report{r}, r.Verdict
 	if a.asJSON {
-		err = writeJSON(cmd.OutOrStdout(), run)
+		err = writeJSON(cmd.OutOrStdout(), analysis.RunOf(r, src.Notes()))
 	} else {
 		err = summary.Write(cmd.OutOrStdout(), s, r)
 	}
@@ -98,10 +97,9 @@ func (a *analyzer) many(cmd *cobra.Command, src *source.Source, steps []int) (er
 		} else {
 			run.Add(r)
 		}
-		reclaim()
 		progress.advance()
 	}
-	run.Rank()
+	prose.Finish(run)
 	switch {
 	case len(run.Steps) == 0:
 	case a.asJSON:

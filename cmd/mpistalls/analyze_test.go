@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -69,6 +70,52 @@ func TestAnalyzeRanksStepsPastABadOne(t *testing.T) {
 	}
 	if !strings.Contains(errs, "analysing steps: 100%") {
 		t.Errorf("no progress in %q", errs)
+	}
+}
+
+// A collection costs in proportion to the steps so far, so one a step is quadratic.
+func TestSmallStepsForceNoCollection(t *testing.T) {
+	var log strings.Builder
+	for step := range 2000 {
+		log.WriteString(lateStep(step, 5e6, 8))
+	}
+	var before, after runtime.MemStats
+	earlierSteps := make([]byte, 64<<20)
+	runtime.ReadMemStats(&before)
+	_, out, _ := analyzeWith(log.String(), "-", "--json", "--tick-rate", "1GHz")
+	runtime.ReadMemStats(&after)
+	runtime.KeepAlive(earlierSteps)
+	if r := decodeRun(t, out); after.NumForcedGC != before.NumForcedGC || r.Total.Messages != 2000 || r.Total.Waited != 2000*5e6 {
+		t.Errorf("%d collections; %+v", after.NumForcedGC-before.NumForcedGC, r.Total)
+	}
+}
+
+func TestNoRealStepLosesMoreThanItsDeadTime(t *testing.T) {
+	for _, folder := range []string{"gravity-2", "sedov-2", "rt-4"} {
+		_, out, _ := analyzeWith("", "../../testdata/"+folder, "--json")
+		steps := decodeRun(t, out).Steps
+		for i, r := range steps {
+			if dead := *r.Timestep.Dead; float64(r.Lost) > dead*1e6+1 || dead > *steps[max(0, i-1)].Timestep.Dead {
+				t.Errorf("%s: step %d comes at %d, and lost %d ns of %g ms", folder, r.Step, i, r.Lost, dead)
+			}
+		}
+	}
+}
+
+func TestFilesCutByHeadAreCutShort(t *testing.T) {
+	for _, lines := range []int{100, 10} {
+		dir := t.TempDir()
+		for rank := range 2 {
+			name := fmt.Sprintf("mpiuse_report-rank%d-step2.dat", rank)
+			text, _ := os.ReadFile("../../testdata/sedov-2/" + name)
+			head := strings.SplitAfter(string(text), "\n")[:lines]
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(strings.Join(head, "")), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, out, _ := analyzeWith("", dir); !strings.Contains(out, "cut short") || strings.Contains(out, "hung") {
+			t.Error(out)
+		}
 	}
 }
 

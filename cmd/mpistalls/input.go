@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/metrics"
 	"slices"
 	"time"
 
@@ -131,25 +129,8 @@ func (in *input) analyzeStep(src *source.Source, step int) (*traffic.Step, *anal
 	if err != nil {
 		return nil, nil, err
 	}
-	o := in.stallOptions()
-	if src.Logs != nil {
-		reclaim() // the rows' memory
-		if t, known := src.Logs.Run.Timesteps[step]; known {
-			o.Timestep = analysis.NewTimestep(t.Wall, t.Dead)
-		}
-	}
-	r, err := prose.Analyze(s, o)
+	r, err := prose.Analyze(s, in.stallOptions())
 	return s, r, err
-}
-
-// reclaim collects garbage if there is much, so that what comes next reuses its
-// memory. Steps hold few pointers, which makes that nearly free.
-func reclaim() {
-	const much = 32 << 20
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	if metrics.Read(heap); heap[0].Value.Uint64() > much {
-		runtime.GC()
-	}
 }
 
 func (in *input) stepGiven() bool { return in.cmd.Flags().Changed("step") }

@@ -3,47 +3,47 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/diagnose"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // DefaultThreshold is the stall above which a message counts as stalled.
 const DefaultThreshold = time.Millisecond
 
-// assumedGHz turns the threshold into ticks when the tick rate is unknown.
-// Server processors tick at 2 to 3 GHz.
-const assumedGHz = 2.5
+// largeStep is the number of messages from which a step leaves so much garbage
+// that collecting it at once lowers the peak of memory.
+const largeStep = 100_000
 
 // Options adjust an analysis.
 type Options struct {
 	Threshold time.Duration // 0 means DefaultThreshold
-	// Timestep is SWIFT's own timing of the step, if known.
-	Timestep *Timestep
 }
 
 func (o Options) threshold(u traffic.Unit) traffic.Time {
 	t := cmp.Or(o.Threshold, DefaultThreshold)
 	if u == traffic.Ticks {
-		return traffic.Time(float64(t) * assumedGHz)
+		return traffic.Time(float64(t) * AssumedGHz)
 	}
 	return traffic.Time(t)
 }
 
+// AssumedGHz turns the threshold into ticks when the tick rate is unknown.
+// Server processors tick at 2 to 3 GHz.
+const AssumedGHz = 2.5
+
 // An analyzer gathers a step's passes, one at a time.
 type analyzer struct {
-	step     *traffic.Step
-	report   *Report
-	transits []traffic.Time
-	floors   floors
-	worst    map[culprit]finding.Finding
-	order    []culprit // as first found, which keeps the order of failures
-	shown    severity
-	replay   *replayFigures // nil for a log
+	*Report
+	floors floors
+	worst  map[culprit]int // indexes Findings, which are as first found until finish
+	shown  severity
+	replay *replayFigures // nil unless the step is a replay
 }
 
 type culprit struct {
@@ -51,92 +51,143 @@ type culprit struct {
 	rank  int
 }
 
-// Analyze measures a SWIFT log or a replay and explains what it lost.
+// Analyze measures a step and finds the causes of its waits. It writes no
+// sentence: prose.Analyze adds those.
 func Analyze(s *traffic.Step, o Options) (*Report, error) {
-	r := &Report{Step: s.Number, Ranks: s.Ranks, Unit: s.Unit, Threshold: o.threshold(s.Unit),
-		Complete: len(s.Silent) == 0, Notes: slices.Clone(s.Notes), Timestep: o.Timestep,
-		Evidence: evidenceOf(s), silent: len(s.Silent) > 0,
-		Findings: []finding.Finding{}, Worst: []Stalled{}, Passes: []PassSummary{}}
-	if s.ClockError != traffic.Never {
-		r.ClockError = new(s.ClockError)
-	}
-	a := &analyzer{step: s, report: r, floors: floors{}, worst: map[culprit]finding.Finding{}}
+	a := &analyzer{Report: newReport(s, o), floors: floors{}, worst: map[culprit]int{}}
 	if s.Replay != nil {
-		a.replay = newReplayFigures(s, o, r)
+		a.replay = newReplayFigures(s, o)
 	}
-	for i := range s.Passes {
+	for i := range s.Passes + s.Warmups {
 		p, err := s.Pass(i)
 		if err != nil {
 			return nil, fmt.Errorf("pass %d of step %d: %w", i+1, s.Number, err)
 		}
-		a.add(i, newIndexed(s, p, r.Threshold))
+		if len(p.Messages) >= largeStep && i == 0 {
+			runtime.GC() // the reader's
+		}
+		if t := newIndexed(s, p, a.Threshold); i < s.Passes {
+			a.add(i, t)
+		} else {
+			a.addWarmup(i, t)
+		}
 	}
-	a.finish()
-	return r, nil
+	a.finish(s)
+	return a.Report, nil
 }
 
+func newReport(s *traffic.Step, o Options) *Report {
+	r := &Report{Step: s.Number, Ranks: s.Ranks, Unit: s.Unit, Threshold: o.threshold(s.Unit),
+		Complete: len(s.Silent) == 0, Notes: slices.Clone(s.Notes), Evidence: evidenceOf(s), LostIsBound: s.Program == nil,
+		Findings: []finding.Finding{}, Worst: []Stalled{}, Passes: []PassSummary{}, Outliers: []Outlier{}, silent: len(s.Silent) > 0}
+	if s.ClockError != traffic.Never {
+		r.ClockError = new(s.ClockError)
+	}
+	return r
+}
+
+// add takes in a timed pass.
 func (a *analyzer) add(pass int, t *indexed) {
-	r := a.report
 	// Each of these has stretches on one core, which the others fill.
-	var e explanation
+	var late []finding.Finding
+	var chain *Chain
 	var wg sync.WaitGroup
-	wg.Go(func() { e.findings, e.chain = a.lateness(t) })
+	if a.Evidence.PostTimes {
+		wg.Go(func() { late, chain = a.replay.asScheduled(t).lateness() })
+	}
 	wg.Go(func() { a.floors.add(t) })
 	m := t.measure()
 	wg.Wait()
-	r.Messages, r.Bytes = int64(len(t.Messages)), m.bytes
-	r.Unmatched, r.Incomplete = max(r.Unmatched, int64(len(t.Lone))), max(r.Incomplete, m.open)
-	r.Schedule = m.schedule
-	r.Passes = append(r.Passes, m.PassSummary)
-	r.Stalls = Stalls{max(r.Stalls.Count, m.Stalls.Count), max(r.Stalls.Max, m.Stalls.Max), max(r.Stalls.Time, m.Stalls.Time)}
+	a.Messages, a.Bytes, a.Schedule = int64(len(t.Messages)), m.bytes, m.schedule
+	a.Unmatched, a.Incomplete = max(a.Unmatched, int64(len(t.Lone))), max(a.Incomplete, m.open)
+	a.Passes = append(a.Passes, m.PassSummary)
 	if m.schedule {
 		return
 	}
-	if a.step.Passes > 1 {
+	if pass == 0 {
+		a.transits = m.transits
+	} else {
 		a.transits = append(a.transits, m.transits...)
 	}
-	m.transits = nil
+	a.Complete = a.Complete && m.open == 0 && t.Stop == traffic.Never && !t.step.Dump
 
-	e.complete(t, m)
-	finding.Sort(e.findings)
-	a.keepWorst(pass, e.findings)
-	causes := newCauses(e.findings)
+	var waiting []Waiting
+	if m.open > 0 {
+		waiting = t.waiting(m.end)
+	}
+	var found []finding.Finding
+	if a.Evidence.CallTimes {
+		found = diagnose.Pass(t.step, t.Pass, t.threshold, late)
+		a.lateOmitted = a.lateOmitted || late != nil && !slices.ContainsFunc(found, isLate)
+	} else {
+		found = slices.Concat(t.failures(waiting, m.end), late, t.unexplained(m))
+		a.SendGap = t.sendGap(late, m.Span)
+	}
+	causes, shown := a.keep(pass, t, m, found)
+	if shown {
+		a.Chain, a.Waiting = chain, waiting
+	}
 	if a.replay != nil {
 		a.replay.add(t, causes)
 	}
-	for _, stalled := range m.worst {
-		stalled.Pass, stalled.Cause = pass, finding.Unexplained
-		if f := causes.OfStall(&t.Messages[stalled.Message]); f != nil {
-			stalled.Cause = f.Cause
-		}
-		r.Worst = keepLongest(r.Worst, stalled)
+}
+
+// addWarmup takes in a warm-up pass, if it stalled by more than starting up explains,
+// and the timed passes did not suffer the same.
+func (a *analyzer) addWarmup(pass int, t *indexed) {
+	found := slices.DeleteFunc(diagnose.Pass(t.step, t.Pass, t.threshold, nil), func(f finding.Finding) bool {
+		i, seen := a.worst[culprit{f.Cause, f.Rank}]
+		return seen && f.Time < standoutFactor*a.Findings[i].Time
+	})
+	for i := range found {
+		found[i].Warmup = true
 	}
-	r.Complete = r.Complete && m.open == 0 && t.Stop == traffic.Never && !a.step.Dump
-	if s := severityOf(t, m, e.findings); pass == 0 || s.exceeds(a.shown) {
-		a.shown = s
-		r.Shown, r.Causes, r.Lost = pass, causes, lost(e.findings)
-		r.Waits, r.Chain, r.Waiting = m.waits, e.chain, e.waiting
+	if len(found) > 0 {
+		a.keep(pass, t, t.measure(), found)
 	}
 }
 
-// keepWorst keeps each cause and rank's worst pass.
-func (a *analyzer) keepWorst(pass int, findings []finding.Finding) {
-	counted := map[culprit]bool{}
-	for _, f := range findings {
-		key := culprit{f.Cause, f.Rank}
-		kept, seen := a.worst[key]
-		if !seen {
-			a.order = append(a.order, key)
+// keep keeps a pass's stalls and findings where they are the worst so far. It
+// reports whether the pass is now the one to show.
+func (a *analyzer) keep(pass int, t *indexed, m *measures, found []finding.Finding) (causes Causes, shown bool) {
+	finding.Sort(found)
+	markStandouts(found, a.Ranks)
+	a.keepWorst(pass, found)
+	a.Stalls = Stalls{max(a.Stalls.Count, m.Stalls.Count), max(a.Stalls.Max, m.Stalls.Max), max(a.Stalls.Time, m.Stalls.Time)}
+	causes = newCauses(found)
+	for _, stalled := range m.worst {
+		stalled.Step, stalled.Pass, stalled.Cause = a.Step, pass, finding.Unexplained
+		if f := causes.OfStall(&t.Messages[stalled.Message]); f != nil {
+			stalled.Cause = f.Cause
 		}
+		a.Worst = keepLongest(a.Worst, stalled)
+	}
+	s := severityOf(t, m, found)
+	if shown = pass == 0 || slices.Compare(s[:], a.shown[:]) > 0; shown {
+		a.shown, a.Shown, a.Causes, a.Waits, a.Chain = s, pass, causes, m.waits, nil
+		a.Waited, a.Budget.MPI = waited(found), timeInMPI(found)/traffic.Time(max(1, a.Ranks))
+	}
+	return causes, shown
+}
+
+// keepWorst keeps each cause and rank's worst pass.
+func (a *analyzer) keepWorst(pass int, found []finding.Finding) {
+	counted := map[culprit]bool{}
+	for _, f := range found {
+		key := culprit{f.Cause, f.Rank}
+		i, seen := a.worst[key]
+		if !seen {
+			i, a.worst[key], a.Findings = len(a.Findings), len(a.Findings), append(a.Findings, finding.Finding{})
+		}
+		kept := &a.Findings[i]
 		if !seen || f.Time > kept.Time {
 			f.Pass, f.Passes = pass, kept.Passes
-			kept = f
+			*kept = f
 		}
-		if !counted[key] {
+		if !counted[key] && !f.Warmup {
 			counted[key] = true
 			kept.Passes++
 		}
-		a.worst[key] = kept
 	}
 }
 
@@ -144,45 +195,38 @@ func (a *analyzer) keepWorst(pass int, findings []finding.Finding) {
 // longest stall. Late posts do not count, as every pass has the same schedule.
 type severity [3]traffic.Time
 
-func severityOf(t *indexed, m *measures, findings []finding.Finding) severity {
+func severityOf(t *indexed, m *measures, found []finding.Finding) severity {
 	s := severity{2: m.Stalls.Max}
-	if t.Stop != traffic.Never || len(findings) > 0 && findings[0].Cause.Failure() {
+	if t.Stop != traffic.Never || len(found) > 0 && found[0].Cause.Failure() {
 		s[0] = 1
 	}
-	if f := first(findings, isStall); f != nil {
-		s[1] = f.Time
+	if i := slices.IndexFunc(found, func(f finding.Finding) bool { return f.Cause.Stall() }); i >= 0 {
+		s[1] = found[i].Time
 	}
 	return s
 }
 
-func (s severity) exceeds(other severity) bool { return slices.Compare(s[:], other[:]) > 0 }
+func isLate(f finding.Finding) bool { return f.Cause.Late() }
 
-func lost(findings []finding.Finding) traffic.Time {
-	var all interval.Builder
-	for _, f := range findings {
-		all.AddSet(f.When)
+func (a *analyzer) finish(s *traffic.Step) {
+	for _, f := range a.Findings {
+		a.Complete = a.Complete && f.Cause != finding.Incomplete && f.Cause != finding.Hang
 	}
-	return all.Set().Length()
-}
-
-func (a *analyzer) finish() {
-	r := a.report
-	for _, key := range a.order {
-		r.Findings = append(r.Findings, a.worst[key])
-		r.Complete = r.Complete && key.cause != finding.Incomplete && key.cause != finding.Hang
-	}
-	finding.Sort(r.Findings)
-	spans := make([]traffic.Time, len(r.Passes))
-	for i, p := range r.Passes {
+	finding.Sort(a.Findings)
+	markStandouts(a.Findings, a.Ranks)
+	spans := make([]traffic.Time, len(a.Passes))
+	for i, p := range a.Passes {
 		spans[i] = p.Span
 	}
-	r.Span, r.Transit = percentiles(spans).P50, percentiles(a.transits)
-	if len(r.Passes) == 1 {
-		r.Transit = r.Passes[0].Transit
+	a.Span = percentiles(spans).P50
+	if len(a.Passes) == 1 {
+		a.Transit = a.Passes[0].Transit
+	} else {
+		a.Transit = percentiles(a.transits)
 	}
-	r.Outliers = a.floors.outliers(a.step, r.Threshold)
+	a.Outliers = a.floors.outliers(s, a.Threshold)
+	a.boundLoss(s.Timestep)
 	if a.replay != nil {
-		r.Replay = a.replay.finish()
+		a.Replay = a.replay.finish()
 	}
-	r.Verdict, r.Trust = verdict(r), trust(r)
 }

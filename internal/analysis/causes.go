@@ -22,7 +22,7 @@ func (c Causes) OfStall(m *traffic.Message) (best *finding.Finding) {
 	var most traffic.Time
 	for _, rank := range [...]int32{m.Dst, m.Src} {
 		for _, f := range c[rank] {
-			if IsLate(f.Cause) {
+			if f.Cause.Late() {
 				continue
 			}
 			if overlap := f.When.Overlap(m.Ready(), m.Recv.Done); overlap > most {

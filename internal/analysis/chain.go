@@ -40,11 +40,11 @@ func (c *Chain) Costliest() Hop {
 	return slices.MaxFunc(c.Hops, func(a, b Hop) int { return cmp.Compare(a.Added, b.Added) })
 }
 
-// chain follows the holds back from the last one.
-func (t *indexed) chain(held []holds) *Chain {
+// chain follows the long waits back from the last one.
+func (t *indexed) chain(waits []longWaits) *Chain {
 	rank := -1
-	for r, list := range held {
-		if len(list) > 0 && (rank < 0 || list[len(list)-1].end > held[rank][len(held[rank])-1].end) {
+	for r, list := range waits {
+		if len(list) > 0 && (rank < 0 || list[len(list)-1].end > waits[rank][len(waits[rank])-1].end) {
 			rank = r
 		}
 	}
@@ -52,8 +52,8 @@ func (t *indexed) chain(held []holds) *Chain {
 		return nil
 	}
 	var hops []Hop
-	for i := len(held[rank]) - 1; i >= 0 && !t.lone(held[rank][i].message); {
-		h := held[rank][i]
+	for i := len(waits[rank]) - 1; i >= 0 && !t.lone(waits[rank][i].message); {
+		h := waits[rank][i]
 		m := t.message(h.message)
 		hop := Hop{Envelope: t.envelope(h.message), Waiter: rank, Start: t.start(h), End: h.end}
 		late, cause := hop.From, finding.LateSender
@@ -62,9 +62,9 @@ func (t *indexed) chain(held []holds) *Chain {
 		}
 		// Each hop must end before the next, or ranks that wait for each other would loop.
 		ready, since := min(m.Ready(), h.end), hop.Start
-		i = held[late].before(min(ready, h.end-1), i)
-		if i >= 0 && held[late][i].end >= since {
-			since = held[late][i].end
+		i = waits[late].before(min(ready, h.end-1), i)
+		if i >= 0 && waits[late][i].end >= since {
+			since = waits[late][i].end
 		} else if ready-since > t.threshold {
 			i = -1 // the whole wait is this rank's own, so the chain began here
 		}

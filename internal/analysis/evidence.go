@@ -15,6 +15,8 @@ type Evidence struct {
 	CallTimes bool `json:"call_times"`
 	// IdlePath says that the cost of a message without other traffic was measured.
 	IdlePath bool `json:"idle_path"`
+	// MeasuredClocks says that the offsets between clocks were measured, not inferred from causality.
+	MeasuredClocks bool `json:"measured_clocks"`
 	// Payloads says that what arrived was compared with what was sent.
 	Payloads bool `json:"payloads"`
 	// Program says that every call is there, in order: collectives and failed tests too.
@@ -24,10 +26,10 @@ type Evidence struct {
 func evidenceOf(s *traffic.Step) Evidence {
 	switch {
 	case s.Program != nil:
-		return Evidence{PostTimes: true, CallTimes: true, Program: true}
+		return Evidence{PostTimes: true, CallTimes: true, MeasuredClocks: true, Program: true}
 	case s.Replay != nil:
 		o := s.Replay.Setup.Settings()
-		return Evidence{PostTimes: o.Pace != traffic.PaceASAP, CallTimes: true, IdlePath: true, Payloads: o.Verified}
+		return Evidence{PostTimes: o.Pace != traffic.PaceASAP, CallTimes: true, MeasuredClocks: true, IdlePath: true, Payloads: o.Verified}
 	}
 	return Evidence{PostTimes: true}
 }
@@ -41,7 +43,7 @@ func (r *Report) CanShow(c finding.Cause) bool {
 	case finding.Hang, finding.Unexplained:
 		return !r.Schedule
 	case finding.LateSender, finding.LateReceiver:
-		return !r.Schedule && e.PostTimes
+		return !r.Schedule && e.PostTimes && !r.lateOmitted
 	case finding.SlowCall, finding.Starved:
 		return e.CallTimes
 	case finding.Corrupt:

@@ -30,8 +30,10 @@ func (f floor) join(g floor) floor {
 		f.occasions + g.occasions, f.messages + g.messages, f.transit + g.transit}
 }
 
-// A link is judged only if it carried this many messages, in both directions together.
-const enoughInLog, enoughInReplay = 8, 3
+// A link is judged only if it carried this many messages, in both directions
+// together. More are needed where a completion is stamped only once it is noticed,
+// for at least one to have been noticed at once.
+const enoughNoticed, enoughTimed = 8, 3
 
 type floors map[path]floor
 
@@ -74,7 +76,7 @@ func (f floors) add(t *indexed) {
 		}
 		for _, e := range list {
 			scratch.slot[e.from] = 0
-			if t.step.Replay != nil || e.messages >= enoughInLog/2 {
+			if t.evidence.CallTimes || e.messages >= enoughNoticed/2 {
 				found[rank] = append(found[rank], e)
 			}
 		}
@@ -92,9 +94,9 @@ func (f floors) add(t *indexed) {
 }
 
 // copyTime allows for a message's size, so that a path which carries only large
-// messages does not look slow. For a log, that is a byte per unit of time.
+// messages does not look slow. Without an idle path, that is a byte per unit of time.
 func (t *indexed) copyTime(m *traffic.Message) traffic.Time {
-	if t.step.Replay == nil {
+	if !t.evidence.IdlePath {
 		return traffic.Time(m.Size)
 	}
 	empty := *m
@@ -114,16 +116,16 @@ type link struct {
 }
 
 // links joins the two directions of each path that has enough messages to judge.
-// Their mean does not depend on the clocks' offset. Only a replay, whose clocks
-// are measured, can do with one direction.
-func (f floors) links(s *traffic.Step) (links []link) {
-	enough := int64(enoughInLog)
-	if s.Replay != nil {
-		enough = enoughInReplay
+// Their mean does not depend on the clocks' offset. Only measured clocks can do
+// with one direction.
+func (f floors) links(e Evidence) (links []link) {
+	enough := int64(enoughNoticed)
+	if e.CallTimes {
+		enough = enoughTimed
 	}
 	for p, there := range f {
 		back, both := f[path{p.to, p.from}]
-		if both && p.from > p.to || !both && s.Replay == nil || there.messages+back.messages < enough {
+		if both && p.from > p.to || !both && !e.MeasuredClocks || there.messages+back.messages < enough {
 			continue
 		}
 		l := link{a: min(p.from, p.to), b: max(p.from, p.to), floor: there}

@@ -2,12 +2,10 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
-	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -94,81 +92,43 @@ func (t *indexed) suspects(waiting []Waiting) []suspect {
 	return all
 }
 
-// A hangTest is one way for a rank to be the root of a hang.
-type hangTest struct {
-	fits     func(s suspect) bool
-	evidence func(s suspect) string
-	advice   string // with the rank as %d
-	onlyOne  bool   // the ranks that fit share one fault
-}
-
-// hangTests go from the strongest evidence to the weakest. The first that any
-// rank meets explains the hang: the other ranks merely wait.
-var hangTests = []hangTest{{
-	fits:     func(s suspect) bool { return s.silent && s.unposted > 0 },
-	evidence: func(s suspect) string { return fmt.Sprintf("Rank %d left no record, and %s.", s.rank, s.awaited()) },
-	advice:   "Check whether rank %d was stopped, killed or stuck: see its node, its output and its stack.",
-}, {
-	fits: func(s suspect) bool { return !s.blocked && s.unposted > 0 },
-	evidence: func(s suspect) string {
-		return fmt.Sprintf("Rank %d is waiting for no post itself, yet %s that it never matched.", s.rank, s.awaited())
-	},
-	advice: "Look at rank %d's stack and task dump for what keeps it from posting.",
-}, {
-	fits: func(s suspect) bool { return s.stuck > 0 },
-	evidence: func(s suspect) string {
-		return fmt.Sprintf("Rank %d has %s open although the other end is posted.", s.rank, words.Count(s.stuck, "request"))
-	},
-	advice: "Either rank %d stopped polling or MPI stopped making progress: replay the step to tell which.",
-}, {
-	fits: func(s suspect) bool { return s.unposted > 0 },
-	evidence: func(s suspect) string {
-		return fmt.Sprintf("The ranks wait for each other's posts in a cycle, and most of all for rank %d: %s.", s.rank, s.awaited())
-	},
-	advice:  "Compare rank %d's open requests with its peers' task dumps: this looks like a deadlock in the task graph.",
-	onlyOne: true,
-}}
-
-func (s suspect) awaited() string {
-	verb := "wait"
-	if len(s.waiters) == 1 {
-		verb = "waits"
+// root returns the strongest reason to take the rank for the root of a hang.
+func (s suspect) root() (root finding.Root, found bool) {
+	switch {
+	case s.unposted > 0 && s.silent:
+		return finding.Silent, true
+	case s.unposted > 0 && !s.blocked:
+		return finding.NotPosting, true
+	case s.stuck > 0:
+		return finding.Stuck, true
 	}
-	return fmt.Sprintf("%s %s for it with %s", words.Numbered("rank", s.waiters), verb, words.Count(s.unposted, "request"))
+	return finding.Cycle, s.unposted > 0
 }
 
-const giveEveryRank = "Give the files of every rank for this step, or their folder."
-
-// failures names the ranks to look at when a log has open requests or missing ranks.
-func (t *indexed) failures(waiting []Waiting, end traffic.Time) (findings []finding.Finding) {
-	if len(waiting) == 0 && len(t.step.Silent) == 0 {
+// failures names the ranks to look at when requests are open or records missing.
+func (t *indexed) failures(waiting []Waiting, end traffic.Time) (found []finding.Finding) {
+	if len(waiting)+len(t.step.Silent)+len(t.step.Cut) == 0 {
 		return nil
 	}
-	suspects := t.suspects(waiting)
-	for _, test := range hangTests {
-		for _, s := range suspects {
-			if !test.fits(s) || test.onlyOne && len(findings) > 0 {
-				continue
-			}
-			findings = append(findings, finding.Finding{Cause: finding.Hang, Rank: s.rank, Time: s.longest,
-				When:     interval.Set{{Start: end - s.longest, End: end}},
-				Evidence: test.evidence(s), Advice: fmt.Sprintf(test.advice, s.rank)})
-		}
-		if len(findings) > 0 {
-			break
-		}
+	if len(t.step.Cut) > 0 && !t.step.Dump {
+		waiting = nil // Their completions, and their partners' posts, may be in what was cut off.
 	}
-	advice := giveEveryRank
-	if t.step.Overwritten {
-		advice = "A restart overwrote those records, so pick another --step, and move the logs aside before the next restart."
+	suspects := t.suspects(waiting)
+	// The strongest evidence against any rank explains the hang: the others merely wait.
+	for root := finding.Silent; root <= finding.Cycle && found == nil; root++ {
+		for _, s := range suspects {
+			if own, ok := s.root(); ok && own == root && (root != finding.Cycle || found == nil) {
+				found = append(found, finding.Finding{Cause: finding.Hang, Rank: s.rank, Time: s.longest,
+					When:  interval.Set{{Start: end - s.longest, End: end}},
+					Facts: finding.OpenRequests{Root: root, Waiters: s.waiters, Unposted: s.unposted, Stuck: s.stuck}})
+			}
+		}
 	}
 	for _, s := range suspects {
-		if s.silent && s.unposted == 0 {
-			findings = append(findings, finding.Finding{Cause: finding.Incomplete, Rank: s.rank,
-				Evidence: fmt.Sprintf("Rank %d left no record, although other ranks exchanged %s with it.",
-					s.rank, words.Count(len(t.sends[s.rank])+len(t.receives[s.rank]), "message")),
-				Advice: advice})
+		if cut := slices.Contains(t.step.Cut, s.rank); cut || s.silent && s.unposted == 0 {
+			found = append(found, finding.Finding{Cause: finding.Incomplete, Rank: s.rank,
+				Facts: finding.MissingRecords{Cut: cut, Messages: len(t.sends[s.rank]) + len(t.receives[s.rank])}})
 		}
 	}
-	return findings
+	return found
 }

@@ -15,13 +15,14 @@ type indexed struct {
 	*traffic.Pass
 	step      *traffic.Step
 	threshold traffic.Time
+	evidence  Evidence
 	// sends and receives list each rank's messages. Lone ones are numbered on
 	// from the end of Messages.
 	sends, receives [][]int32
 }
 
 func newIndexed(s *traffic.Step, p *traffic.Pass, threshold traffic.Time) *indexed {
-	t := &indexed{Pass: p, step: s, threshold: threshold}
+	t := &indexed{Pass: p, step: s, threshold: threshold, evidence: evidenceOf(s)}
 	total := int32(len(p.Messages) + len(p.Lone))
 	sent, received := make([]int, s.Ranks), make([]int, s.Ranks)
 	for i := range total {
@@ -45,8 +46,6 @@ func (t *indexed) message(i int32) *traffic.Message { return t.At(int(i)) }
 func (t *indexed) lone(i int32) bool { return int(i) >= len(t.Messages) }
 
 func (t *indexed) envelope(i int32) finding.Envelope { return finding.EnvelopeOf(t.step, t.Pass, i) }
-
-func (t *indexed) format(d traffic.Time) string { return t.step.Unit.Format(d) }
 
 // eachRank calls work for every rank, on all cores. Each goroutine passes its
 // own scratch value to its calls.

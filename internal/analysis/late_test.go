@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -39,8 +38,8 @@ func TestAPlantedDelayIsTheOnlyFinding(t *testing.T) {
 				if began := r.Chain.Hops[0]; began.Rank != p.rank || began.Cause != p.cause {
 					t.Errorf("the chain began with %+v", began)
 				}
-				if !strings.HasPrefix(r.Verdict, "This is not MPI") || !strings.Contains(r.Verdict, fmt.Sprintf("rank %d ", p.rank)) {
-					t.Errorf("verdict: %s", r.Verdict)
+				if !r.Findings[0].StandsOut {
+					t.Errorf("rank %d does not stand out", p.rank)
 				}
 			}
 		})
@@ -116,12 +115,12 @@ func TestQuietLogsGiveNothing(t *testing.T) {
 	}
 }
 
-func TestHoldsSortAndSearch(t *testing.T) {
+func TestLongWaitsSortAndSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ends := rapid.SliceOf(rapid.Int64Range(-1<<40, 1<<60)).Draw(t, "ends")
-		var list, spare holds
+		var list, spare longWaits
 		for _, end := range ends {
-			list = append(list, hold{end: traffic.Time(end)})
+			list = append(list, longWait{end: traffic.Time(end)})
 		}
 		list.sort(&spare)
 		slices.Sort(ends)
@@ -129,7 +128,7 @@ func TestHoldsSortAndSearch(t *testing.T) {
 		for i, end := range ends {
 			before, _ := slices.BinarySearch(ends, end)
 			if got := list.before(traffic.Time(end-1), near); list[i].end != traffic.Time(end) || got != before-1 {
-				t.Fatalf("%v: hold %d is out of order, or comes after %d and not %d", list, i, got, before-1)
+				t.Fatalf("%v: wait %d is out of order, or comes after %d and not %d", list, i, got, before-1)
 			}
 		}
 	})

@@ -1,13 +1,11 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 	"sort"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
-	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -87,7 +85,7 @@ func (t *indexed) count(m *measures) {
 	if t.Stop != traffic.Never {
 		m.end = max(end, t.Stop)
 	}
-	m.schedule = !completed && t.step.Replay == nil && !t.step.Dump
+	m.schedule = !completed && !t.evidence.CallTimes && !t.step.Dump && len(t.step.Cut) == 0
 }
 
 // split collects the transits, and shares out the waiting.
@@ -101,11 +99,11 @@ func (t *indexed) split(m *measures) {
 		}
 		m.transits = append(m.transits, message.Transit())
 		w.BothPosted += float64(message.Transit())
-		w.LateSender += float64(waitForSend(message).Length())
-		w.LateReceiver += float64(waitForReceive(message).Length())
+		w.LateSender += float64(message.LateSender())
+		w.LateReceiver += float64(message.LateReceiver())
 	}
 	if total := w.LateSender + w.LateReceiver + w.BothPosted; total > 0 {
-		m.waits = Waits{w.LateSender / total, w.LateReceiver / total, w.BothPosted / total}
+		m.waits = Waits{w.LateSender / total, w.LateReceiver / total, w.BothPosted / total, total}
 	}
 }
 
@@ -157,9 +155,7 @@ func (t *indexed) unexplained(m *measures) (findings []finding.Finding) {
 		}
 		findings = append(findings, finding.Finding{
 			Cause: finding.Unexplained, Rank: rank, Time: in.when.Length(), When: in.when,
-			Evidence: fmt.Sprintf("%s to rank %d took over %s after both ends were posted; the slowest took %s (%s).",
-				words.Count(in.count, "message"), rank, t.format(t.threshold), t.format(in.longest), in.worst[0].Envelope),
-			Advice: "Run 'mpistalls replay' on this step to tell slow transport from nobody polling.",
+			Facts: finding.SlowTransits{Count: in.count, Longest: in.longest, Message: in.worst[0].Envelope},
 		})
 	}
 	return findings

@@ -10,16 +10,19 @@ type Original struct {
 	Unit traffic.Unit `json:"unit"`
 	PassSummary
 	// Share is the part of the original's stalls that the same messages suffered
-	// again, in the pass that came closest. From one half, they Reproduced.
+	// again, in the pass that came closest.
 	Share      float64 `json:"share"`
 	Reproduced bool    `json:"reproduced"`
 }
 
+// reproducedShare makes Reproduced mean that most of the stalled time came back.
+const reproducedShare = 0.5
+
 type comparison struct {
 	Original
-	messages []traffic.Message
-	stalls   []float64 // by message, in nanoseconds; 0 if under the threshold
-	total    float64
+	pass   *traffic.Pass
+	stalls []float64 // by message, in nanoseconds; 0 if under the threshold
+	total  float64
 }
 
 // newComparison returns nil if there is nothing to compare with.
@@ -41,7 +44,7 @@ func newComparison(replay *traffic.Step, o Options) (*comparison, error) {
 		return nil, nil
 	}
 	c := &comparison{Original: Original{Unit: s.Unit, PassSummary: m.PassSummary},
-		messages: p.Messages, stalls: make([]float64, len(p.Messages))}
+		pass: p, stalls: make([]float64, len(p.Messages))}
 	toNanoseconds := float64(o.threshold(traffic.Nanoseconds)) / float64(t.threshold)
 	for i := range p.Messages {
 		if stall, _ := t.stall(&p.Messages[i]); stall > t.threshold {
@@ -66,7 +69,7 @@ func (c *comparison) add(t *indexed, causes Causes) {
 		}
 	}
 	c.Share = max(c.Share, again/c.total)
-	c.Reproduced = c.Share >= 0.5
+	c.Reproduced = c.Share >= reproducedShare
 }
 
 // logged returns the original's messages, or nil if there is no comparison.
@@ -74,5 +77,5 @@ func (c *comparison) logged() []traffic.Message {
 	if c == nil {
 		return nil
 	}
-	return c.messages
+	return c.pass.Messages
 }

@@ -2,10 +2,8 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -14,16 +12,20 @@ import (
 type Outlier struct {
 	Kind string `json:"kind"` // "rank", "host" or "link"
 	// Name is such as "rank 3" or "the link between hosts a and b (ranks 0 and 1)".
+	// Package prose writes it.
 	Name  string   `json:"name"`
 	Ranks []int    `json:"ranks"`
 	Hosts []string `json:"hosts,omitempty"`
 	// Floor is the one-way time of its quickest message, and Typical that of its peers.
 	Floor   traffic.Time `json:"floor"`
 	Typical traffic.Time `json:"typical"`
+	// ByHost says that it is a host, or a link between hosts.
+	ByHost bool `json:"-"`
 }
 
 func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
-	links := f.links(s)
+	evidence := evidenceOf(s)
+	links := f.links(evidence)
 	preferIdle(s, links)
 	slices.SortFunc(links, func(x, y link) int {
 		return cmp.Or(cmp.Compare(x.flight, y.flight), cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b))
@@ -44,7 +46,7 @@ func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
 	// a link that was slow on several occasions is enough.
 	const several = 3
 	for i, l := range remote {
-		remote[i].slow = l.glaring || l.slow && s.Replay != nil && (l.idle || l.occasions >= several)
+		remote[i].slow = l.glaring || l.slow && evidence.CallTimes && (l.idle || l.occasions >= several)
 	}
 	byHost, remote := group(s, remote, hostOf(s), "host")
 	byRank, _ := group(s, onlyGlaring(append(local, remote...)), rankOf, "rank")
@@ -74,6 +76,8 @@ func preferIdle(s *traffic.Step, links []link) {
 // widest clear gap. They may be up to two thirds, as one bad rank of three has two
 // of the three links.
 func markSlow(links []link, threshold traffic.Time) {
+	// Healthy links differ by less than overNext from one to the next, and by less than
+	// overTypical in all. A crowded machine raises a floor to a few mean transits.
 	const overNext, overTypical, overNoise = 2, 4, 10
 	split, widest := len(links), threshold
 	for i := max(1, (len(links)+2)/3); i < len(links); i++ {
@@ -154,12 +158,12 @@ func group(s *traffic.Step, links []link, node func(int32) int32, kind string) (
 	bad := func(n int32) bool { return len(nodes[n].slow) > 1 && nodes[n].mostlySlow() }
 	for n := range int32(s.Ranks) {
 		if bad(n) {
-			found = append(found, describe(s, kind, node, nodes[n].slow[0], n))
+			found = append(found, outlier(s, kind, node, nodes[n].slow[0], n))
 		}
 	}
 	for _, p := range order {
 		if pairs[p].mostlySlow() && !bad(p.from) && !bad(p.to) {
-			found = append(found, describe(s, kind, node, pairs[p].slow[0], p.from, p.to))
+			found = append(found, outlier(s, kind, node, pairs[p].slow[0], p.from, p.to))
 		}
 	}
 	return found, slices.DeleteFunc(links, func(l link) bool {
@@ -168,10 +172,10 @@ func group(s *traffic.Step, links []link, node func(int32) int32, kind string) (
 	})
 }
 
-// describe names one node or the link between two. Its figures are those of the
+// outlier is one node or the link between two. Its figures are those of the
 // quickest of its slow links.
-func describe(s *traffic.Step, kind string, node func(int32) int32, quickest link, nodes ...int32) Outlier {
-	o := Outlier{Kind: kind, Floor: quickest.flight, Typical: quickest.typical}
+func outlier(s *traffic.Step, kind string, node func(int32) int32, quickest link, nodes ...int32) Outlier {
+	o := Outlier{Kind: kind, Floor: quickest.flight, Typical: quickest.typical, ByHost: kind == "host"}
 	for r := range int32(s.Ranks) {
 		if slices.Contains(nodes, node(r)) {
 			o.Ranks = append(o.Ranks, int(r))
@@ -182,15 +186,8 @@ func describe(s *traffic.Step, kind string, node func(int32) int32, quickest lin
 			o.Hosts = append(o.Hosts, s.Hosts[n])
 		}
 	}
-	o.Name = words.Numbered("rank", o.Ranks)
-	switch {
-	case kind == "host" && len(nodes) == 1:
-		o.Name = fmt.Sprintf("host %s (%s)", o.Hosts[0], o.Name)
-	case kind == "host":
-		o.Name = fmt.Sprintf("hosts %s and %s (%s)", o.Hosts[0], o.Hosts[1], o.Name)
-	}
 	if len(nodes) == 2 {
-		o.Kind, o.Name = "link", "the link between "+o.Name
+		o.Kind = "link"
 	}
 	return o
 }

@@ -3,15 +3,23 @@ package analysis
 import (
 	"math"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/predict"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Replay holds the figures that say how well the instrument itself did.
 type Replay struct {
-	MPI  string `json:"mpi"`
-	Pace string `json:"pace"`
+	MPI  string       `json:"mpi"`
+	Pace traffic.Pace `json:"pace"`
 	// Retimed is the flag, such as "--speed 2", that made the load differ from the log's.
-	Retimed string `json:"retimed,omitempty"`
+	// Package prose writes it.
+	Retimed string  `json:"retimed,omitempty"`
+	Speed   float64 `json:"speed"`
+	// Filter is the part of the step that was replayed, which Original describes too.
+	Filter traffic.Filter `json:"filter,omitzero"`
+	// Computes says that threads left off polling to compute. If not, the replay
+	// polled more than a program does.
+	Computes bool `json:"computes"`
 	// Lateness is from when a post was due to its call. It is nil when unpaced.
 	Lateness *Percentiles `json:"lateness,omitempty"`
 	// PollGap is from a request's last failed test to the one that succeeded. It
@@ -28,32 +36,27 @@ type Replay struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// Original is nil if the logged step has no completions to compare with.
 	Original *Original `json:"original,omitempty"`
+	// Predicted bounds the program's span under this set-up, at the causal pace. Each
+	// end is the median of the passes.
+	Predicted *predict.Range `json:"predicted_span,omitempty"`
+	// OriginalError is why it could not be read.
+	OriginalError error `json:"-"`
 }
 
-// asap is the pace that ignores the log's times.
-const asap = "asap"
-
-func retimed(flags map[string]string) string {
-	if flags["pace"] == asap {
-		return "--pace " + asap
-	}
-	if speed := flags["speed"]; speed != "" && speed != "1" {
-		return "--speed " + speed
-	}
-	return ""
-}
+// SameLoad reports whether messages were posted at the rate of the log.
+func (r *Replay) SameLoad() bool { return r.Pace != traffic.PaceASAP && r.Speed == 1 }
 
 type replayFigures struct {
 	Replay
-	paced          bool
 	lateness, gaps []traffic.Time
+	lows, highs    []traffic.Time
 	original       *comparison
 }
 
-func newReplayFigures(s *traffic.Step, o Options, r *Report) *replayFigures {
-	setup := s.Replay.Setup
-	f := &replayFigures{paced: setup.Flags["pace"] != asap, Replay: Replay{MPI: setup.MPI.Version, Pace: setup.Flags["pace"],
-		Retimed: retimed(setup.Flags), Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
+func newReplayFigures(s *traffic.Step, o Options) *replayFigures {
+	setup, settings := s.Replay.Setup, s.Replay.Setup.Settings()
+	f := &replayFigures{Replay: Replay{MPI: setup.MPI.Version, Pace: settings.Pace, Speed: settings.Speed, Filter: settings.Filter,
+		Computes: settings.Computes, Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
 	least := math.Inf(1)
 	for _, p := range setup.Processes {
 		f.Threads = max(f.Threads, p.Threads)
@@ -62,10 +65,7 @@ func newReplayFigures(s *traffic.Step, o Options, r *Report) *replayFigures {
 			f.CoresPerThread = least
 		}
 	}
-	var err error
-	if f.original, err = newComparison(s, o); err != nil {
-		r.Notes = append(r.Notes, "The original step could not be read for comparison: "+err.Error()+".")
-	}
+	f.original, f.OriginalError = newComparison(s, o)
 	return f
 }
 
@@ -78,13 +78,19 @@ func (f *replayFigures) add(t *indexed, causes Causes) {
 		f.addRequest(t.Messages[i].Send, &t.Details[i].Send)
 		f.addRequest(t.Messages[i].Recv, &t.Details[i].Recv)
 	}
-	if f.original != nil {
-		f.original.add(t, causes)
+	if f.original == nil {
+		return
+	}
+	f.original.add(t, causes)
+	if f.Pace == traffic.PaceCausal && f.original.Unit == traffic.Nanoseconds {
+		if bounds := predict.Bounds(f.original.pass, t.Pass, f.Speed); bounds != nil {
+			f.lows, f.highs = append(f.lows, bounds.Low), append(f.highs, bounds.High)
+		}
 	}
 }
 
 func (f *replayFigures) addRequest(e traffic.End, c *traffic.Calls) {
-	if f.paced && e.Posted != traffic.Never && c.Due != traffic.Never {
+	if f.Pace != traffic.PaceASAP && e.Posted != traffic.Never && c.Due != traffic.Never {
 		f.lateness = append(f.lateness, max(0, e.Posted-c.Due))
 	}
 	if c.Missed != traffic.Never && c.Tested != traffic.Never {
@@ -102,6 +108,9 @@ func (f *replayFigures) finish() *Replay {
 	}
 	if f.original != nil {
 		r.Original = new(f.original.Original)
+	}
+	if len(f.lows) > 0 {
+		r.Predicted = &predict.Range{Low: percentiles(f.lows).P50, High: percentiles(f.highs).P50}
 	}
 	return &r
 }

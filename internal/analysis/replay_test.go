@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -37,12 +36,12 @@ func TestAReplaysOwnLatenessIsNotTheApplications(t *testing.T) {
 	s, passes := replayed(2, "log", []traffic.Message{message(0, 1, 50*ms, 0, 50*ms)})
 	passes[0].Details[0].Send.Due = 0
 	r := analyze(t, s)
-	if first(r.Findings, IsLate) != nil || r.Replay.Lateness.Max != 50*ms {
+	if slices.ContainsFunc(r.Findings, isLate) || r.Replay.Lateness.Max != 50*ms {
 		t.Errorf("findings %v, lateness %v", r.Findings, r.Replay.Lateness)
 	}
 
 	s, _ = replayed(2, "asap", []traffic.Message{message(0, 1, 50*ms, 0, 50*ms)})
-	if r = analyze(t, s); first(r.Findings, IsLate) != nil || r.Replay.Lateness != nil {
+	if r = analyze(t, s); slices.ContainsFunc(r.Findings, isLate) || r.Replay.Lateness != nil {
 		t.Errorf("unpaced: findings %v, lateness %v", r.Findings, r.Replay.Lateness)
 	}
 }
@@ -87,10 +86,10 @@ func TestReproduced(t *testing.T) {
 	}
 }
 
-func TestTheThresholdInTicksIsStated(t *testing.T) {
+func TestTheThresholdInTicksAssumesARate(t *testing.T) {
 	s := logged(t, 2, []traffic.Message{message(0, 1, 0, 0, 2_000_000), message(0, 1, 0, 0, 3_000_000)})
 	s.Unit = traffic.Ticks
-	if r := analyze(t, s); r.Threshold != 2_500_000 || r.Stalls.Count != 1 || !slices.Contains(r.Trust, r.UnitNote()) {
+	if r := analyze(t, s); r.Threshold != 2_500_000 || r.Stalls.Count != 1 {
 		t.Errorf("%+v", r)
 	}
 }
@@ -101,32 +100,4 @@ func TestAReplayFindsTheSameRanksLateAsItsLog(t *testing.T) {
 	s, _ := replayed(3, "log", []traffic.Message{message(0, 1, 5*ms, 0, 5*ms), message(1, 2, 21*ms, 0, 21*ms)}) // at double speed
 	s.Replay.Original = func() (*traffic.Step, error) { return logged(t, 3, log), nil }
 	wantFirst(t, analyze(t, s), finding.LateSender, 0, 5*ms)
-}
-
-func TestASlowedReplayDoesNotClearMPIOfTheLogsStalls(t *testing.T) {
-	for speed, want := range map[string]string{"1": "did not come back", "0.1": "At --speed 0.1 this is not MPI, which kept up"} {
-		s, _ := replayed(2, "log", []traffic.Message{message(0, 1, 10*ms, 0, 10*ms)})
-		s.Replay.Setup.Flags["speed"] = speed
-		s.Replay.Original = func() (*traffic.Step, error) {
-			return logged(t, 2, []traffic.Message{message(0, 1, ms, 0, 30*ms)}), nil
-		}
-		if got := analyze(t, s).Verdict; !strings.Contains(got, want) {
-			t.Errorf("got %q, want %q in it", got, want)
-		}
-	}
-}
-
-func TestAnUnpacedReplayDoesNotSayThatNoRankWasLate(t *testing.T) {
-	s, _ := replayed(2, "asap", []traffic.Message{message(0, 1, 50*ms, 0, 50*ms)})
-	if got := analyze(t, s).Verdict; !strings.HasPrefix(got, "Nothing stalled") || strings.Contains(got, "held") {
-		t.Error(got)
-	}
-}
-
-func TestAnUnexplainedStallKeepsMPIUnderSuspicion(t *testing.T) {
-	r := &Report{Unit: traffic.Nanoseconds, Messages: 2, Passes: make([]PassSummary, 1), Replay: &Replay{},
-		Findings: []finding.Finding{{Cause: finding.Starved, Time: 9 * ms}, {Cause: finding.Unexplained, Time: 8 * ms}}}
-	if got := verdict(r); !strings.HasPrefix(got, "The worst stalls are not MPI's") {
-		t.Error(got)
-	}
 }

@@ -2,8 +2,6 @@
 package analysis
 
 import (
-	"time"
-
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -29,11 +27,10 @@ type Report struct {
 	Stalls    Stalls            `json:"stalls"`
 	Findings  []finding.Finding `json:"findings"`
 	Threshold traffic.Time      `json:"threshold"`
-	// Verdict is two or three plain sentences.
-	Verdict string `json:"verdict"`
-	// Trust says in sentences how far the figures can be trusted.
-	Trust  []string      `json:"trust"`
-	Passes []PassSummary `json:"passes"`
+	// Verdict and Trust, which says how far the figures hold, are written by package prose.
+	Verdict string        `json:"verdict"`
+	Trust   []string      `json:"trust"`
+	Passes  []PassSummary `json:"passes"`
 	// Shown is the pass that views draw: the one that failed, else the one with
 	// the worst finding.
 	Shown int `json:"shown_pass"`
@@ -45,9 +42,20 @@ type Report struct {
 	Complete bool `json:"complete"`
 	// Schedule marks a log of posts only, which has nothing to measure.
 	Schedule bool `json:"schedule,omitempty"`
-	// Lost is the time of the shown pass that at least one finding covers.
-	Lost     traffic.Time `json:"lost"`
-	Budget   Budget       `json:"budget"`
+	// Waited is the time of the shown pass that at least one finding covers.
+	Waited traffic.Time `json:"waited"`
+	// Lost is the part of that in which ranks had nothing else to do. An input that
+	// cannot show that gives an upper bound, and so does its Budget's waiting.
+	Lost        traffic.Time `json:"lost"`
+	LostIsBound bool         `json:"lost_is_upper_bound"`
+	Budget      Budget       `json:"budget"`
+	// Outside is the part of the step's wall time that the span does not cover, if known.
+	Outside traffic.Time `json:"outside,omitempty"`
+	// Length is the wall time of a step that did nothing but compute and communicate,
+	// and otherwise the span. If that is slow for its traffic, Usual is that of steps like it.
+	Length   traffic.Time `json:"-"`
+	Usual    traffic.Time `json:"usual,omitempty"`
+	SendGap  *SendGap     `json:"send_gap,omitempty"`
 	Evidence Evidence     `json:"evidence"`
 	// Waits and Chain describe the shown pass. Chain is nil if no request waited long.
 	Waits Waits  `json:"waits"`
@@ -68,7 +76,9 @@ type Report struct {
 	// Steps are the parts that a recording is cut into. The Report is then of the whole run.
 	Steps []*Report `json:"-"`
 
-	silent bool // some rank left no record
+	silent      bool // some rank left no record
+	lateOmitted bool // late posts were left out, as a fault of the replay's own outweighed them
+	transits    []traffic.Time
 }
 
 // A Budget divides the span. Each part is the mean over ranks.
@@ -86,11 +96,21 @@ type Waits struct {
 	LateSender   float64 `json:"late_sender"`
 	LateReceiver float64 `json:"late_receiver"`
 	BothPosted   float64 `json:"both_posted"`
+	sum          float64 // of the waits
+}
+
+// join adds other's waits to w's.
+func (w *Waits) join(other Waits) {
+	if sum := w.sum + other.sum; sum > 0 {
+		mean := func(a, b float64) float64 { return (a*w.sum + b*other.sum) / sum }
+		*w = Waits{mean(w.LateSender, other.LateSender), mean(w.LateReceiver, other.LateReceiver), mean(w.BothPosted, other.BothPosted), sum}
+	}
 }
 
 // Stalled is one message that stalled.
 type Stalled struct {
 	finding.Envelope
+	Step  int           `json:"step"`
 	Pass  int           `json:"pass"`
 	Ready traffic.Time  `json:"ready"`
 	Stall traffic.Time  `json:"stall"`
@@ -130,15 +150,10 @@ type PassSummary struct {
 	Stalls  Stalls       `json:"stalls"`
 }
 
-// NewTimestep takes a negative dead time as unknown.
-func NewTimestep(wall, dead time.Duration) *Timestep {
-	const ms = float64(time.Millisecond)
-	t := &Timestep{WallClock: float64(wall) / ms}
-	if dead >= 0 {
-		t.Dead = new(float64(dead) / ms)
+// nanoseconds converts a time in the report's unit, by the assumed rate if it must.
+func (r *Report) nanoseconds(t traffic.Time) float64 {
+	if r.Unit == traffic.Ticks {
+		return float64(t) / AssumedGHz
 	}
-	return t
+	return float64(t)
 }
-
-// Milliseconds writes a time from SWIFT's timesteps file.
-func Milliseconds(ms float64) string { return traffic.Nanoseconds.Format(traffic.Time(ms * 1e6)) }

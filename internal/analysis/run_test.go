@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/mpistalls/mpistalls/traffic"
@@ -15,19 +14,8 @@ func ranked(t *testing.T, ranks int, steps ...[]traffic.Message) *Run {
 		s.Number = i + 1
 		run.Add(analyze(t, s))
 	}
-	run.Rank()
+	run.Finish()
 	return run
-}
-
-func TestAStepThatWasNotMeasuredDoesNotClearMPI(t *testing.T) {
-	quick := []traffic.Message{message(0, 1, 0, 0, us)}
-	senderless := []traffic.Message{message(0, 1, never, 0, 50*ms)}
-	if got := ranked(t, 2, quick, quick).Verdict; !strings.Contains(got, "these 2 steps, so MPI is not") {
-		t.Error(got)
-	}
-	if got := ranked(t, 2, quick, senderless).Verdict; !strings.Contains(got, "in 1 step, but step 2 could not be measured") {
-		t.Error(got)
-	}
 }
 
 func TestTheWorstOfManyStepsCountsEveryRankThatWaits(t *testing.T) {

@@ -12,14 +12,18 @@ import (
 //
 // Unless the pace is causal, posts follow the log's completions and not the
 // replay's. So those stand in, and the same ranks are found late as in the log.
-// logged is nil if the log has none; messages then arrive as soon as they can.
-func (t *indexed) asScheduled(logged []traffic.Message) *indexed {
+// If the log has none, messages arrive as soon as they can.
+func (f *replayFigures) asScheduled(t *indexed) *indexed {
+	if f == nil {
+		return t
+	}
+	logged := f.original.logged()
 	pass, scheduled := *t.Pass, *t
 	pass.Messages, scheduled.Pass = slices.Clone(t.Messages), &pass
 	for i, d := range t.Details {
 		pass.Messages[i].Send.Posted, pass.Messages[i].Recv.Posted = d.Send.Due, d.Recv.Due
 	}
-	if t.step.Replay.Setup.Flags["pace"] == "causal" {
+	if f.Pace == traffic.PaceCausal {
 		return &scheduled
 	}
 	// The speed factor, and the tick rate that a replay may have had to assume.
@@ -36,7 +40,7 @@ func (t *indexed) asScheduled(logged []traffic.Message) *indexed {
 		}
 		complete(&m.Send, m.Ready(), original.Send)
 		complete(&m.Recv, m.Ready(), original.Recv)
-		if isBuffered(&t.Messages[i]) {
+		if t.Messages[i].Buffered() {
 			m.Send.Done = m.Send.Posted
 		}
 	}

@@ -23,7 +23,7 @@ var stored = map[string]string{
 	"late-receiver":    "late-receiver 1 30000000",
 	"slow-call":        "slow-call 1 30003065 finding.LongCall",
 	"slow-calls":       "slow-call 1 29229526 finding.SlowCalls",
-	"slow-warm-up":     "slow-call 1 WARM finding.LongCall in a warm-up",
+	"slow-warm-up":     "slow-call 1 30005570 finding.LongCall in a warm-up",
 	"starved":          "starved 1 10642796 finding.Stretches",
 	"poll-delay":       "poll-delay 1 29042006 finding.Unpolled",
 	"match-queue":      "match-queue 1 18521171 finding.Search",

@@ -41,6 +41,9 @@ func (c Cause) Failure() bool { return c == Hang || c == Corrupt || c == Incompl
 // Late reports whether the cause is a rank that came late to a message or collective.
 func (c Cause) Late() bool { return c == LateSender || c == LateReceiver || c == LateCollective }
 
+// Stall reports whether the cause is one of time that passed after every rank had done its part.
+func (c Cause) Stall() bool { return !c.Late() && !c.Failure() }
+
 // BlamesMPI reports whether the cause lies inside the MPI library or its transport.
 func (c Cause) BlamesMPI() bool {
 	return c == SlowCall || c == SlowCollective || c == MatchQueue || c == Backlog || c == FirstUse
@@ -51,6 +54,9 @@ type Finding struct {
 	Cause Cause        `json:"cause"`
 	Rank  int          `json:"rank"`
 	Time  traffic.Time `json:"time"`
+	// StandsOut says that the cause is this rank's far more than most others'.
+	// Only then does a verdict name the rank.
+	StandsOut bool `json:"stands_out"`
 	// Site is the program's own code that made the call, such as "sum, cases.c:27".
 	// Only a recording knows it.
 	Site string `json:"site,omitempty"`

@@ -126,6 +126,7 @@ var figures = map[string]figure{
 	"bytes":        {size, func(r *analysis.Report) int64 { return r.Bytes }},
 	"unmatched":    {count, func(r *analysis.Report) int64 { return r.Unmatched }},
 	"span":         {duration, func(r *analysis.Report) int64 { return int64(r.Span) }},
+	"waited":       {duration, func(r *analysis.Report) int64 { return int64(r.Waited) }},
 	"lost":         {duration, func(r *analysis.Report) int64 { return int64(r.Lost) }},
 	"transit.p50":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P50) }},
 	"transit.p90":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P90) }},

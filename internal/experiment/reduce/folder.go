@@ -58,7 +58,7 @@ func (r *reduction) saveBest() error {
 		}
 	}
 	step, c := r.search.best().step(r.full), r.C
-	c.CountBacklog = true // The user's condition says what a stall is.
+	c.CountBacklog = true                // The user's condition says what a stall is.
 	if c.Pace == string(inject.Causal) { // The summary says so.
 		c.Pace = string(inject.Log)
 	}

@@ -31,10 +31,25 @@ func (w writer) time(t traffic.Time) string { return w.Unit.Format(t) }
 // explainers turn a finding's Facts into sentences. Each knows the facts of one
 // part of the analysis, and returns no evidence for the others.
 var explainers = []func(writer, *finding.Finding) (evidence, advice string){
-	writer.replayFacts, writer.replayFailureFacts,
+	writer.requestFacts,
+	writer.replayFacts,
+	writer.replayFailureFacts,
 }
 
 func (w writer) describe() {
+	for i, o := range w.Outliers {
+		w.Outliers[i].Name = outlierName(o)
+	}
+	if p := w.Replay; p != nil {
+		if p.Retimed = retimed(p); p.OriginalError != nil {
+			w.Notes = append(w.Notes, "The original step could not be read for comparison: "+p.OriginalError.Error()+".")
+		}
+	}
+	w.explainAll()
+	w.Verdict, w.Trust = join(w.verdict()...), w.trust()
+}
+
+func (w writer) explainAll() {
 	for i := range w.Findings {
 		w.explain(&w.Findings[i])
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/words"
 )
 
@@ -27,11 +28,11 @@ func findings(r *analysis.Report, room int) (out lines) {
 		}
 	}
 	for i, group := range groups {
-		if add(i, group[0].Evidence); !analysis.IsLate(group[0].Cause) {
+		if add(i, group[0].Evidence); !group[0].Cause.Late() {
 			add(i, group[0].Advice)
 		}
 	}
-	if i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return analysis.IsLate(g[0].Cause) }); i >= 0 && details[i] != "" {
+	if i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return g[0].Cause.Late() }); i >= 0 && details[i] != "" {
 		add(i, groups[i][0].Advice) // Late senders and receivers get much the same advice.
 	}
 	name := "Findings"
@@ -53,7 +54,7 @@ func detail(text string) lines {
 func byCause(r *analysis.Report) (groups [][]finding.Finding) {
 	for _, last := range []bool{false, true} {
 		for _, f := range r.Findings {
-			if last != (r.Replay != nil && analysis.IsLate(f.Cause)) {
+			if last != (r.Replay != nil && f.Cause.Late()) {
 				continue
 			}
 			i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return g[0].Cause == f.Cause })
@@ -78,7 +79,9 @@ func headline(r *analysis.Report, group []finding.Finding) string {
 		if f.Time > 0 {
 			part = r.Unit.Format(f.Time) + " on " + part
 		}
-		if len(r.Passes) > 1 && !analysis.IsLate(f.Cause) {
+		if f.Warmup {
+			part += " (warm-up)"
+		} else if len(r.Passes) > 1 && !f.Cause.Late() {
 			part += fmt.Sprintf(" (%d of %d passes)", f.Passes, len(r.Passes))
 		}
 		parts = append(parts, part)
@@ -87,7 +90,7 @@ func headline(r *analysis.Report, group []finding.Finding) string {
 		parts = append(parts, fmt.Sprintf("%d more", more))
 	}
 	name := string(group[0].Cause)
-	if r.Replay != nil && analysis.IsLate(group[0].Cause) {
+	if r.Replay != nil && group[0].Cause.Late() {
 		name += " (as logged)"
 	}
 	return name + ": " + strings.Join(parts, ", ")
@@ -103,11 +106,11 @@ func worstStalls(r *analysis.Report) (out lines) {
 		if s.Unfinished {
 			length = "over " + length
 		}
-		if len(r.Passes) > 1 {
-			when += fmt.Sprintf(" in pass %d", s.Pass+1)
+		if len(r.Passes) > 1 || s.Pass > 0 {
+			when += " in " + prose.PassName(r, s.Pass)
 		}
 		text := fmt.Sprintf("%s: %s, %s, ready %s", length, s.Envelope, humanize.Bytes(uint64(s.Size)), when)
-		if r.Replay != nil {
+		if r.Evidence.CallTimes {
 			text += ", " + string(s.Cause)
 		}
 		out, name = append(out, wrap(label(name), text, 1)...), ""
@@ -134,13 +137,9 @@ func waiting(r *analysis.Report) (out lines) {
 		if i > examples {
 			return append(out, label("")+fmt.Sprintf("and for %d more; --json lists them all", len(peers)-i))
 		}
-		verb := "wait"
-		if len(p.waiters) == 1 {
-			verb = "waits"
-		}
 		open := slices.DeleteFunc([]string{words.Count(p.Receives, "receive"), words.Count(p.Sends, "send")},
 			func(count string) bool { return count[0] == '0' })
-		text := fmt.Sprintf("%s %s for rank %d: %s, for up to %s", words.Numbered("rank", p.waiters), verb, p.Peer,
+		text := fmt.Sprintf("%s for rank %d: %s, for up to %s", prose.RanksWait(p.waiters), p.Peer,
 			strings.Join(open, " and "), r.Unit.Format(p.Longest))
 		out, name = append(out, wrap(label(name), text, 1)...), ""
 	}

@@ -10,12 +10,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/words"
 )
 
-// WriteRun gives the verdict on many steps, and those that lost most.
+// WriteRun gives the verdict on many steps, and a table of the worst.
 func WriteRun(w io.Writer, run *analysis.Run) error {
-	verdict := wrap("", run.Verdict, 6)
+	verdict := wrap("", run.Verdict, verdictLines)
 	var hung lines
 	if len(run.Steps) > 0 {
 		hung = waiting(run.Steps[0])
@@ -24,28 +25,11 @@ func WriteRun(w io.Writer, run *analysis.Run) error {
 	for _, u := range run.Unreadable {
 		unreadable = append(unreadable, fmt.Sprintf("Step %d was left out: %s", u.Step, u.Error))
 	}
-	doubts := append(notes(unreadable, 3), notes(run.Notes, 4)...)
+	doubts := append(notes(unreadable, 2), notes(run.Notes, 3)...)
 	if len(run.Steps) > 0 {
-		doubts = append(doubts, runTrust(run)...)
+		doubts = append(doubts, wrap(label("Trust"), strings.Join(run.Total.Trust, " "), 3)...)
 	}
 	return write(w, verdict, hung, ranking(run.Steps, height-size(verdict, hung, doubts)-3), doubts)
-}
-
-func runTrust(run *analysis.Run) lines {
-	text := "Lost is time that requests waited, during which a rank may have had other work."
-	var incomplete []int
-	for _, r := range run.Steps {
-		if !r.Complete || r.Unmatched > 0 {
-			incomplete = append(incomplete, r.Step)
-		}
-	}
-	if len(incomplete) > 0 {
-		text += fmt.Sprintf(" The records of %s are incomplete.", words.Numbered("step", incomplete))
-	}
-	if note := run.Steps[0].UnitNote(); note != "" {
-		text += " " + note
-	}
-	return wrap(label("Trust"), text, 3)
 }
 
 // ranking is a table of the first steps, with a heading and perhaps a last line
@@ -65,12 +49,12 @@ func ranking(steps []*analysis.Report, rows int) (out lines) {
 		last := len(cells) - 1
 		fmt.Fprintf(table, "%s\t  %s\n", strings.Join(cells[:last], "\t"), cells[last])
 	}
-	row("Step", "Lost", "Span", "Wall", "Dead", "Messages", "First finding")
+	row("Step", "Lost ≤", "Span", "Wall", "Dead", "Messages", "First finding")
 	for _, r := range shown {
 		wall, dead := "-", "-"
 		if t := r.Timestep; t != nil {
-			if wall = analysis.Milliseconds(t.WallClock); t.Dead != nil {
-				dead = analysis.Milliseconds(*t.Dead)
+			if wall = prose.Milliseconds(t.WallClock); t.Dead != nil {
+				dead = prose.Milliseconds(*t.Dead)
 			}
 		}
 		row(fmt.Sprint(r.Step), r.Unit.Format(r.Lost), r.Unit.Format(r.Span), wall, dead, humanize.Comma(r.Messages), firstFinding(r))
@@ -80,7 +64,7 @@ func ranking(steps []*analysis.Report, rows int) (out lines) {
 		out = append(out, clip(strings.TrimSuffix(line, "\n")))
 	}
 	if more := len(steps) - len(shown); more > 0 {
-		out = append(out, fmt.Sprintf("  and %s that lost less; --json lists them all", words.Count(more, "step")))
+		out = append(out, fmt.Sprintf("  and %s; --json lists them all", words.Count(more, "lesser step")))
 	}
 	return out
 }
@@ -89,9 +73,12 @@ func firstFinding(r *analysis.Report) string {
 	text := "-"
 	if len(r.Findings) > 0 {
 		f := r.Findings[0]
-		if text = fmt.Sprintf("%s, rank %d", f.Cause, f.Rank); f.Time > 0 {
-			text += ", " + r.Unit.Format(f.Time)
+		if text = string(f.Cause); f.StandsOut {
+			text += fmt.Sprintf(", rank %d", f.Rank)
 		}
+	}
+	if r.Usual > 0 {
+		text += "; slow for its traffic"
 	}
 	if len(r.Outliers) > 0 {
 		text += "; slow: " + words.Printable(r.Outliers[0].Name)

@@ -13,6 +13,8 @@ import (
 const (
 	width  = 100
 	height = 29
+	// verdictLines holds the longest verdict.
+	verdictLines = 8
 )
 
 // lines are text that is safe for a terminal, none wider than the screen.

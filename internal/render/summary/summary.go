@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -17,7 +18,7 @@ import (
 // Write gives the verdict on one step, then its figures, findings and worst
 // stalls, and how far to trust them.
 func Write(w io.Writer, s *traffic.Step, r *analysis.Report) error {
-	verdict, figures := wrap("", r.Verdict, 6), figures(s, r)
+	verdict, figures := wrap("", r.Verdict, verdictLines), figures(s, r)
 	doubts := notes(r.Notes, 3)
 	if len(r.Trust) > 0 {
 		doubts = append(wrap(label("Trust"), strings.Join(r.Trust, " "), 4), doubts...)
@@ -59,18 +60,18 @@ func figures(s *traffic.Step, r *analysis.Report) lines {
 	add("Transit", "p50 %s, p90 %s, p99 %s, max %s, from both ends posted to received",
 		format(r.Transit.P50), format(r.Transit.P90), format(r.Transit.P99), format(r.Transit.Max))
 	add("Stalls", "%s", stalls(r))
-	if w := r.Waits; r.Replay == nil && w != (analysis.Waits{}) {
+	if w := r.Waits; !r.Evidence.CallTimes && w != (analysis.Waits{}) {
 		add("Waiting", "%.0f%% for a late sender, %.0f%% for a late receiver, %.0f%% with both ends posted",
 			100*w.LateSender, 100*w.LateReceiver, 100*w.BothPosted)
 	}
-	if r.Replay == nil && r.Chain != nil && r.Chain.Length > 1 && !r.Failed() {
+	if !r.Evidence.CallTimes && r.Chain != nil && r.Chain.Length > 1 && !r.Failed() {
 		add("Chain", "%s", chain(r))
 	}
 	if len(r.Outliers) > 0 {
 		add("Outliers", "%s", outliers(r))
 	}
 	if r.Replay != nil && r.Replay.Original != nil && !r.Failed() {
-		add("Original", "%s", original(r.Replay.Original, r.Replay.Retimed))
+		add("Original", "%s", original(r.Replay))
 	}
 	return out
 }
@@ -88,12 +89,15 @@ func extent(s *traffic.Step, r *analysis.Report) string {
 	switch t := r.Timestep; {
 	case r.Replay != nil:
 		text += fmt.Sprintf("; %s on %s, pace %s", words.Count(len(r.Passes), "pass"), r.Replay.MPI, r.Replay.Pace)
+		if !r.Replay.Filter.Whole() {
+			text += "; " + prose.FilterName(r.Replay.Filter)
+		}
 	case s.Dump:
 		text += "; from hang dumps"
 	case t != nil && t.Dead != nil:
-		text += fmt.Sprintf("; SWIFT's wall clock %s, dead time %s", analysis.Milliseconds(t.WallClock), analysis.Milliseconds(*t.Dead))
+		text += fmt.Sprintf("; SWIFT's wall clock %s, dead time %s", prose.Milliseconds(t.WallClock), prose.Milliseconds(*t.Dead))
 	case t != nil:
-		text += "; SWIFT's wall clock " + analysis.Milliseconds(t.WallClock)
+		text += "; SWIFT's wall clock " + prose.Milliseconds(t.WallClock)
 	}
 	return text
 }
@@ -119,12 +123,12 @@ func stalls(r *analysis.Report) string {
 func chain(r *analysis.Report) string {
 	c := r.Chain
 	began, costliest := c.Hops[0], c.Costliest()
-	text := fmt.Sprintf("the last long wait leads back through %s to rank %d (%s, %s)",
-		words.Count(c.Length-1, "other"), began.Rank, began.Cause, began.Envelope)
+	text := fmt.Sprintf("the critical path has %s, and starts on rank %d (%s, %s)",
+		words.Count(c.Length, "wait"), began.Rank, began.Cause, began.Envelope)
 	if costliest == began {
 		return text + ", which also added most: " + r.Unit.Format(began.Added)
 	}
-	return text + fmt.Sprintf("; rank %d added most, %s (mostly %s, %s)",
+	return text + fmt.Sprintf(". Rank %d added most, %s (mostly %s, %s)",
 		costliest.Rank, r.Unit.Format(costliest.Added), costliest.Cause, costliest.Envelope)
 }
 
@@ -136,8 +140,12 @@ func outliers(r *analysis.Report) string {
 	return strings.Join(names, "; ")
 }
 
-func original(o *analysis.Original, retimed string) string {
+func original(p *analysis.Replay) string {
+	o, retimed := p.Original, p.Retimed
 	text := fmt.Sprintf("span %s, transit p99 %s; ", o.Unit.Format(o.Span), o.Unit.Format(o.Transit.P99))
+	if !p.Filter.Whole() {
+		text = "of " + prose.FilterName(p.Filter) + ": " + text
+	}
 	if o.Stalls.Count == 0 {
 		return text + "it had no stall to reproduce"
 	}

@@ -59,7 +59,7 @@ func TestEveryRealStepFitsAScreenAndLeadsWithItsVerdict(t *testing.T) {
 			}
 			run.Add(r)
 		}
-		run.Rank()
+		prose.Finish(run)
 		var text strings.Builder
 		err = WriteRun(&text, run)
 		checkScreen(t, text.String(), err)
@@ -93,7 +93,7 @@ func TestTheFullestReportFitsAndIsSafe(t *testing.T) {
 		for range 100 {
 			run.Add(r)
 		}
-		run.Verdict = long
+		run.Verdict, run.Total = long, r
 		text.Reset()
 		err = WriteRun(&text, run)
 		checkScreen(t, text.String(), err)
@@ -104,7 +104,7 @@ func TestARetimedReplayDoesNotJudgeTheOriginal(t *testing.T) {
 	o := &analysis.Original{Unit: traffic.Nanoseconds, Share: 0.496}
 	o.Stalls.Count = 2
 	for retimed, want := range map[string]string{"": "did not reproduce (49%", "--speed 0.1": "cannot be judged at --speed 0.1"} {
-		if got := original(o, retimed); !strings.Contains(got, want) {
+		if got := original(&analysis.Replay{Original: o, Retimed: retimed}); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q in it", got, want)
 		}
 	}

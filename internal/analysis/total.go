@@ -1,0 +1,128 @@
+package analysis
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// AllSteps is the Step of a report that adds up many.
+const AllSteps = -1
+
+// A total adds up steps.
+type total struct {
+	*Report
+	index    map[culprit]int // into Findings
+	transits histogram
+}
+
+func newTotal(first *Report) *total {
+	r := newReport(&traffic.Step{Number: AllSteps, Unit: first.Unit}, Options{})
+	r.Threshold, r.Evidence, r.Schedule = first.Threshold, first.Evidence, true
+	return &total{Report: r, index: map[culprit]int{}}
+}
+
+func (t *total) add(r *Report) {
+	t.Ranks, t.Complete, t.Schedule, t.silent = max(t.Ranks, r.Ranks), t.Complete && r.Complete, t.Schedule && r.Schedule, t.silent || r.silent
+	t.Messages, t.Bytes, t.Unmatched, t.Incomplete = t.Messages+r.Messages, t.Bytes+r.Bytes, t.Unmatched+r.Unmatched, t.Incomplete+r.Incomplete
+	t.Span, t.Waited, t.Lost, t.Outside = t.Span+r.Span, t.Waited+r.Waited, t.Lost+r.Lost, t.Outside+r.Outside
+	t.Budget = Budget{t.Budget.Compute + r.Budget.Compute, t.Budget.Waiting + r.Budget.Waiting, t.Budget.MPI + r.Budget.MPI}
+	t.Stalls = Stalls{t.Stalls.Count + r.Stalls.Count, max(t.Stalls.Max, r.Stalls.Max), t.Stalls.Time + r.Stalls.Time}
+	t.Transit.Max = max(t.Transit.Max, r.Transit.Max)
+	t.Waits.join(r.Waits)
+	t.transits.add(r.transits)
+	if t.ClockError != nil && (r.ClockError == nil || *r.ClockError > *t.ClockError) {
+		t.ClockError = r.ClockError
+	}
+	if own := r.Timestep; own != nil {
+		t.Timestep = cmp.Or(t.Timestep, &Timestep{})
+		if t.Timestep.WallClock += own.WallClock; own.Dead != nil {
+			t.Timestep.Dead = new(*cmp.Or(t.Timestep.Dead, new(0.0)) + *own.Dead)
+		}
+	}
+	if g := r.SendGap; g != nil && (t.SendGap == nil || g.Sends > t.SendGap.Sends) {
+		t.SendGap = g
+	}
+	for _, s := range r.Worst {
+		t.Worst = keepLongest(t.Worst, s)
+	}
+	for _, f := range r.Findings {
+		key := culprit{f.Cause, f.Rank}
+		if _, seen := t.index[key]; !seen {
+			t.index[key] = len(t.Findings)
+			t.Findings = append(t.Findings, finding.Finding{Cause: f.Cause, Rank: f.Rank, Passes: 1,
+				Facts: &finding.Summed{Step: r.Step}})
+		}
+		sum := &t.Findings[t.index[key]]
+		facts := sum.Facts.(*finding.Summed)
+		if sum.Time, facts.Steps = sum.Time+f.Time, facts.Steps+1; f.Time > facts.Longest {
+			facts.Step, facts.Longest = r.Step, f.Time
+		}
+	}
+}
+
+func (t *total) finish() *Report {
+	finding.Sort(t.Findings)
+	markStandouts(t.Findings, t.Ranks)
+	at := func(percent int) traffic.Time { return min(t.transits.at(percent), t.Transit.Max) }
+	t.Transit = Percentiles{at(50), at(90), at(99), t.Transit.Max}
+	t.Passes = []PassSummary{{t.Span, t.Transit, t.Stalls}}
+	return t.Report
+}
+
+// A histogram keeps the first significantBits of each value, so it is right to 1%.
+type histogram struct {
+	counts [64 << significantBits]int64
+	n      int
+}
+
+const significantBits = 8
+
+func (h *histogram) add(values []traffic.Time) {
+	for _, v := range values {
+		shift := max(0, bits.Len64(uint64(v))-significantBits)
+		h.counts[shift<<significantBits|int(v>>shift)]++
+	}
+	h.n += len(values)
+}
+
+func (h *histogram) at(percent int) traffic.Time {
+	left := int64(NearestRank(h.n, percent))
+	for i, count := range h.counts[:] {
+		if left -= count; left < 0 {
+			return traffic.Time(i%(1<<significantBits)) << (i >> significantBits)
+		}
+	}
+	return 0
+}
+
+// A step is slow for its traffic if it took slowFactor times as long as the median
+// of its peers, and slowThresholds longer. SWIFT's ordinary steps of like traffic
+// differ by up to a factor of 2, and its smallest by a few time slices. Its peers
+// are the steps nearest in their number of messages: up to peersEachSide with
+// fewer, as many with more, and at least leastPeers. Time is not in proportion to traffic
+// for far, so none may have less than 1/mostScaled of it.
+const slowFactor, slowThresholds, peersEachSide, leastPeers, mostScaled = 3, 20, 4, 2, 4
+
+// markSlowSteps sets Usual.
+func markSlowSteps(steps []*Report) {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(r *Report) bool { return !r.Complete || r.Schedule || r.Messages == 0 })
+	slices.SortStableFunc(steps, func(a, b *Report) int { return cmp.Compare(a.Messages, b.Messages) })
+	for i, r := range steps {
+		var times []traffic.Time
+		for _, peer := range steps[max(0, i-peersEachSide):min(len(steps), i+peersEachSide+1)] {
+			// A peer with less traffic is scaled up, and one with more is not scaled down.
+			scale := max(1, float64(r.Messages)/float64(peer.Messages), float64(r.Bytes)/float64(max(1, peer.Bytes)))
+			if peer != r && scale <= mostScaled {
+				times = append(times, traffic.Time(scale*float64(peer.Length)))
+			}
+		}
+		usual := percentiles(times).P50
+		if len(times) >= leastPeers && r.Length > max(slowFactor*usual, usual+slowThresholds*r.Threshold) {
+			r.Usual = max(1, usual)
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package prose
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// noiseShare is the share of the span that any machine loses to other processes.
+const noiseShare = 0.02
+
+// replayVerdict leads with the stalls even if late posts took longer: those came
+// with the log, and the stalls are what the replay was run to find.
+func (w writer) replayVerdict() []string {
+	if len(w.Outliers) > 0 {
+		return []string{w.outlier(), "Check the network and the load there, or replay on other hosts to see whether it goes away."}
+	}
+	f, mpi := w.first(isStall), w.first(finding.Finding.BlamesMPI)
+	onlyStarved := w.first(func(f finding.Finding) bool { return isStall(f) && f.Cause != finding.Starved }) == nil
+	if f == nil || onlyStarved && float64(f.Time) < noiseShare*float64(w.Span) {
+		return w.keptUp()
+	}
+	what := w.happened(f) + w.during(f) + "."
+	switch {
+	case f == mpi:
+		return []string{"MPI stalled: " + what, f.Advice}
+	case mpi != nil:
+		return []string{"Messages stalled: " + what, "MPI's part is smaller: " + w.happened(mpi) + ".", f.Advice}
+	case f.Cause == finding.Unexplained:
+		return []string{"Messages stalled, and the evidence does not say whether MPI is why: " + what, f.Advice}
+	case f.Cause == finding.Backlog:
+		return []string{"A burst made a backlog: " + what, "It drained at the path's normal rate, so it is no fault of MPI's.", w.scope(), f.Advice}
+	}
+	return []string{"Messages stalled in this replay: " + what, w.scope(), f.Advice}
+}
+
+// prediction returns "" unless the replay predicts the program's span.
+func (w writer) prediction() string {
+	p := w.Replay.Predicted
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("On this set-up the span would be between %s and %s: a log cannot tell computing from waiting, so it gives only bounds.",
+		w.time(p.Low), w.time(p.High))
+}
+
+// during writes " of the 62 ms span of pass 2".
+func (w writer) during(f *finding.Finding) (text string) {
+	switch {
+	case f.Warmup:
+		return " in " + PassName(w.Report, f.Pass)
+	case f.Time > w.Passes[f.Pass].Span:
+		return ""
+	case len(w.Passes) > 1: // The summary's span is their median.
+		text = " of " + PassName(w.Report, f.Pass)
+	}
+	return fmt.Sprintf(" of the %s span%s", w.time(w.Passes[f.Pass].Span), text)
+}
+
+// PassName writes "pass 2" or "the cold warm-up pass".
+func PassName(r *analysis.Report, pass int) string {
+	switch warmup := pass - len(r.Passes); {
+	case warmup < 0:
+		return fmt.Sprintf("pass %d", pass+1)
+	case warmup > 0:
+		return fmt.Sprintf("warm-up pass %d", warmup+1)
+	}
+	return "the cold warm-up pass"
+}
+
+// keptUp is the verdict on a replay with no stall of note.
+func (w writer) keptUp() []string {
+	said := []string{"Nothing stalled in this replay."}
+	if w.Stalls.Count > 0 {
+		said[0] = fmt.Sprintf("Little stalled in this replay: %s, for up to %s.", words.Count(w.Stalls.Count, "message"), w.time(w.Stalls.Max))
+	}
+	said = append(said, w.scope())
+	if late := w.first(isLate); late != nil {
+		said = append(said, "As in the log, "+w.happened(late)+".")
+	}
+	if w.fromSWIFT() {
+		said = append(said, "'mpistalls record' measures every call of the real run.")
+	}
+	return said
+}
+
+// scope says what a replay that found no fault of MPI's has shown, and what it has not.
+func (w writer) scope() string {
+	p, shown := w.Replay, "MPI keeps up with this traffic here"
+	if w.first(func(f finding.Finding) bool { return f.Cause == finding.Unexplained }) != nil {
+		return "Other stalls are unexplained, and may be MPI's."
+	}
+	if !p.Filter.Whole() {
+		shown = "MPI keeps up here with " + FilterName(p.Filter)
+	}
+	if p.Speed != 1 && p.Pace != traffic.PaceASAP {
+		shown += " at " + p.Retimed
+	}
+	if !p.Computes {
+		shown += " if it is polled all the time"
+	}
+	switch o := p.Original; {
+	case o == nil:
+		return shown + "."
+	case o.Stalls.Count > 0 && !o.Reproduced && p.SameLoad():
+		return shown + ". The log's stalls did not come back, but that does not clear MPI in the logged run, whose calls and polling are unknown."
+	}
+	return shown + ". That does not clear MPI in the logged run, whose calls and polling are unknown."
+}
+
+// FilterName writes "only subtype tend, sent from 5 ms on".
+func FilterName(f traffic.Filter) string {
+	text, format := "only messages", traffic.Nanoseconds.Format
+	if len(f.Subtypes) > 0 {
+		text = "only the " + words.Some(f.Subtypes, 4) + " messages"
+	}
+	var limits []string
+	if f.From > 0 {
+		limits = append(limits, "from "+format(f.From)+" on")
+	}
+	if f.To > 0 {
+		limits = append(limits, "before "+format(f.To))
+	}
+	if limits != nil {
+		text += " sent " + strings.Join(limits, " and ")
+	}
+	return text
+}
+
+func retimed(p *analysis.Replay) string {
+	switch {
+	case p.SameLoad():
+		return ""
+	case p.Pace == traffic.PaceASAP:
+		return "--pace " + string(p.Pace)
+	}
+	return fmt.Sprintf("--speed %g", p.Speed)
+}
