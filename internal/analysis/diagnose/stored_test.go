@@ -9,8 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/analysis/diagnose"
-	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result"
 )
@@ -53,13 +51,8 @@ func TestStoredResultsHaveTheirOneCause(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		found := slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return f.Warmup })
-		for i := range step.Warmups {
-			p, _ := step.Pass(step.Passes + i)
-			found = append(found, diagnose.Pass(step, p, r.Threshold, nil)...)
-		}
 		var got string
-		for _, f := range found {
+		for _, f := range r.Findings {
 			if got += fmt.Sprint(f.Cause, " ", f.Rank, " ", int64(f.Time)); !f.Cause.Late() {
 				got += fmt.Sprintf(" %T", f.Facts)
 			}

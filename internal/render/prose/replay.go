@@ -49,7 +49,10 @@ func (w writer) replayFacts(f *finding.Finding) (evidence, advice string) {
 	if f.Cause == finding.Starved && slices.ContainsFunc(setup.Processes, traffic.Process.Crowded) {
 		return evidence, "Threads outnumber cores here: replay on more cores, or with --fold and one process for each core."
 	}
-	return evidence, replayAdvice[f.Cause][anyMPI] + replayAdvice[f.Cause][setup.MPI.Family] + "."
+	if advice = replayAdvice[f.Cause][anyMPI] + replayAdvice[f.Cause][setup.MPI.Family] + "."; f.Cause == finding.Backlog {
+		advice = join(advice, w.messageLimitAdvice())
+	}
+	return evidence, advice
 }
 
 func (w writer) stretches(when interval.Set) string {
@@ -109,7 +112,7 @@ var replayAdvice = map[finding.Cause]map[string]string{
 		traffic.OpenMPI: "; UCX matches by hash (--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)",
 	},
 	finding.Backlog: {
-		anyMPI:          "Let 'mpistalls sweep' try other values of --sync-limit (SWIFT's mpi_message_limit), --window",
+		anyMPI:          "Let 'mpistalls sweep' try other values of --sync-limit, --window",
 		traffic.OpenMPI: " and the btl eager limits",
 		traffic.MPICH:   " and UCX_RNDV_THRESH",
 	},

@@ -35,7 +35,7 @@ func (w writer) replayVerdict() []string {
 	case f.Cause == finding.Backlog:
 		return []string{"A burst made a backlog: " + what, "It drained at the path's normal rate, so it is no fault of MPI's.", w.scope(), f.Advice}
 	}
-	return []string{"Messages stalled in this replay: " + what, w.scope(), f.Advice}
+	return []string{"Messages stalled in this replay: " + what, "No fault of MPI's showed, but these stalls could hide one.", f.Advice}
 }
 
 // prediction returns "" unless the replay predicts the program's span.

@@ -33,9 +33,9 @@ func (w writer) lateAdvice(f *finding.Finding) string {
 	return w.forSWIFT(fmt.Sprintf("Look in SWIFT's task plots at what %s ran before posting, and at the load balance.", who), "")
 }
 
-// syncLimit names the flag, with the program's own setting.
-func (w writer) syncLimit() string {
-	return "--sync-limit" + w.forSWIFT(" (SWIFT's mpi_message_limit)", "")
+// messageLimitAdvice follows the advice to try another --sync-limit.
+func (w writer) messageLimitAdvice() string {
+	return w.forSWIFT("In SWIFT, --sync-limit is mpi_message_limit.", "")
 }
 
 // What a log of SWIFT's lacks, and what to do about a failure in one.

@@ -50,7 +50,7 @@ func isStall(f finding.Finding) bool   { return f.Cause.Stall() }
 var happenings = map[finding.Cause]string{
 	finding.LateSender:   "%s posted sends late",
 	finding.LateReceiver: "%s posted receives late",
-	finding.SlowCall:     "MPI calls on %s ran long",
+	finding.SlowCall:     "calls on %s ran long",
 	finding.Starved:      "threads of %s were kept off the CPU",
 	finding.PollDelay:    "nobody on %s was polling",
 	finding.MatchQueue:   "long match queues had to be searched on %s",
