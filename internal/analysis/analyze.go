@@ -93,7 +93,11 @@ func (a *analyzer) add(pass int, t *indexed) {
 	var chain *Chain
 	var wg sync.WaitGroup
 	if a.Evidence.PostTimes {
-		wg.Go(func() { late, chain = a.replay.asScheduled(t).lateness() })
+		wg.Go(func() {
+			scheduled := a.replay.asScheduled(t)
+			late, chain = scheduled.lateness()
+			a.SendGap = scheduled.sendGap(late)
+		})
 	}
 	wg.Go(func() { a.floors.add(t) })
 	m := t.measure()
@@ -121,7 +125,6 @@ func (a *analyzer) add(pass int, t *indexed) {
 		a.lateOmitted = a.lateOmitted || late != nil && !slices.ContainsFunc(found, isLate)
 	} else {
 		found = slices.Concat(t.failures(waiting, m.end), late, t.unexplained(m))
-		a.SendGap = t.sendGap(late, m.Span)
 	}
 	causes, shown := a.keep(pass, t, m, found)
 	if shown {

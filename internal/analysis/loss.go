@@ -80,11 +80,11 @@ type SendGap struct {
 }
 
 // The gaps count if there are enough of them to have held a burst, and if the
-// least of them, taken as often, fills 1/gapShare of the span.
-const enoughGaps, gapShare = 32, 4
+// least of them, taken as often, makes up 1/gapShare of the time that others waited.
+const enoughGaps, gapShare = 32, 2
 
 // sendGap looks at the rank whose late sends cost most.
-func (t *indexed) sendGap(late []finding.Finding, span traffic.Time) *SendGap {
+func (t *indexed) sendGap(late []finding.Finding) *SendGap {
 	finding.Sort(late)
 	i := slices.IndexFunc(late, func(f finding.Finding) bool { return f.Cause == finding.LateSender })
 	if i < 0 {
@@ -99,7 +99,7 @@ func (t *indexed) sendGap(late []finding.Finding, span traffic.Time) *SendGap {
 			last = posted
 		}
 	}
-	if g.Sends <= enoughGaps || gapShare*g.Least*traffic.Time(g.Sends) < span {
+	if g.Sends <= enoughGaps || gapShare*g.Least*traffic.Time(g.Sends) < late[i].Time {
 		return nil
 	}
 	return &g

@@ -103,7 +103,7 @@ func TestALogNeverClearsMPIOfSlowSends(t *testing.T) {
 	}
 	slow := sends(func(traffic.Time) traffic.Time { return 500 * us })
 	says(t, told(t, log(t, slow...)).Verdict, "rank 1 posted sends late", "at least 500 µs between any two of 100 sends", "cannot show", "!not MPI")
-	says(t, told(t, replayOf(t, nil, slow...)).Verdict, "does not clear MPI", "!not MPI")
+	says(t, told(t, replayOf(t, nil, slow...)).Verdict, "does not clear MPI", "at least 500 µs", "!not MPI")
 	inPairs := sends(func(i traffic.Time) traffic.Time { return us + i%2*ms })
 	says(t, told(t, log(t, inPairs...)).Verdict, "rank 1 posted sends late", "!between any two", "!not MPI")
 }
@@ -228,7 +228,7 @@ func TestAStepThatIsSlowForItsTrafficIsPointedOut(t *testing.T) {
 
 func TestAStepThatWasNotMeasuredIsNamed(t *testing.T) {
 	quick, senderless := message(0, 1, 0, 0, us), message(0, 1, never, 0, 50*ms)
-	says(t, run(t, log(t, quick), log(t, quick)).Verdict, "No rank waited", "2 steps", "no collectives")
+	says(t, run(t, log(t, quick), log(t, quick)).Verdict, "no rank waited", "2 steps", "no collectives")
 	says(t, run(t, log(t, quick), log(t, senderless)).Verdict, "1 step", "Step 2 could not be measured", "--step 2")
 }
 

@@ -80,7 +80,7 @@ func (w writer) keptUp() []string {
 	}
 	said = append(said, w.scope())
 	if late := w.first(isLate); late != nil {
-		said = append(said, "As in the log, "+w.happened(late)+".")
+		said = append(said, "As in the log, "+w.happened(late)+".", w.sendGap())
 	}
 	if w.fromSWIFT() {
 		said = append(said, "'mpistalls record' measures every call of the real run.")
@@ -104,7 +104,7 @@ func (w writer) scope() string {
 		shown += " if it is polled all the time"
 	}
 	switch o := p.Original; {
-	case o == nil:
+	case !w.fromSWIFT():
 		return shown + "."
 	case o.Stalls.Count > 0 && !o.Reproduced && p.SameLoad():
 		return shown + ". The log's stalls did not come back, but that does not clear MPI in the logged run, whose calls and polling are unknown."

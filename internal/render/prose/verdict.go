@@ -121,7 +121,7 @@ func (w writer) outside(subject string) string {
 func (w writer) logVerdict(subject string) []string {
 	said := []string{w.outside(subject), w.outlier()}
 	if len(w.Findings) == 0 {
-		return append(said, fmt.Sprintf("No rank waited for a logged message of %s for over %s.", subject, w.time(w.Threshold)),
+		return append(said, fmt.Sprintf("In %s, no rank waited over %s for a logged message.", subject, w.time(w.Threshold)),
 			"The log holds no collectives, so it says nothing of those.")
 	}
 	loss := "That is an upper bound on the time lost, as ranks may have had other work."
@@ -130,11 +130,17 @@ func (w writer) logVerdict(subject string) []string {
 	}
 	said = append(said, fmt.Sprintf("Requests waited for %s of the %s span.", w.time(w.Waited), w.time(w.Span)), loss)
 	said = append(said, "Most of all, "+w.happened(&w.Findings[0])+".")
-	if g := w.SendGap; g != nil {
-		said = append(said, fmt.Sprintf("Rank %d left at least %s between any two of %s, as it would if MPI's send calls were slow.",
-			g.Rank, w.time(g.Least), words.Count(g.Sends, "send")))
+	return append(said, w.sendGap(), "A log cannot show how much of this is MPI's.")
+}
+
+// sendGap returns "" unless a real program's late sends look like slow calls.
+func (w writer) sendGap() string {
+	g := w.SendGap
+	if g == nil || !w.fromSWIFT() {
+		return ""
 	}
-	return append(said, "A log cannot show how much of this is MPI's.")
+	return fmt.Sprintf("Rank %d left at least %s between any two of %s, as it would if MPI's send calls were slow.",
+		g.Rank, w.time(g.Least), words.Count(g.Sends, "send"))
 }
 
 func (w writer) logAdvice() string {

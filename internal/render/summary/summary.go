@@ -144,7 +144,7 @@ func original(p *analysis.Replay) string {
 	o, retimed := p.Original, p.Retimed
 	text := fmt.Sprintf("span %s, transit p99 %s; ", o.Unit.Format(o.Span), o.Unit.Format(o.Transit.P99))
 	if !p.Filter.Whole() {
-		text = "of " + prose.FilterName(p.Filter) + ": " + text
+		text = prose.FilterName(p.Filter) + ", not the whole step: " + text
 	}
 	if o.Stalls.Count == 0 {
 		return text + "it had no stall to reproduce"
