@@ -8,6 +8,7 @@ type Program struct {
 	Ranks []Rank
 	Comms []Comm // Comms[World] is MPI_COMM_WORLD
 	Sites []Site
+	Setup Setup
 	// Calls reads one thread's calls from their start, in order. Any number of
 	// threads can be read at once, in memory that does not grow with the run.
 	// The Call and its slices are overwritten by the next one.
@@ -17,6 +18,7 @@ type Program struct {
 // A Rank is one process of a program.
 type Rank struct {
 	Threads int // that called MPI; thread 0 initialised it
+	Level   int // of thread support that MPI granted, from MPI_THREAD_SINGLE (0) to MPI_THREAD_MULTIPLE (3)
 	// Start is the return of MPI_Init. End is the entry to MPI_Finalize, or else
 	// the last time that the process was seen alive.
 	Start, End Time
@@ -120,6 +122,9 @@ type Call struct {
 	// Starved is the time that the thread was runnable without a core, inside
 	// this call. StarvedBefore is the same since the call before.
 	Starved, StarvedBefore Time
+	// SleptBefore is the time since the call before that the thread was asleep or blocked.
+	// All three are measured only for a call or gap of 0.2 ms or more.
+	SleptBefore Time
 }
 
 // A RequestID numbers a rank's requests. No number is used twice, and none is 0.
