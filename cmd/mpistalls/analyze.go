@@ -2,14 +2,13 @@ package main
 
 import (
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
-	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 type analyzer struct {
@@ -46,66 +45,50 @@ time of a cause with a value, or is a bare cause. Join limits with && and ||.`,
 	return cmd
 }
 
+// manySteps make a run long enough to show progress from its start.
+const manySteps = 100
+
+// run hands each step, good or bad, to the gates. One that cannot be read does
+// not hide the others, but the command still fails.
 func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 	src, err := a.in.open(paths)
 	if err != nil {
 		return err
 	}
-	if steps := src.Steps(); len(steps) > 1 && !a.in.stepGiven() {
-		return a.many(cmd, src, steps)
+	steps := src.Steps()
+	if len(steps) < 2 || a.in.stepGiven() {
+		step, err := a.in.pick(steps)
+		if err != nil {
+			return err
+		}
+		steps = []int{step}
 	}
-	step, err := a.in.pick(src.Steps())
-	if err != nil {
-		return err
-	}
-	s, r, err := a.one(src, step)
-	if err != nil {
-		return a.gates.finish()
-	}
-	if a.asJSON {
-		err = writeJSON(cmd.OutOrStdout(), analysis.RunOf(r, src.Notes()))
-	} else {
-		err = summary.Write(cmd.OutOrStdout(), s, r)
-	}
-	return errors.Join(err, a.gates.finish())
-}
-
-// one analyses a step and hands the outcome, good or bad, to the gates.
-func (a *analyzer) one(src *source.Source, step int) (s *traffic.Step, r *analysis.Report, err error) {
-	if s, r, err = a.in.analyzeStep(src, step); err != nil {
-		a.gates.unreadable(step, err)
-		return nil, nil, err
-	}
-	a.gates.check(r)
-	return s, r, nil
-}
-
-// manySteps make a run long enough to show progress from its start.
-const manySteps = 100
-
-// many ranks steps. One that cannot be read does not hide the others, but the
-// command still fails.
-func (a *analyzer) many(cmd *cobra.Command, src *source.Source, steps []int) (err error) {
-	run := analysis.NewRun(src.Notes())
-	progress := newProgress(cmd.ErrOrStderr(), "analysing steps", len(steps))
+	run, progress := analysis.NewRun(src.Notes()), newProgress(cmd.ErrOrStderr(), "analysing steps", len(steps))
 	if len(steps) >= manySteps {
 		progress.showAtOnce()
 	}
 	for _, step := range steps {
-		if _, r, err := a.one(src, step); err != nil {
+		s, r, err := a.in.analyzeStep(src, step)
+		if err != nil {
+			a.gates.unreadable(step, err)
 			run.Unreadable = append(run.Unreadable, analysis.Unreadable{Step: step, Error: err.Error()})
+		} else if a.gates.check(r); len(steps) == 1 {
+			return a.write(cmd, analysis.RunOf(r, src.Notes()), func(w io.Writer) error { return summary.Write(w, s, r) })
 		} else {
 			run.Add(r)
 		}
 		progress.advance()
 	}
-	prose.Finish(run)
-	switch {
-	case len(run.Steps) == 0:
-	case a.asJSON:
-		err = writeJSON(cmd.OutOrStdout(), run)
-	default:
-		err = summary.WriteRun(cmd.OutOrStdout(), run)
+	if len(run.Steps) == 0 {
+		return a.gates.finish()
 	}
-	return errors.Join(err, a.gates.finish())
+	prose.Finish(run)
+	return a.write(cmd, run, func(w io.Writer) error { return summary.WriteRun(w, run) })
+}
+
+func (a *analyzer) write(cmd *cobra.Command, run *analysis.Run, text func(io.Writer) error) error {
+	if a.asJSON {
+		return errors.Join(writeJSON(cmd.OutOrStdout(), run), a.gates.finish())
+	}
+	return errors.Join(text(cmd.OutOrStdout()), a.gates.finish())
 }

@@ -95,8 +95,8 @@ func TestNoRealStepLosesMoreThanItsDeadTime(t *testing.T) {
 		_, out, _ := analyzeWith("", "../../testdata/"+folder, "--json")
 		steps := decodeRun(t, out).Steps
 		for i, r := range steps {
-			if dead := *r.Timestep.Dead; float64(r.Lost) > dead*1e6+1 || dead > *steps[max(0, i-1)].Timestep.Dead {
-				t.Errorf("%s: step %d comes at %d, and lost %d ns of %g ms", folder, r.Step, i, r.Lost, dead)
+			if dead := *r.Timestep.Dead; r.Lost > dead.Time()+1 || dead > *steps[max(0, i-1)].Timestep.Dead {
+				t.Errorf("%s: step %d comes at %d, and lost %d ns of %s", folder, r.Step, i, r.Lost, dead)
 			}
 		}
 	}

@@ -26,11 +26,14 @@ type Options struct {
 }
 
 func (o Options) threshold(u traffic.Unit) traffic.Time {
-	t := cmp.Or(o.Threshold, DefaultThreshold)
+	return inUnit(traffic.Time(cmp.Or(o.Threshold, DefaultThreshold)), u)
+}
+
+func inUnit(nanoseconds traffic.Time, u traffic.Unit) traffic.Time {
 	if u == traffic.Ticks {
-		return traffic.Time(float64(t) * AssumedGHz)
+		return traffic.Time(float64(nanoseconds) * AssumedGHz)
 	}
-	return traffic.Time(t)
+	return nanoseconds
 }
 
 // AssumedGHz turns the threshold into ticks when the tick rate is unknown.
@@ -41,20 +44,15 @@ const AssumedGHz = 2.5
 type analyzer struct {
 	*Report
 	floors floors
-	worst  map[culprit]int // indexes Findings, which are as first found until finish
+	index  findingIndex
 	shown  severity
 	replay *replayFigures // nil unless the step is a replay
-}
-
-type culprit struct {
-	cause finding.Cause
-	rank  int
 }
 
 // Analyze measures a step and finds the causes of its waits. It writes no
 // sentence: prose.Analyze adds those.
 func Analyze(s *traffic.Step, o Options) (*Report, error) {
-	a := &analyzer{Report: newReport(s, o), floors: floors{}, worst: map[culprit]int{}}
+	a := &analyzer{Report: newReport(s, o), floors: floors{}, index: findingIndex{}}
 	if s.Replay != nil {
 		a.replay = newReplayFigures(s, o)
 	}
@@ -139,7 +137,7 @@ func (a *analyzer) add(pass int, t *indexed) {
 // and the timed passes did not suffer the same.
 func (a *analyzer) addWarmup(pass int, t *indexed) {
 	found := slices.DeleteFunc(diagnose.Pass(t.step, t.Pass, t.threshold, nil), func(f finding.Finding) bool {
-		i, seen := a.worst[culprit{f.Cause, f.Rank}]
+		i, seen := a.index[culprit{f.Cause, f.Rank}]
 		return seen && f.Time < standoutFactor*a.Findings[i].Time
 	})
 	for i := range found {
@@ -153,9 +151,16 @@ func (a *analyzer) addWarmup(pass int, t *indexed) {
 // keep keeps a pass's stalls and findings where they are the worst so far. It
 // reports whether the pass is now the one to show.
 func (a *analyzer) keep(pass int, t *indexed, m *measures, found []finding.Finding) (causes Causes, shown bool) {
-	finding.Sort(found)
-	markStandouts(found, a.Ranks)
-	a.keepWorst(pass, found)
+	rankFindings(found, a.Ranks)
+	for _, f := range found {
+		kept := a.index.of(a.Report, f)
+		if f.Pass, f.Passes = pass, kept.Passes; kept.Passes == 0 && !kept.Warmup || f.Time > kept.Time {
+			*kept = f
+		}
+		if !f.Warmup {
+			kept.Passes++
+		}
+	}
 	a.Stalls = Stalls{max(a.Stalls.Count, m.Stalls.Count), max(a.Stalls.Max, m.Stalls.Max), max(a.Stalls.Time, m.Stalls.Time)}
 	causes = newCauses(found)
 	for _, stalled := range m.worst {
@@ -171,27 +176,6 @@ func (a *analyzer) keep(pass int, t *indexed, m *measures, found []finding.Findi
 		a.Waited, a.Budget.MPI = waited(found), timeInMPI(found)/traffic.Time(max(1, a.Ranks))
 	}
 	return causes, shown
-}
-
-// keepWorst keeps each cause and rank's worst pass.
-func (a *analyzer) keepWorst(pass int, found []finding.Finding) {
-	counted := map[culprit]bool{}
-	for _, f := range found {
-		key := culprit{f.Cause, f.Rank}
-		i, seen := a.worst[key]
-		if !seen {
-			i, a.worst[key], a.Findings = len(a.Findings), len(a.Findings), append(a.Findings, finding.Finding{})
-		}
-		kept := &a.Findings[i]
-		if !seen || f.Time > kept.Time {
-			f.Pass, f.Passes = pass, kept.Passes
-			*kept = f
-		}
-		if !counted[key] && !f.Warmup {
-			counted[key] = true
-			kept.Passes++
-		}
-	}
 }
 
 // A severity orders passes: by failure, then by the worst finding, then by the
@@ -212,19 +196,14 @@ func severityOf(t *indexed, m *measures, found []finding.Finding) severity {
 func isLate(f finding.Finding) bool { return f.Cause.Late() }
 
 func (a *analyzer) finish(s *traffic.Step) {
-	for _, f := range a.Findings {
-		a.Complete = a.Complete && f.Cause != finding.Incomplete && f.Cause != finding.Hang
-	}
-	finding.Sort(a.Findings)
-	markStandouts(a.Findings, a.Ranks)
+	a.Complete = a.Complete && !a.has(finding.Incomplete) && !a.has(finding.Hang)
+	rankFindings(a.Findings, a.Ranks)
 	spans := make([]traffic.Time, len(a.Passes))
 	for i, p := range a.Passes {
 		spans[i] = p.Span
 	}
 	a.Span = percentiles(spans).P50
-	if len(a.Passes) == 1 {
-		a.Transit = a.Passes[0].Transit
-	} else {
+	if a.Transit = a.Passes[0].Transit; len(a.Passes) > 1 {
 		a.Transit = percentiles(a.transits)
 	}
 	a.Outliers = a.floors.outliers(s, a.Threshold)

@@ -5,6 +5,23 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
+type culprit struct {
+	cause finding.Cause
+	rank  int
+}
+
+// A findingIndex says where a report's finding for each cause and rank is, until they are sorted.
+type findingIndex map[culprit]int
+
+// of returns the report's finding with f's cause and rank. It adds a blank one if there is none.
+func (index findingIndex) of(r *Report, f finding.Finding) *finding.Finding {
+	key := culprit{f.Cause, f.Rank}
+	if _, seen := index[key]; !seen {
+		index[key], r.Findings = len(r.Findings), append(r.Findings, finding.Finding{Cause: f.Cause, Rank: f.Rank})
+	}
+	return &r.Findings[index[key]]
+}
+
 // Causes holds the findings of one pass by rank. A look-up costs a few binary searches.
 type Causes map[int32][]*finding.Finding
 

@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"slices"
-
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -57,6 +55,4 @@ func (r *Report) CanShow(c finding.Cause) bool {
 
 // RecordsMissing reports whether a rank's records are absent or cut short. A
 // hang that every rank recorded is not Complete, but has no records missing.
-func (r *Report) RecordsMissing() bool {
-	return r.silent || slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause == finding.Incomplete })
-}
+func (r *Report) RecordsMissing() bool { return r.silent || r.has(finding.Incomplete) }

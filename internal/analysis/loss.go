@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"slices"
-	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
@@ -33,10 +32,9 @@ func timeInMPI(found []finding.Finding) (sum traffic.Time) {
 func (r *Report) boundLoss(own *traffic.Timestep) {
 	r.Lost, r.Length = r.Waited, r.Span
 	if own != nil {
-		const ms = float64(time.Millisecond)
-		r.Timestep = &Timestep{WallClock: float64(own.Wall) / ms}
+		r.Timestep = &Timestep{WallClock: inMilliseconds(own.Wall)}
 		if own.Dead >= 0 {
-			r.Timestep.Dead = new(float64(own.Dead) / ms)
+			r.Timestep.Dead = new(inMilliseconds(own.Dead))
 		}
 	}
 	if own != nil && r.Unit == traffic.Nanoseconds {
@@ -57,8 +55,9 @@ func (r *Report) boundLoss(own *traffic.Timestep) {
 // rank, and by chance. Few is one rank in standoutShare, or a single one.
 const standoutFactor, standoutShare = 2, 4
 
-// markStandouts takes findings in order of time.
-func markStandouts(found []finding.Finding, ranks int) {
+// rankFindings sorts findings, and marks those that stand out.
+func rankFindings(found []finding.Finding, ranks int) {
+	finding.Sort(found)
 	longest, leaders := map[finding.Cause]traffic.Time{}, map[finding.Cause]int{}
 	for i, f := range found {
 		longest[f.Cause] = max(longest[f.Cause], f.Time)

@@ -90,20 +90,16 @@ func (t *indexed) count(m *measures) {
 
 // split collects the transits, and shares out the waiting.
 func (t *indexed) split(m *measures) {
-	var w Waits
+	var sender, receiver, both float64
 	m.transits = make([]traffic.Time, 0, len(t.Messages))
 	for i := range t.Messages {
-		message := &t.Messages[i]
-		if !message.Delivered() {
-			continue
+		if message := &t.Messages[i]; message.Delivered() {
+			m.transits = append(m.transits, message.Transit())
+			sender, receiver, both = sender+float64(message.LateSender()), receiver+float64(message.LateReceiver()), both+float64(message.Transit())
 		}
-		m.transits = append(m.transits, message.Transit())
-		w.BothPosted += float64(message.Transit())
-		w.LateSender += float64(message.LateSender())
-		w.LateReceiver += float64(message.LateReceiver())
 	}
-	if total := w.LateSender + w.LateReceiver + w.BothPosted; total > 0 {
-		m.waits = Waits{w.LateSender / total, w.LateReceiver / total, w.BothPosted / total, total}
+	if sum := sender + receiver + both; sum > 0 {
+		m.waits = Waits{sender / sum, receiver / sum, both / sum, sum}
 	}
 }
 
@@ -150,13 +146,10 @@ func keepLongest(list []Stalled, s Stalled) []Stalled {
 // notices it, so it cannot say why one came late.
 func (t *indexed) unexplained(m *measures) (findings []finding.Finding) {
 	for rank, in := range m.inbound {
-		if in.count == 0 {
-			continue
+		if in.count > 0 {
+			findings = append(findings, finding.Finding{Cause: finding.Unexplained, Rank: rank, Time: in.when.Length(), When: in.when,
+				Facts: finding.SlowTransits{Count: in.count, Longest: in.longest, Message: in.worst[0].Envelope}})
 		}
-		findings = append(findings, finding.Finding{
-			Cause: finding.Unexplained, Rank: rank, Time: in.when.Length(), When: in.when,
-			Facts: finding.SlowTransits{Count: in.count, Longest: in.longest, Message: in.worst[0].Envelope},
-		})
 	}
 	return findings
 }

@@ -18,64 +18,42 @@ type Original struct {
 // reproducedShare makes Reproduced mean that most of the stalled time came back.
 const reproducedShare = 0.5
 
-type comparison struct {
-	Original
-	pass   *traffic.Pass
-	stalls []float64 // by message, in nanoseconds; 0 if under the threshold
-	total  float64
-}
-
-// newComparison returns nil if there is nothing to compare with.
-func newComparison(replay *traffic.Step, o Options) (*comparison, error) {
-	if replay.Replay.Original == nil {
-		return nil, nil
-	}
-	s, err := replay.Replay.Original()
+func (f *replayFigures) readOriginal(load func() (*traffic.Step, error), o Options) error {
+	s, err := load()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p, err := s.Pass(0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t := newIndexed(s, p, o.threshold(s.Unit))
-	m := t.measure()
-	if len(m.transits) == 0 {
-		return nil, nil
+	if m := t.measure(); len(m.transits) > 0 {
+		f.Original, f.logged, f.stalls = &Original{Unit: s.Unit, PassSummary: m.PassSummary}, *p, make([]float64, len(p.Messages))
 	}
-	c := &comparison{Original: Original{Unit: s.Unit, PassSummary: m.PassSummary},
-		pass: p, stalls: make([]float64, len(p.Messages))}
 	toNanoseconds := float64(o.threshold(traffic.Nanoseconds)) / float64(t.threshold)
-	for i := range p.Messages {
+	for i := range f.stalls {
 		if stall, _ := t.stall(&p.Messages[i]); stall > t.threshold {
-			c.stalls[i] = float64(stall) * toNanoseconds
-			c.total += c.stalls[i]
+			f.stalls[i] = float64(stall) * toNanoseconds
 		}
 	}
-	return c, nil
+	return nil
 }
 
-// add leaves out starved messages: those tell of the machine that ran the replay, not of the step.
-func (c *comparison) add(t *indexed, causes Causes) {
-	if c.total == 0 || len(t.Messages) != len(c.stalls) {
+// compare leaves out starved messages: those tell of the machine that ran the replay, not of the step.
+func (f *replayFigures) compare(t *indexed, causes Causes) {
+	if f.Original.Stalls.Count == 0 || len(t.Messages) != len(f.stalls) {
 		return
 	}
-	var again float64
-	for i, before := range c.stalls {
+	var all, again float64
+	for i, before := range f.stalls {
+		all += before
 		if stall, _ := t.stall(&t.Messages[i]); stall > t.threshold {
-			if f := causes.OfStall(&t.Messages[i]); f == nil || f.Cause != finding.Starved {
+			if cause := causes.OfStall(&t.Messages[i]); cause == nil || cause.Cause != finding.Starved {
 				again += min(before, float64(stall))
 			}
 		}
 	}
-	c.Share = max(c.Share, again/c.total)
-	c.Reproduced = c.Share >= reproducedShare
-}
-
-// logged returns the original's messages, or nil if there is no comparison.
-func (c *comparison) logged() []traffic.Message {
-	if c == nil {
-		return nil
-	}
-	return c.pass.Messages
+	f.Original.Share = max(f.Original.Share, again/all)
+	f.Original.Reproduced = f.Original.Share >= reproducedShare
 }

@@ -26,7 +26,9 @@ type Outlier struct {
 func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
 	evidence := evidenceOf(s)
 	links := f.links(evidence)
-	preferIdle(s, links)
+	if evidence.IdlePath && s.Hosts != nil {
+		preferIdle(s, links)
+	}
 	slices.SortFunc(links, func(x, y link) int {
 		return cmp.Or(cmp.Compare(x.flight, y.flight), cmp.Compare(x.a, y.a), cmp.Compare(x.b, y.b))
 	})
@@ -49,7 +51,11 @@ func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
 		remote[i].slow = l.glaring || l.slow && evidence.CallTimes && (l.idle || l.occasions >= several)
 	}
 	byHost, remote := group(s, remote, hostOf(s), "host")
-	byRank, _ := group(s, onlyGlaring(append(local, remote...)), rankOf, "rank")
+	links = slices.Concat(local, remote)
+	for i := range links {
+		links[i].slow = links[i].glaring
+	}
+	byRank, _ := group(s, links, func(rank int32) int32 { return rank }, "rank")
 	found := append([]Outlier{}, append(byHost, byRank...)...)
 	slices.SortStableFunc(found, func(x, y Outlier) int { return cmp.Compare(y.Floor, x.Floor) })
 	return found
@@ -58,9 +64,6 @@ func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
 // preferIdle gives a link between hosts the time that the replay measured on it
 // while idle. In the log's traffic, a few bursts may all have met a busy rank.
 func preferIdle(s *traffic.Step, links []link) {
-	if s.Replay == nil || s.Hosts == nil {
-		return
-	}
 	idle := map[[2]string]traffic.Time{}
 	for _, l := range s.Replay.Idle.Links {
 		idle[[2]string{l.A, l.B}], idle[[2]string{l.B, l.A}] = l.Time, l.Time
@@ -96,15 +99,6 @@ func markSlow(links []link, threshold traffic.Time) {
 		l.glaring = float64(l.flight) > overNoise*peers.transit/float64(peers.messages)
 	}
 }
-
-func onlyGlaring(links []link) []link {
-	for i := range links {
-		links[i].slow = links[i].glaring
-	}
-	return links
-}
-
-func rankOf(rank int32) int32 { return rank }
 
 // hostOf numbers each host by its first rank.
 func hostOf(s *traffic.Step) func(int32) int32 {

@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"math"
+	"cmp"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/predict"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -50,22 +50,25 @@ type replayFigures struct {
 	Replay
 	lateness, gaps []traffic.Time
 	lows, highs    []traffic.Time
-	original       *comparison
+	// logged is the original pass, and stalls its stalls by message, in the replay's
+	// unit. Both are empty if there is nothing to compare with.
+	logged traffic.Pass
+	stalls []float64
 }
 
 func newReplayFigures(s *traffic.Step, o Options) *replayFigures {
 	setup, settings := s.Replay.Setup, s.Replay.Setup.Settings()
 	f := &replayFigures{Replay: Replay{MPI: setup.MPI.Version, Pace: settings.Pace, Speed: settings.Speed, Filter: settings.Filter,
 		Computes: settings.Computes, Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
-	least := math.Inf(1)
 	for _, p := range setup.Processes {
 		f.Threads = max(f.Threads, p.Threads)
-		if p.Threads > 0 && p.Cores > 0 {
-			least = min(least, p.Cores/float64(p.Threads))
-			f.CoresPerThread = least
+		if share := p.Cores / float64(p.Threads); p.Threads > 0 && share > 0 {
+			f.CoresPerThread = min(share, cmp.Or(f.CoresPerThread, share))
 		}
 	}
-	f.original, f.OriginalError = newComparison(s, o)
+	if s.Replay.Original != nil {
+		f.OriginalError = f.readOriginal(s.Replay.Original, o)
+	}
 	return f
 }
 
@@ -78,12 +81,12 @@ func (f *replayFigures) add(t *indexed, causes Causes) {
 		f.addRequest(t.Messages[i].Send, &t.Details[i].Send)
 		f.addRequest(t.Messages[i].Recv, &t.Details[i].Recv)
 	}
-	if f.original == nil {
+	if f.Original == nil {
 		return
 	}
-	f.original.add(t, causes)
-	if f.Pace == traffic.PaceCausal && f.original.Unit == traffic.Nanoseconds {
-		if bounds := predict.Bounds(f.original.pass, t.Pass, f.Speed); bounds != nil {
+	f.compare(t, causes)
+	if f.Pace == traffic.PaceCausal && f.Original.Unit == traffic.Nanoseconds {
+		if bounds := predict.Bounds(&f.logged, t.Pass, f.Speed); bounds != nil {
 			f.lows, f.highs = append(f.lows, bounds.Low), append(f.highs, bounds.High)
 		}
 	}
@@ -105,9 +108,6 @@ func (f *replayFigures) finish() *Replay {
 	}
 	if len(f.gaps) > 0 {
 		r.PollGap = new(percentiles(f.gaps))
-	}
-	if f.original != nil {
-		r.Original = new(f.original.Original)
 	}
 	if len(f.lows) > 0 {
 		r.Predicted = &predict.Range{Low: percentiles(f.lows).P50, High: percentiles(f.highs).P50}

@@ -2,6 +2,9 @@
 package analysis
 
 import (
+	"slices"
+	"time"
+
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -91,6 +94,10 @@ type Budget struct {
 // Failed reports whether the run went wrong, not merely slowly.
 func (r *Report) Failed() bool { return len(r.Findings) > 0 && r.Findings[0].Cause.Failure() }
 
+func (r *Report) has(c finding.Cause) bool {
+	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause == c })
+}
+
 // Waits splits the waiting of all requests into shares that add up to 1, or are all 0.
 type Waits struct {
 	LateSender   float64 `json:"late_sender"`
@@ -119,11 +126,21 @@ type Stalled struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 }
 
-// A Timestep is SWIFT's own timing of a step, in milliseconds whatever the unit.
+// A Timestep is the program's own timing of a step.
 type Timestep struct {
-	WallClock float64  `json:"wall_clock_ms"`
-	Dead      *float64 `json:"dead_ms,omitempty"` // older versions do not record it
+	WallClock Milliseconds  `json:"wall_clock_ms"`
+	Dead      *Milliseconds `json:"dead_ms,omitempty"` // older versions of SWIFT do not record it
 }
+
+// Milliseconds is a time that does not follow a report's Unit.
+type Milliseconds float64
+
+func inMilliseconds(d time.Duration) Milliseconds { return Milliseconds(d) / 1e6 }
+
+// Time is in nanoseconds.
+func (ms Milliseconds) Time() traffic.Time { return traffic.Time(ms * 1e6) }
+
+func (ms Milliseconds) String() string { return traffic.Nanoseconds.Format(ms.Time()) }
 
 // Percentiles summarise a distribution by the nearest-rank method.
 type Percentiles struct {
@@ -148,12 +165,4 @@ type PassSummary struct {
 	Span    traffic.Time `json:"span"`
 	Transit Percentiles  `json:"transit"`
 	Stalls  Stalls       `json:"stalls"`
-}
-
-// nanoseconds converts a time in the report's unit, by the assumed rate if it must.
-func (r *Report) nanoseconds(t traffic.Time) float64 {
-	if r.Unit == traffic.Ticks {
-		return float64(t) / AssumedGHz
-	}
-	return float64(t)
 }

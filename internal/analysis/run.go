@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Format is the version of the JSON form of a Run.
@@ -80,11 +81,8 @@ func (run *Run) Add(r *Report) {
 func head[T any](list []T) []T { return append([]T{}, list[:min(len(list), keptOfMany)]...) }
 
 // Finish adds up the steps, and orders them: hangs first, then by dead time or,
-// where that is unknown, by time lost.
+// where that is unknown, by time lost. There must be at least one.
 func (run *Run) Finish() {
-	if run.sum == nil {
-		return
-	}
 	run.Total = run.sum.finish()
 	run.Total.Complete = run.Total.Complete && len(run.Unreadable) == 0
 	markSlowSteps(run.Steps)
@@ -99,11 +97,11 @@ func worseFirst(a, b *Report) int {
 		}
 		return 0
 	}
-	idle := func(r *Report) float64 { // in nanoseconds
+	idle := func(r *Report) traffic.Time {
 		if t := r.Timestep; t != nil && t.Dead != nil {
-			return *t.Dead * 1e6
+			return inUnit(t.Dead.Time(), r.Unit)
 		}
-		return r.nanoseconds(r.Lost)
+		return r.Lost
 	}
 	return cmp.Or(cmp.Compare(gravity(b), gravity(a)), cmp.Compare(idle(b), idle(a)))
 }

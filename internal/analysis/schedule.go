@@ -3,7 +3,6 @@ package analysis
 import (
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -17,7 +16,7 @@ func (f *replayFigures) asScheduled(t *indexed) *indexed {
 	if f == nil {
 		return t
 	}
-	logged := f.original.logged()
+	logged := f.logged.Messages
 	pass, scheduled := *t.Pass, *t
 	pass.Messages, scheduled.Pass = slices.Clone(t.Messages), &pass
 	for i, d := range t.Details {
@@ -27,7 +26,7 @@ func (f *replayFigures) asScheduled(t *indexed) *indexed {
 		return &scheduled
 	}
 	// The speed factor, and the tick rate that a replay may have had to assume.
-	scale := float64(posting(pass.Messages).Length()) / float64(max(1, posting(logged).Length()))
+	scale := float64(posting(pass.Messages)) / float64(max(1, posting(logged)))
 	complete := func(e *traffic.End, ready traffic.Time, original traffic.End) {
 		if e.Done = ready; ready != traffic.Never && original.Done != traffic.Never {
 			e.Done = max(ready, e.Posted+traffic.Time(scale*float64(original.Done-original.Posted)))
@@ -47,17 +46,13 @@ func (f *replayFigures) asScheduled(t *indexed) *indexed {
 	return &scheduled
 }
 
-// posting runs from the first message that is ready to the last.
-func posting(messages []traffic.Message) (s interval.Span) {
-	found := false
+// posting is the time from the first message that is ready to the last.
+func posting(messages []traffic.Message) traffic.Time {
+	first, last := traffic.Never, -traffic.Never
 	for i := range messages {
-		switch ready := messages[i].Ready(); {
-		case ready == traffic.Never:
-		case found:
-			s = interval.Span{Start: min(s.Start, ready), End: max(s.End, ready)}
-		default:
-			s, found = interval.Span{Start: ready, End: ready}, true
+		if ready := messages[i].Ready(); ready != traffic.Never {
+			first, last = min(first, ready), max(last, ready)
 		}
 	}
-	return s
+	return max(first, last) - first
 }

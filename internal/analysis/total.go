@@ -15,14 +15,14 @@ const AllSteps = -1
 // A total adds up steps.
 type total struct {
 	*Report
-	index    map[culprit]int // into Findings
+	index    findingIndex
 	transits histogram
 }
 
 func newTotal(first *Report) *total {
 	r := newReport(&traffic.Step{Number: AllSteps, Unit: first.Unit}, Options{})
 	r.Threshold, r.Evidence, r.Schedule = first.Threshold, first.Evidence, true
-	return &total{Report: r, index: map[culprit]int{}}
+	return &total{Report: r, index: findingIndex{}}
 }
 
 func (t *total) add(r *Report) {
@@ -40,7 +40,7 @@ func (t *total) add(r *Report) {
 	if own := r.Timestep; own != nil {
 		t.Timestep = cmp.Or(t.Timestep, &Timestep{})
 		if t.Timestep.WallClock += own.WallClock; own.Dead != nil {
-			t.Timestep.Dead = new(*cmp.Or(t.Timestep.Dead, new(0.0)) + *own.Dead)
+			t.Timestep.Dead = new(*cmp.Or(t.Timestep.Dead, new(Milliseconds)) + *own.Dead)
 		}
 	}
 	if g := r.SendGap; g != nil && (t.SendGap == nil || g.Sends > t.SendGap.Sends) {
@@ -50,13 +50,10 @@ func (t *total) add(r *Report) {
 		t.Worst = keepLongest(t.Worst, s)
 	}
 	for _, f := range r.Findings {
-		key := culprit{f.Cause, f.Rank}
-		if _, seen := t.index[key]; !seen {
-			t.index[key] = len(t.Findings)
-			t.Findings = append(t.Findings, finding.Finding{Cause: f.Cause, Rank: f.Rank, Passes: 1,
-				Facts: &finding.Summed{Step: r.Step}})
+		sum := t.index.of(t.Report, f)
+		if sum.Facts == nil {
+			sum.Passes, sum.Facts = 1, &finding.Summed{Step: r.Step}
 		}
-		sum := &t.Findings[t.index[key]]
 		facts := sum.Facts.(*finding.Summed)
 		if sum.Time, facts.Steps = sum.Time+f.Time, facts.Steps+1; f.Time > facts.Longest {
 			facts.Step, facts.Longest = r.Step, f.Time
@@ -65,8 +62,7 @@ func (t *total) add(r *Report) {
 }
 
 func (t *total) finish() *Report {
-	finding.Sort(t.Findings)
-	markStandouts(t.Findings, t.Ranks)
+	rankFindings(t.Findings, t.Ranks)
 	at := func(percent int) traffic.Time { return min(t.transits.at(percent), t.Transit.Max) }
 	t.Transit = Percentiles{at(50), at(90), at(99), t.Transit.Max}
 	t.Passes = []PassSummary{{t.Span, t.Transit, t.Stalls}}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
@@ -34,7 +33,7 @@ type Plan struct {
 func Length(r *analysis.Report) traffic.Time {
 	switch {
 	case r.Timestep != nil:
-		return traffic.Time(r.Timestep.WallClock * float64(time.Millisecond))
+		return r.Timestep.WallClock.Time()
 	case r.Unit == traffic.Nanoseconds && !r.Schedule:
 		return r.Span
 	}

@@ -49,8 +49,8 @@ func (w writer) replayFacts(f *finding.Finding) (evidence, advice string) {
 	if f.Cause == finding.Starved && slices.ContainsFunc(setup.Processes, traffic.Process.Crowded) {
 		return evidence, "Threads outnumber cores here: replay on more cores, or with --fold and one process for each core."
 	}
-	if advice = replayAdvice[f.Cause][anyMPI] + replayAdvice[f.Cause][setup.MPI.Family] + "."; f.Cause == finding.Backlog {
-		advice = join(advice, w.messageLimitAdvice())
+	if advice = replayAdvice[f.Cause][anyMPI] + replayAdvice[f.Cause][setup.MPI.Family] + "."; f.Cause == finding.Backlog && w.fromSWIFT() {
+		advice = join(advice, messageLimit)
 	}
 	return evidence, advice
 }

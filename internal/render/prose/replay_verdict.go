@@ -83,7 +83,7 @@ func (w writer) keptUp() []string {
 		said = append(said, "As in the log, "+w.happened(late)+".", w.sendGap())
 	}
 	if w.fromSWIFT() {
-		said = append(said, "'mpistalls record' measures every call of the real run.")
+		said = append(said, recordIt)
 	}
 	return said
 }

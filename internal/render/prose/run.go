@@ -6,15 +6,14 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Finish finishes a run of many steps, and gives the verdict on them all.
 func Finish(run *analysis.Run) {
-	if run.Finish(); run.Total == nil {
-		return
-	}
+	run.Finish()
 	w := writer{&traffic.Step{}, run.Total}
 	w.explainAll()
 	run.Verdict = join(w.runVerdict(run)...)
@@ -34,7 +33,7 @@ func (w writer) runVerdict(run *analysis.Run) []string {
 		}
 	}
 	worst, seen := run.Steps[0], len(run.Steps)-len(blind)
-	if len(run.Steps) == 1 || worst.Failed() && !worst.RecordsMissing() || seen == 0 || slices.Contains(blind, worst.Step) && worst.Lost > 0 {
+	if len(run.Steps) == 1 || worst.Failed() && worst.Findings[0].Cause != finding.Incomplete || seen == 0 {
 		return []string{worst.Verdict}
 	}
 	for _, u := range run.Unreadable {

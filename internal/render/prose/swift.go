@@ -14,33 +14,21 @@ func (w writer) fromSWIFT() bool {
 	return !w.Evidence.Program && !w.step.Synthetic && (w.Replay == nil || w.Replay.Original != nil)
 }
 
-// forSWIFT returns the first text for SWIFT's traffic, and the second for any other.
-func (w writer) forSWIFT(swift, other string) string {
-	if w.fromSWIFT() {
-		return swift
-	}
-	return other
-}
-
 func (w writer) lateAdvice(f *finding.Finding) string {
-	if g := w.SendGap; g != nil && g.Rank == f.Rank && f.Cause == finding.LateSender {
-		return "" // The time may be MPI's, and in no task.
+	if g := w.SendGap; !w.fromSWIFT() || g != nil && g.Rank == f.Rank && f.Cause == finding.LateSender {
+		return "" // With a gap between all sends, the time may be MPI's, and in no task.
 	}
 	who := "the ranks"
 	if f.StandsOut {
 		who = fmt.Sprintf("rank %d", f.Rank)
 	}
-	return w.forSWIFT(fmt.Sprintf("Look in SWIFT's task plots at what %s ran before posting, and at the load balance.", who), "")
+	return fmt.Sprintf("Look in SWIFT's task plots at what %s ran before posting, and at the load balance.", who)
 }
 
-// messageLimitAdvice follows the advice to try another --sync-limit.
-func (w writer) messageLimitAdvice() string {
-	return w.forSWIFT("In SWIFT, --sync-limit is mpi_message_limit.", "")
-}
-
-// What a log of SWIFT's lacks, and what to do about a failure in one.
+// What a log of SWIFT's lacks, and what to do.
 const (
 	outsideTheLog = "collectives, tree building and output"
+	messageLimit  = "In SWIFT, --sync-limit is mpi_message_limit."
 	giveEveryRank = "Give the files of every rank for this step, or their folder."
 	keepTheLogs   = "A restart overwrote those records, so pick another --step, and move the logs aside before the next restart."
 	readTaskDump  = "Look at rank %d's stack and task dump for what keeps it from posting."

@@ -17,7 +17,7 @@ func (w writer) trust() []string {
 		say("The records are incomplete, so stalls and waits may have been longer.")
 	}
 	if w.Timestep != nil && w.Failed() && w.Findings[0].Cause == finding.Hang {
-		say("The timesteps file has this step finishing after %s, so the hang may have been a pause.", Milliseconds(w.Timestep.WallClock))
+		say("The timesteps file has this step finishing after %s, so the hang may have been a pause.", w.Timestep.WallClock)
 	}
 	if w.Unmatched > 0 {
 		say("The transits leave out %s with no partner.", words.Count(w.Unmatched, "request"))

@@ -8,7 +8,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/words"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // verdict says what was measured, whether that is MPI, which rank, and what to do.
@@ -107,7 +106,7 @@ func (w writer) outside(subject string) string {
 	if w.Outside <= w.Threshold {
 		return ""
 	}
-	wall := Wall(w.Timestep)
+	wall := w.Timestep.WallClock.Time()
 	share := float64(w.Outside) / float64(wall)
 	if share < leadShare {
 		return ""
@@ -143,12 +142,13 @@ func (w writer) sendGap() string {
 		g.Rank, w.time(g.Least), words.Count(g.Sends, "send"))
 }
 
+const recordIt = "'mpistalls record' measures every call of the real run."
+
 func (w writer) logAdvice() string {
-	const record = "'mpistalls record' measures every call of the real run."
 	if len(w.Findings) > 0 && isStall(w.Findings[0]) || len(w.Outliers) > 0 {
-		return "'mpistalls replay' shows whether MPI keeps up when polled, and " + record
+		return "'mpistalls replay' shows whether MPI keeps up when polled, and " + recordIt
 	}
-	return record
+	return recordIt
 }
 
 // outlier returns "" if no rank, host or link is slow.
@@ -173,9 +173,3 @@ func outlierName(o analysis.Outlier) string {
 	}
 	return name
 }
-
-// Wall is a step's wall time, in nanoseconds.
-func Wall(t *analysis.Timestep) traffic.Time { return traffic.Time(t.WallClock * 1e6) }
-
-// Milliseconds writes a time from the program's own account of a step.
-func Milliseconds(ms float64) string { return traffic.Nanoseconds.Format(traffic.Time(ms * 1e6)) }

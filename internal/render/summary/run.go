@@ -10,34 +10,23 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // WriteRun gives the verdict on many steps, and a table of the worst.
 func WriteRun(w io.Writer, run *analysis.Run) error {
-	verdict := wrap("", run.Verdict, verdictLines)
-	var hung lines
-	if len(run.Steps) > 0 {
-		hung = waiting(run.Steps[0])
-	}
+	verdict, hung := wrap("", run.Verdict, verdictLines), waiting(run.Steps[0])
 	var unreadable []string
 	for _, u := range run.Unreadable {
 		unreadable = append(unreadable, fmt.Sprintf("Step %d was left out: %s", u.Step, u.Error))
 	}
-	doubts := append(notes(unreadable, 2), notes(run.Notes, 3)...)
-	if len(run.Steps) > 0 {
-		doubts = append(doubts, wrap(label("Trust"), strings.Join(run.Total.Trust, " "), 3)...)
-	}
+	doubts := slices.Concat(notes(unreadable, 2), notes(run.Notes, 3), wrap(label("Trust"), strings.Join(run.Total.Trust, " "), 3))
 	return write(w, verdict, hung, ranking(run.Steps, height-size(verdict, hung, doubts)-3), doubts)
 }
 
 // ranking is a table of the first steps, with a heading and perhaps a last line
 // for the rest.
 func ranking(steps []*analysis.Report, rows int) (out lines) {
-	if len(steps) == 0 {
-		return nil
-	}
 	shown := steps[:min(len(steps), max(1, rows))]
 	timed := slices.ContainsFunc(shown, func(r *analysis.Report) bool { return r.Timestep != nil })
 	var text strings.Builder
@@ -53,8 +42,8 @@ func ranking(steps []*analysis.Report, rows int) (out lines) {
 	for _, r := range shown {
 		wall, dead := "-", "-"
 		if t := r.Timestep; t != nil {
-			if wall = prose.Milliseconds(t.WallClock); t.Dead != nil {
-				dead = prose.Milliseconds(*t.Dead)
+			if wall = t.WallClock.String(); t.Dead != nil {
+				dead = t.Dead.String()
 			}
 		}
 		row(fmt.Sprint(r.Step), r.Unit.Format(r.Lost), r.Unit.Format(r.Span), wall, dead, humanize.Comma(r.Messages), firstFinding(r))

@@ -95,9 +95,9 @@ func extent(s *traffic.Step, r *analysis.Report) string {
 	case s.Dump:
 		text += "; from hang dumps"
 	case t != nil && t.Dead != nil:
-		text += fmt.Sprintf("; SWIFT's wall clock %s, dead time %s", prose.Milliseconds(t.WallClock), prose.Milliseconds(*t.Dead))
+		text += fmt.Sprintf("; SWIFT's wall clock %s, dead time %s", t.WallClock, *t.Dead)
 	case t != nil:
-		text += "; SWIFT's wall clock " + prose.Milliseconds(t.WallClock)
+		text += "; SWIFT's wall clock " + t.WallClock.String()
 	}
 	return text
 }
