@@ -65,8 +65,8 @@ func TestSweepGridsNameRealVariables(t *testing.T) {
 	version := mpitest.Start(t, "ompi_info", "--version").Wait().Stdout
 	for family, listing := range map[string][]string{"openmpi": {"ompi_info", "--all", "--parsable"}, "mpich": {"mpivars"}} {
 		known := mpitest.Start(t, listing...).Wait().Stdout
-		grid := sweep.Grid(family, traffic.Setup{MPI: traffic.Library{Family: family, Version: version}, Processes: hosts})
-		for _, s := range grid {
+		grid := sweep.Grid(family, traffic.Setup{MPI: traffic.Library{Family: family, Version: version}, Processes: hosts}, sweep.Hints{Largest: 1 << 20})
+		for _, s := range slices.Concat(grid...) {
 			if !strings.Contains(known, ":param:"+strings.TrimPrefix(s.Name, "OMPI_MCA_")+":") && !strings.Contains(known, "\t"+s.Name) {
 				t.Errorf("%s does not list %s", listing[0], s.Name)
 			}
@@ -114,4 +114,19 @@ func TestSweepStoresNoSecret(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestSweepVariesTheTransportInUse(t *testing.T) {
+	mpitest.Need(t, mpitest.OpenMPI.Launcher)
+	r := runSweep(t, exchange(5, 1000, 8).save(t), "-o", t.TempDir(), "--mpi", "openmpi", "--grid", "openmpi,ucx", "--rounds", "1", "--confirm", "1", "--repeat", "1",
+		"--", "--env", "OMPI_MCA_pml=ucx", "--env", "OMPI_MCA_pml_ucx_tls=any", "--env", "OMPI_MCA_pml_ucx_devices=any", "--env", "UCX_TLS=sm,self")
+	var names string
+	for _, row := range r.Ranking {
+		if names += row.Name + "\n"; row.Failure != "" {
+			t.Errorf("%s: %s", row.Name, row.Failure)
+		}
+	}
+	if strings.Contains(names, "btl_") || !strings.Contains(names, "UCX_RNDV_THRESH") {
+		t.Errorf("under UCX it tried:\n%s", names)
+	}
 }

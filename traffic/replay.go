@@ -40,10 +40,21 @@ type Setup struct {
 
 // Library identifies an MPI library.
 type Library struct {
-	Family  string `json:"family"`  // the ABI: "openmpi" or "mpich"
-	Version string `json:"version"` // such as "Open MPI v4.1.4"
-	Path    string `json:"path"`
+	Family    string    `json:"family"`  // the ABI: "openmpi" or "mpich"
+	Version   string    `json:"version"` // such as "Open MPI v4.1.4"
+	Path      string    `json:"path"`
+	Transport Transport `json:"transport,omitempty"` // empty if unknown
 }
+
+// A Transport is the layer of an MPI library that carries its messages.
+type Transport string
+
+// The transports.
+const (
+	OB1 Transport = "ob1" // Open MPI's own, over shared memory and TCP
+	UCX Transport = "ucx"
+	OFI Transport = "ofi" // libfabric
+)
 
 // A Process is one MPI rank of the replay.
 type Process struct {

@@ -185,7 +185,7 @@ func TestQueueLengths(t *testing.T) {
 func TestNoQueueLengthsUnderAnotherPML(t *testing.T) {
 	mpitest.Need(t, mpitest.OpenMPI.Launcher)
 	inRank(t, mpitest.OpenMPI, []string{"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any"}, func(lib Library) {
-		if w, c := start(t, lib); usesOB1() || w.WatchQueues([]Comm{c}) != nil {
+		if w, c := start(t, lib); selectedPML("ob1") || w.WatchQueues([]Comm{c}) != nil {
 			t.Error("ob1's queues are read under UCX")
 		}
 	})

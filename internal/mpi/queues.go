@@ -6,11 +6,9 @@ package mpi
 // #cgo nocallback shim_pvar_read
 // #include <stdlib.h>
 // #include "shim.h"
-// static const void *at(uintptr_t address) { return (const void *)address; }
 import "C"
 
 import (
-	"bytes"
 	"unsafe"
 )
 
@@ -23,7 +21,8 @@ type Queues struct {
 // WatchQueues returns nil if the library does not tell the lengths. Of the
 // libraries tested, only Open MPI's ob1 does.
 func (w *World) WatchQueues(comms []Comm) *Queues {
-	if !usesOB1() || C.shim_pvar_start() != 0 {
+	// Open MPI lists ob1's variables under any PML, and reading them there would follow another's pointers.
+	if !selectedPML("ob1") || C.shim_pvar_start() != 0 {
 		return nil
 	}
 	q := &Queues{}
@@ -36,15 +35,6 @@ func (w *World) WatchQueues(comms []Comm) *Queues {
 		q.posted, q.unexpected = append(q.posted, posted), append(q.unexpected, unexpected)
 	}
 	return q
-}
-
-// usesOB1 looks at the name in the header of the chosen component. Open MPI 4
-// and 5 list ob1's variables under any PML, and reading them there would follow
-// another PML's pointers.
-func usesOB1() bool {
-	const header = 148 // mca_base_component_t, to the end of the component's name
-	component := symbol("mca_pml_base_selected_component")
-	return component != 0 && bytes.Contains(C.GoBytes(C.at(C.uintptr_t(component)), header), []byte("ob1\x00"))
 }
 
 func (q *Queues) open(name string, c Comm) (C.uintptr_t, bool) {

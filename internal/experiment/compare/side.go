@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,6 +44,10 @@ func NewLaunch(dir string, step *traffic.Step, o analysis.Options) (Launch, erro
 	}
 	l := Launch{Path: dir, Setup: step.Replay.Setup, Passes: report.Passes, Starved: starved,
 		Scheduled: step.Replay.Setup.Settings().Pace == traffic.PaceLog, Failure: failure(step, report)}
+	if len(l.Passes) > 0 { // A stall in a warm-up counts too.
+		worst := slices.MaxFunc(l.Passes, func(a, b analysis.PassSummary) int { return cmp.Compare(a.Stalls.Max, b.Stalls.Max) })
+		l.Passes[slices.Index(l.Passes, worst)].Stalls = report.Stalls
+	}
 	for _, f := range report.Findings {
 		f.When = nil // it grows with the step, and many launches are held at once
 		l.Findings = append(l.Findings, f)

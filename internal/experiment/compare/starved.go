@@ -14,7 +14,7 @@ import (
 // watchStarvation returns a slice that fills as the step's passes are loaded. It
 // stays zero for a job with more threads than cores, which starves itself.
 func watchStarvation(step *traffic.Step) []traffic.Time {
-	starved := make([]traffic.Time, step.Passes)
+	starved := make([]traffic.Time, step.Passes+step.Warmups)
 	if crowded(step.Replay.Setup) {
 		return starved
 	}

@@ -27,6 +27,7 @@ type Plan struct {
 	Confirm      int      `json:"confirm"` // fresh launches of the leader, and of the baseline
 	// Whole is how long the real step took, or 0 if that is unknown.
 	Whole traffic.Time `json:"-"`
+	Hints Hints        `json:"-"`
 }
 
 // Length is a logged step's time by SWIFT's own clock, or else the part that the log covers.

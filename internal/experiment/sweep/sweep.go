@@ -91,7 +91,7 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		setups, err := expand(library, plain, s.Axes, s.Grids)
+		setups, err := s.expand(library, plain)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +100,7 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 		}
 	}
 	if len(trials) == 1 {
-		return nil, errors.New("every setting is in effect already, or is for another MPI; give other values, or the MPI with --mpi")
+		return nil, errors.New("every setting is in effect already, or is for another MPI or transport; give other values, or the MPI with --mpi")
 	}
 	return trials, nil
 }

@@ -1,0 +1,40 @@
+//go:build linux && cgo
+
+package mpi
+
+// #include <stdint.h>
+// static const void *pointer(uintptr_t address) { return (const void *)address; }
+import "C"
+
+import (
+	"bytes"
+	"os"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// selectedPML reports whether Open MPI chose that point-to-point layer. It looks at
+// the name in the header of the chosen component, since no call of MPI's tells.
+func selectedPML(name string) bool {
+	const header = 148 // mca_base_component_t, to the end of the component's name
+	component := symbol("mca_pml_base_selected_component")
+	return component != 0 && bytes.Contains(C.GoBytes(C.pointer(C.uintptr_t(component)), header), []byte(name+"\x00"))
+}
+
+// Transport names the layer that carries the messages, or is "" if that is unknown.
+func (w *World) Transport() traffic.Transport {
+	mapped, _ := os.ReadFile("/proc/self/maps")
+	loaded := func(library string) bool { return bytes.Contains(mapped, []byte("/"+library+".so")) }
+	switch {
+	case selectedPML("ob1"):
+		return traffic.OB1
+	case selectedPML("ucx"):
+		return traffic.UCX
+	// A build of MPICH may link both. UCX maps memory of its own only once it is in use.
+	case loaded("libucp") && !selectedPML("cm") && (!loaded("libfabric") || bytes.Contains(mapped, []byte("ucx_shm"))):
+		return traffic.UCX
+	case loaded("libfabric"):
+		return traffic.OFI
+	}
+	return ""
+}
