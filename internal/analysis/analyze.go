@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis/diagnose"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -23,6 +24,10 @@ const largeStep = 100_000
 // Options adjust an analysis.
 type Options struct {
 	Threshold time.Duration // 0 means DefaultThreshold
+	// These three are for a recording, and mean what they do in package waits.
+	Progress func(done, all int64)
+	States   func(waits.State)
+	Detail   bool
 }
 
 func (o Options) threshold(u traffic.Unit) traffic.Time {
@@ -52,6 +57,9 @@ type analyzer struct {
 // Analyze measures a step and finds the causes of its waits. It writes no
 // sentence: prose.Analyze adds those.
 func Analyze(s *traffic.Step, o Options) (*Report, error) {
+	if s.Program != nil {
+		return analyzeProgram(s, o)
+	}
 	a := &analyzer{Report: newReport(s, o), floors: floors{}, index: findingIndex{}}
 	if s.Replay != nil {
 		a.replay = newReplayFigures(s, o)

@@ -44,6 +44,8 @@ func (r *Report) CanShow(c finding.Cause) bool {
 		return !r.Schedule && e.PostTimes && !r.lateOmitted
 	case finding.SlowCall, finding.Starved:
 		return e.CallTimes
+	case finding.PollDelay, finding.Backlog:
+		return e.IdlePath || e.Program
 	case finding.Corrupt:
 		return e.Payloads
 	case finding.LateCollective, finding.SlowCollective, finding.NoProgress:

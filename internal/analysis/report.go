@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -76,6 +77,9 @@ type Report struct {
 	Timestep *Timestep `json:"timestep,omitempty"`
 	// Replay is nil for a SWIFT log.
 	Replay *Replay `json:"replay,omitempty"`
+	// Recording holds the tables of a whole recording, and From the start of one of its steps.
+	Recording *waits.Result `json:"recording,omitempty"`
+	From      traffic.Time  `json:"from,omitempty"`
 	// Steps are the parts that a recording is cut into. The Report is then of the whole run.
 	Steps []*Report `json:"-"`
 

@@ -33,6 +33,7 @@ func (w writer) time(t traffic.Time) string { return w.Unit.Format(t) }
 var explainers = []func(writer, *finding.Finding) (evidence, advice string){
 	writer.requestFacts,
 	writer.replayFacts,
+	writer.programFacts,
 	writer.replayFailureFacts,
 }
 

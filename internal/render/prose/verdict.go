@@ -16,6 +16,8 @@ func (w writer) verdict() []string {
 	switch {
 	case w.Failed():
 		return w.failureVerdict()
+	case w.Evidence.Program:
+		return w.programVerdict()
 	case w.Schedule:
 		return []string{"This log is a schedule: it has posts and no completions, so it shows no waits.",
 			"Run 'mpistalls replay' on it to see how MPI copes with this traffic."}

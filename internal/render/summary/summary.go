@@ -18,6 +18,9 @@ import (
 // Write gives the verdict on one step, then its figures, findings and worst
 // stalls, and how far to trust them.
 func Write(w io.Writer, s *traffic.Step, r *analysis.Report) error {
+	if r.Evidence.Program {
+		return writeBudget(w, r)
+	}
 	verdict, figures := wrap("", r.Verdict, verdictLines), figures(s, r)
 	doubts := notes(r.Notes, 3)
 	if len(r.Trust) > 0 {

@@ -1,0 +1,21 @@
+package finding
+
+import "github.com/mpistalls/mpistalls/traffic"
+
+// Recorded is the Facts of every finding about a recording.
+type Recorded struct {
+	// Function is the call at the finding's Site, and WaitedIn and WaitedAt the call that lost the time.
+	Function, WaitedIn, WaitedAt string
+	Count                        int64 // stretches of lost time
+	Longest, LongestAt           traffic.Time
+	// Followed is how long ranks then waited for a rank that this had delayed.
+	Followed traffic.Time
+	// Bytes is what the slow transfers moved.
+	Bytes int64
+	// Peer is the rank that a slow transfer came from, or traffic.None.
+	Peer int32
+	// Shared says that several ranks were held in MPI together, and the evidence cannot tell by which.
+	Shared bool
+	// Minor says that the cause is too small a share of the run to explain it.
+	Minor bool
+}

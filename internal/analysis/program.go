@@ -1,0 +1,53 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/waits"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// analyzeProgram returns the report of a whole recording, with those of its steps in it.
+func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
+	r := newReport(s, o)
+	var transits histogram
+	options := waits.Options{Threshold: r.Threshold, Progress: o.Progress, States: o.States, Detail: o.Detail,
+		Transit: func(t traffic.Time) {
+			transits.add([]traffic.Time{t})
+			r.Transit.Max = max(r.Transit.Max, t)
+		}}
+	if r.ClockError != nil {
+		options.ClockError = *r.ClockError
+	}
+	result, err := waits.Analyze(s.Program, options)
+	if err != nil {
+		return nil, err
+	}
+	r.Complete = r.Complete && !slices.ContainsFunc(s.Program.Ranks, func(rank traffic.Rank) bool { return rank.Ending.State != traffic.Finished })
+	steps := make([]Report, len(result.Steps))
+	for i := range steps {
+		steps[i] = *r
+		steps[i].Step, steps[i].Notes, steps[i].Transit = i, nil, Percentiles{}
+		steps[i].takeFigures(&result.Steps[i])
+		r.Steps = append(r.Steps, &steps[i])
+	}
+	r.Step, r.Recording = AllSteps, result
+	r.takeFigures(&result.Run)
+	r.Transit = Percentiles{transits.at(50), transits.at(90), transits.at(99), r.Transit.Max}
+	r.Passes, r.Causes = []PassSummary{{r.Span, r.Transit, r.Stalls}}, newCauses(r.Findings)
+	r.Unmatched = int64(len(result.Left.Unmatched))
+	for _, open := range result.Left.Unfinished {
+		r.Incomplete += int64(len(open))
+	}
+	return r, nil
+}
+
+func (r *Report) takeFigures(s *waits.Step) {
+	r.From, r.Span, r.Length, r.Lost, r.Waited = s.From, s.To-s.From, s.To-s.From, s.Lost, s.Lost
+	r.Messages, r.Bytes, r.Collectives = s.Messages, s.Bytes, s.Collectives
+	r.Budget, r.Stalls, r.Findings = Budget(s.Budget), Stalls(s.Stalls), s.Findings
+	if r.Findings == nil {
+		r.Findings = []finding.Finding{}
+	}
+}

@@ -1,0 +1,198 @@
+package waits
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// A kind is a cause, as far as one stretch can show it.
+type kind uint8
+
+const (
+	lateSender kind = iota
+	lateReceiver
+	lateCollective
+	noProgress
+	starved
+	pollDelay
+	unexplained
+	slowInside // a call that waits for nobody
+	// Several ranks were in MPI and nothing moved. Only all such stretches together show why.
+	slowMessage
+	slowMeeting
+	kinds
+)
+
+var causes = [kinds]finding.Cause{finding.LateSender, finding.LateReceiver, finding.LateCollective, finding.NoProgress,
+	finding.Starved, finding.PollDelay, finding.Unexplained, finding.SlowCall, finding.Backlog, finding.SlowCollective}
+
+type key struct {
+	kind     kind
+	function traffic.Function
+	rank     int32
+	site     int32
+}
+
+// A place is the call that caused a loss, and the call that suffered it.
+type place struct {
+	site, waitedAt     int32
+	function, waitedIn traffic.Function
+}
+
+type placeTime struct {
+	place
+	time traffic.Time
+}
+
+// An account gathers the time lost to one kind of cause on one rank.
+type account struct {
+	key
+	lost, followed union
+	cost           traffic.Time // both, summed over ranks
+	count, bytes   int64
+	longest        interval.Span
+	places         []placeTime
+	placeIndex     map[place]int
+	recent         [4]int // indexes places
+	when           interval.Builder
+
+	samples        []sample // evenly spread over the run
+	worst          sample
+	sampled, every int
+}
+
+// A sample is one call that was slow after all ends were posted.
+type sample struct {
+	length, slow, end traffic.Time // slow is the part of length that nothing explains
+	bytes             int64
+	peer              int32
+	spin              bool
+	alone             bool // no other rank's call could have sped it up
+}
+
+const samplesKept = 512
+
+func (c *account) sample(s sample) {
+	if c.bytes += s.bytes; s.slow > c.worst.slow {
+		c.worst = s
+	}
+	if c.sampled++; c.sampled&c.every != 0 {
+		return
+	}
+	if c.samples = append(c.samples, s); len(c.samples) == samplesKept {
+		for i := range samplesKept / 2 {
+			c.samples[i] = c.samples[2*i+1]
+		}
+		c.samples, c.every = c.samples[:samplesKept/2], 2*c.every+1
+	}
+}
+
+func (a *analyzer) rankAccount(k kind, r *rank) *account {
+	if r.accounts[k] == nil {
+		r.accounts[k] = a.callAccount(k, r, 0, traffic.None)
+	}
+	return r.accounts[k]
+}
+
+func (a *analyzer) callAccount(k kind, r *rank, f traffic.Function, site int32) *account {
+	id := key{k, f, r.id, site}
+	c := a.accounts[id]
+	if c == nil {
+		c = &account{key: id, placeIndex: map[place]int{}}
+		a.accounts[id], a.opened = c, append(a.opened, c)
+	}
+	return c
+}
+
+// charge books time that a stretch lost, as far as its rank had nothing else to do.
+func (a *analyzer) charge(s *stretch, c *account, from, to traffic.Time, where place) {
+	c.cost += scale(to-from, s.share)
+	if from = to - scale(to-from, s.exposure); from >= to {
+		return
+	}
+	if c.count++; to-from > c.longest.Length() {
+		c.longest = interval.Span{Start: from, End: to}
+	}
+	where.waitedAt, where.waitedIn = s.Call.Site, s.Call.Function
+	c.at(where).time += to - from
+	if a.Detail {
+		c.when.Add(from, to)
+	}
+	a.steps.tally(c, from, to, c.lost.add(from, to))
+	a.addLost(from, to)
+}
+
+func (a *analyzer) addLost(from, to traffic.Time) {
+	added := a.lost.add(from, to)
+	if s := a.steps.current(); from >= s.From {
+		s.Lost += added
+		return
+	}
+	for s, part := range a.steps.spread(from, to, added) {
+		s.Lost += part
+	}
+}
+
+func (c *account) at(p place) *placeTime {
+	recent := &c.recent[uint32(p.site+p.waitedAt)%uint32(len(c.recent))]
+	if *recent >= len(c.places) || c.places[*recent].place != p {
+		i, known := c.placeIndex[p]
+		if !known {
+			i, c.places = len(c.places), append(c.places, placeTime{place: p})
+			c.placeIndex[p] = i
+		}
+		*recent = i
+	}
+	return &c.places[*recent]
+}
+
+// A union measures stretches that arrive roughly in the order of their ends. It
+// blurs the older ones, so that its memory is fixed.
+type union struct {
+	total  traffic.Time
+	blocks []block // in order, not overlapping
+}
+
+// A block is a stretch of which some time is covered.
+type block struct{ from, to, covered traffic.Time }
+
+const blocksKept = 128
+
+// add returns how much the union grew.
+func (u *union) add(from, to traffic.Time) traffic.Time {
+	n := len(u.blocks)
+	if n == blocksKept {
+		for i := range blocksKept / 4 {
+			first, second := u.blocks[2*i], u.blocks[2*i+1]
+			u.blocks[i] = block{first.from, second.to, first.covered + second.covered}
+		}
+		u.blocks = append(u.blocks[:blocksKept/4], u.blocks[blocksKept/2:]...)
+		n = len(u.blocks)
+	}
+	if n == 0 || u.blocks[n-1].to <= from {
+		u.blocks = append(u.blocks, block{from, to, to - from})
+		u.total += to - from
+		return to - from
+	}
+	end := n
+	for end > 0 && u.blocks[end-1].from >= to {
+		end--
+	}
+	start, merged, added := end, block{from, to, 0}, to-from
+	for ; start > 0 && u.blocks[start-1].to > from; start-- {
+		b := u.blocks[start-1]
+		overlap := min(b.to, to) - max(b.from, from)
+		if b.covered < b.to-b.from {
+			overlap = scale(overlap, float64(b.covered)/float64(b.to-b.from))
+		}
+		added -= overlap
+		merged = block{min(merged.from, b.from), max(merged.to, b.to), merged.covered + b.covered}
+	}
+	merged.covered += added
+	u.blocks = slices.Replace(u.blocks, start, end, merged)
+	u.total += added
+	return added
+}

@@ -1,0 +1,215 @@
+package waits
+
+import (
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+const (
+	// leastWait is the shortest wait. A shorter one is within a message's latency, and so MPI's own time.
+	leastWait = microsecond
+	// traced is the shortest wait whose root cause is sought. Shorter ones go to the rank that was waited for.
+	traced = 20 * microsecond
+)
+
+var testall, _ = traffic.Lookup("MPI_Testall")
+
+// A need is the post of another rank that a request had to wait for.
+type need struct {
+	kind     kind
+	peer     int32
+	ready    traffic.Time // Never if it has not come
+	note     traffic.Note
+	site     int32
+	function traffic.Function
+	op       *traffic.Op // that waited
+	partner  *traffic.Op
+	unknown  bool // the peer's records are missing
+}
+
+// explain finds why a stretch lasted, and returns how much of it was waiting for
+// other ranks. That is negative if the records cannot tell.
+func (a *analyzer) explain(th *thread) (waited traffic.Time) {
+	s := &th.stretch
+	n := need{peer: traffic.None, ready: s.from}
+	ops := s.Done
+	switch {
+	case s.spin && s.Call.Function != testall:
+		ops = a.firstNeed(th, &n)
+	case s.spin && len(ops) == 0:
+		ops = a.awaited(th)
+		fallthrough
+	case s.spin || s.Call.Function.Class() != traffic.Testing:
+		a.lastNeed(s, ops, &n)
+	}
+	ready := min(n.ready, s.to)
+	switch {
+	case n.unknown || s.to < a.result.Kept:
+		waited = -1
+	case waitsForNobody(s.Call):
+		if ready = s.from; s.to-s.from > slowCall {
+			a.slowAlone(s)
+		}
+	default:
+		if ready-s.from >= leastWait {
+			a.late(s, &n, ready)
+			waited = ready - s.from
+		}
+		if s.to-ready > slowCall {
+			waited += a.slowAfter(s, ops, ready, &n)
+		}
+	}
+	for _, op := range s.Done {
+		if m := op.Meeting; m != nil && op.ID == 0 && len(m.Arrivals) == len(a.ranks) && m.Entered == len(a.ranks) && op.Function.Class() == traffic.AllToAll {
+			s.rank.debt, s.rank.epoch = 0, s.rank.epoch+1
+		}
+	}
+	if a.States != nil {
+		state := State{s.Rank, s.Index, s.from, s.from, s.to, s.Call.Function, s.Call.Site, traffic.None, ""}
+		if waited > 0 {
+			state.Ready, state.Peer, state.Cause = s.from+waited, n.peer, causes[n.kind]
+		}
+		a.States(state)
+	}
+	return waited
+}
+
+// lastNeed is for a call that waits for all of its requests.
+func (a *analyzer) lastNeed(s *stretch, ops []*traffic.Op, last *need) {
+	var n need
+	for _, op := range ops {
+		if !a.needOf(s, op, &n) {
+			continue
+		}
+		// A task scheduler would do other work first, so only a call that blocks holds the ideal clock.
+		if ideal := idealOf(&n); !s.spin && s.exposure == 1 {
+			s.rank.saved = min(s.rank.saved, s.to-min(ideal, s.to))
+		}
+		if n.ready > last.ready || n.unknown {
+			if *last = n; n.unknown {
+				return
+			}
+		}
+	}
+}
+
+// idealOf is when a request could have ended with a perfect MPI, which buffers every standard send.
+func idealOf(n *need) traffic.Time {
+	m := n.op.Meeting
+	if m == nil {
+		if n.op.Sends() && n.op.Kind != traffic.SynchronousSend {
+			return 0
+		}
+		return n.note[noteIdeal]
+	}
+	switch class := n.op.Function.Class(); {
+	case class == traffic.AllToAll, class == traffic.AllToOne && n.op.Peer == n.op.Rank:
+		return m.Note[noteIdeal]
+	case class == traffic.OneToAll && m.Root != nil:
+		return m.Root.Note[noteIdeal]
+	}
+	return 0
+}
+
+func (a *analyzer) awaited(th *thread) []*traffic.Op {
+	a.ops = append(a.ops[:0], th.Done...)
+	for _, id := range th.awaited {
+		if op := a.walk.Open(th.Rank, id); op != nil {
+			a.ops = append(a.ops, op)
+		}
+	}
+	return a.ops
+}
+
+// firstNeed is for a spin, which any of its requests could have ended. Only a
+// receive brings work, so sends count only if they came late or there is no receive.
+func (a *analyzer) firstNeed(th *thread, first *need) []*traffic.Op {
+	s := &th.stretch
+	ops := th.Done
+	if s.to-s.from > traced {
+		ops = a.awaited(th)
+	}
+	var n, receive, other need
+	for _, op := range ops {
+		if !a.needOf(s, op, &n) {
+			continue
+		}
+		best := &other
+		if op.Kind == traffic.Receive || op.Kind == traffic.Probe {
+			best = &receive
+		}
+		if best.op == nil || n.ready < best.ready {
+			*best = n
+		}
+	}
+	lateOther := other.op != nil && other.ready > s.from && other.op.Done != traffic.Never && receive.ready == traffic.Never
+	switch {
+	case receive.op != nil && !lateOther:
+		*first = receive
+	case other.op != nil:
+		*first = other
+	default:
+		// It looked for a message from anywhere, or by probing, and none came.
+		*first = need{kind: lateSender, peer: traffic.None, ready: s.to, site: traffic.None}
+		if len(th.sought) > 0 && a.isRank(th.sought[0].Peer) {
+			first.peer = th.sought[0].Peer
+		} else if len(a.ranks) == 2 && len(th.sought)+len(th.awaited) > 0 {
+			first.peer = 1 - s.Rank
+		}
+		first.unknown = first.peer != traffic.None && !a.isRank(first.peer)
+		return nil
+	}
+	first.ready = max(first.ready, s.from)
+	return append(a.ops[:0], first.op)
+}
+
+// needOf reports whether the request could have waited for another rank.
+func (a *analyzer) needOf(s *stretch, op *traffic.Op, n *need) bool {
+	*n = need{kind: lateSender, peer: op.Peer, ready: traffic.Never, site: traffic.None, op: op}
+	if m := op.Meeting; m != nil {
+		a.needOfMeeting(m, n)
+		return true
+	}
+	if op.Cancelled || op.Freed || op.Kind > traffic.Probe || op.Kind == traffic.BufferedSend || op.Peer < 0 {
+		return false
+	}
+	p := a.walk.Partner(op)
+	n.unknown = op.Unrecorded || !a.isRank(op.Peer)
+	if p != nil {
+		n.partner, n.ready, n.note, n.site, n.function = p, p.Posted, p.Note, p.Site, p.By
+		// What a call posts may not leave until it returns.
+		if p.By.Class() == traffic.Posting || p.Sends() && p.Size <= alwaysEager && p.Kind == traffic.StandardSend && p.By == send {
+			n.ready = min(p.Returned, s.to)
+		}
+	}
+	if op.Sends() {
+		// A standard send that ended with no receive posted was buffered. A small one never needs it.
+		if n.kind = lateReceiver; op.Done != traffic.Never && op.Kind != traffic.SynchronousSend &&
+			(p == nil || op.Size <= alwaysEager && s.to-n.ready > slowCall) {
+			n.ready = s.from
+		}
+	}
+	return true
+}
+
+// needOfMeeting takes the member that came last before the request ended. Which
+// members a rank needs depends on the library's algorithm, not on the standard.
+func (a *analyzer) needOfMeeting(m *traffic.Meeting, n *need) {
+	last := m.Last
+	n.kind, n.unknown = lateCollective, m.Expected < len(m.Arrivals) && a.result.Kept > 0
+	n.peer, n.ready, n.note, n.site, n.function = last.Rank, last.Entered, last.Note, last.Site, last.Function
+	// With clocks that differ, a rank can seem to leave before the last has come.
+	if m.Entered < m.Expected && (n.op.Done == traffic.Never || a.ClockError > 0) {
+		for i := range m.Arrivals {
+			if missing := &m.Arrivals[i]; missing.Entered == traffic.Never && a.isRank(missing.Rank) {
+				next := a.walk.Threads[missing.Rank][0]
+				if n.op.Done == traffic.Never || !next.Finished && !next.Inside && next.Call.Comm == m.Comm && next.Call.Enter <= n.op.Done+a.ClockError {
+					n.peer, n.ready = missing.Rank, traffic.Never
+					return
+				}
+			}
+		}
+	}
+	if last.Rank == n.op.Rank {
+		n.ready = min(n.ready, n.op.Posted)
+	}
+}

@@ -1,0 +1,3 @@
+package waits
+
+func (a *analyzer) judgeSlowness() map[*account]verdict { return nil }

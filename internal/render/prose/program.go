@@ -1,0 +1,170 @@
+package prose
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// Percent writes a share of a whole, with a decimal if it is small.
+func Percent(part, whole traffic.Time) string {
+	share := 100 * float64(part) / float64(max(1, whole))
+	if 0 < share && share < 9.95 {
+		return fmt.Sprintf("%.1f%%", share)
+	}
+	return fmt.Sprintf("%.0f%%", share)
+}
+
+func matters(f finding.Finding) bool {
+	facts, recorded := f.Facts.(*finding.Recorded)
+	return recorded && !facts.Minor
+}
+
+// programVerdict says how much was lost, to what, whether that is MPI, and what to do.
+func (w writer) programVerdict() []string {
+	gain := ""
+	if r := w.Recording; r != nil {
+		gain = fmt.Sprintf("A perfect MPI could save at most %s (%s).", w.time(r.Gain), Percent(r.Gain, w.Span))
+	}
+	f := w.first(matters)
+	if f == nil {
+		lead := fmt.Sprintf("Nothing stalled in these %s.", w.time(w.Span))
+		if len(w.Findings) > 0 {
+			lead = fmt.Sprintf("No cause took much of these %s.", w.time(w.Span))
+		}
+		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), gain}
+	}
+	said := []string{fmt.Sprintf("Some rank was idle for %s of %s (%s).", w.time(w.Lost), w.time(w.Span), Percent(w.Lost, w.Span)),
+		w.programCause(f)}
+	mpi := w.first(func(f finding.Finding) bool { return matters(f) && f.Cause.BlamesMPI() })
+	switch {
+	case mpi != nil && mpi != f:
+		said = append(said, fmt.Sprintf("MPI or the network cost %s as well (%s).", w.time(mpi.Time), mpi.Cause))
+	case f.Cause.Late():
+		said = append(said, "That is the program's doing, not MPI's.")
+	case f.Cause == finding.Starved:
+		said = append(said, "That is the machine's doing, not MPI's.")
+	}
+	return append(said, gain, f.Advice)
+}
+
+// programCauses take the ranks as %s.
+var programCauses = map[finding.Cause]string{
+	finding.LateSender:     "%s sent late",
+	finding.LateReceiver:   "%s posted receives late",
+	finding.LateCollective: "%s came late to collectives",
+	finding.SlowCollective: "collectives ran long on %s after all had entered",
+	finding.NoProgress:     "messages could not move while %s stayed out of MPI",
+	finding.SlowCall:       "MPI calls ran long on %s",
+	finding.Starved:        "%s had no core to run on",
+	finding.PollDelay:      "%s slept between tests while messages were ready",
+	finding.Backlog:        "the path between ranks was too slow for the messages of %s",
+	finding.Unexplained:    "%s waited for something that the records do not show",
+}
+
+// programCause names the rank only if it stands out.
+func (w writer) programCause(f *finding.Finding) string {
+	who, each := fmt.Sprintf("rank %d", f.Rank), ""
+	switch {
+	case f.StandsOut || w.Ranks == 1:
+	case f.Facts.(*finding.Recorded).Shared:
+		who = "one or more ranks"
+	case w.Ranks == 2:
+		who, each = "both ranks", "up to "
+	default:
+		who, each = "several ranks", "up to "
+	}
+	text := fmt.Sprintf("The largest loss, %s%s, is that "+programCauses[f.Cause], each, w.time(f.Time), who)
+	if f.Site != "" {
+		text += " (" + f.Site + ")"
+	}
+	return text + "."
+}
+
+// programFacts explains a finding about a recording.
+func (w writer) programFacts(f *finding.Finding) (evidence, advice string) {
+	facts, recorded := f.Facts.(*finding.Recorded)
+	if !recorded {
+		return "", ""
+	}
+	waited := facts.WaitedIn
+	if facts.WaitedAt != "" && facts.WaitedAt != f.Site {
+		waited += " (" + facts.WaitedAt + ")"
+	}
+	switch call := cmp.Or(facts.Function, "its call"); f.Cause {
+	case finding.LateSender, finding.LateReceiver, finding.LateCollective:
+		evidence = fmt.Sprintf("Others waited in %s until rank %d reached %s.", waited, f.Rank, call)
+	case finding.NoProgress:
+		evidence = fmt.Sprintf("Both ends were posted, but %s could not end until rank %d called MPI again.", waited, f.Rank)
+	case finding.SlowCall:
+		evidence = fmt.Sprintf("%s ran long on rank %d with no other rank to wait for.", call, f.Rank)
+		if facts.Shared {
+			evidence = fmt.Sprintf("%s ran long with both ends in MPI. The records do not show which end held it up.", call)
+		}
+	case finding.SlowCollective:
+		evidence = call + " went on long after its last member had entered."
+		if f.StandsOut {
+			evidence += fmt.Sprintf(" It ended a steady time after rank %d entered, whoever came last.", f.Rank)
+		}
+	case finding.Starved:
+		evidence = fmt.Sprintf("Rank %d was ready to run, but its core ran something else.", f.Rank)
+	case finding.PollDelay:
+		evidence = fmt.Sprintf("Rank %d slept between its calls of %s, after the other end had been posted.", f.Rank, call)
+	case finding.Backlog:
+		evidence = fmt.Sprintf("With both ends posted, rank %d waited in %s for %s.", f.Rank, call, humanize.Bytes(uint64(facts.Bytes)))
+	default:
+		evidence = fmt.Sprintf("Rank %d spent long in %s. The records do not show what for.", f.Rank, call)
+	}
+	if w.Recording != nil { // the figures are the whole run's
+		evidence = join(evidence, w.recurrence(facts))
+	}
+	return evidence, w.programAdvice(f)
+}
+
+func (w writer) recurrence(facts *finding.Recorded) string {
+	text := fmt.Sprintf("It happened once, at %s.", w.time(facts.LongestAt))
+	if facts.Count > 1 {
+		text = fmt.Sprintf("It happened %s; the longest took %s, at %s.", words.Count(facts.Count, "time"), w.time(facts.Longest), w.time(facts.LongestAt))
+	}
+	if facts.Followed >= w.Threshold {
+		text += fmt.Sprintf(" Another %s of waiting followed from it.", w.time(facts.Followed))
+	}
+	return text
+}
+
+// programAdvices hold what to change for each cause: with any MPI, and then by family.
+var programAdvices = map[finding.Cause]map[string]string{
+	finding.LateSender:     {anyMPI: "Post that send earlier, or move work from the sender to the ranks that wait"},
+	finding.LateReceiver:   {anyMPI: "Post that receive earlier with MPI_Irecv, or send with MPI_Isend and wait later"},
+	finding.LateCollective: {anyMPI: "Even out the work before that call, or overlap the wait with a non-blocking collective"},
+	finding.NoProgress: {
+		anyMPI:          "Call MPI_Test now and then while computing",
+		traffic.OpenMPI: ", or let messages move alone: on one host, allow single copy (btl_vader_single_copy_mechanism=cma); else raise the btl eager limit",
+		traffic.MPICH:   ", or set MPIR_CVAR_ASYNC_PROGRESS=1 (I_MPI_ASYNC_PROGRESS=1 in Intel MPI) and leave a core free for it",
+	},
+	finding.SlowCall: {anyMPI: "Look for a tool in LD_PRELOAD, then record the run on another transport or MPI and compare the two"},
+	finding.SlowCollective: {
+		anyMPI:          "Time that collective alone with 'mpistalls bench'",
+		traffic.OpenMPI: ", and try another algorithm (coll_tuned_use_dynamic_rules=1 and coll_tuned_*_algorithm)",
+		traffic.MPICH:   ", and try another algorithm (MPIR_CVAR_*_INTRA_ALGORITHM)",
+	},
+	finding.Starved:     replayAdvice[finding.Starved],
+	finding.PollDelay:   {anyMPI: "Sleep less between tests, or use MPI_Wait"},
+	finding.Backlog:     {anyMPI: "Measure the path with 'mpistalls bench' and check that MPI uses the fast network; if it does, send less"},
+	finding.Unexplained: {anyMPI: "One-sided and file calls are only timed: look at the target rank or the file system"},
+}
+
+func (w writer) programAdvice(f *finding.Finding) string {
+	advice := programAdvices[f.Cause]
+	if f.Cause == finding.Unexplained {
+		if function, _ := traffic.Lookup(f.Facts.(*finding.Recorded).Function); function.Class() != traffic.Timed && function.Class() != traffic.Joint {
+			return "Look at that moment in 'mpistalls report', and record again to see whether it recurs."
+		}
+	}
+	return advice[anyMPI] + advice[w.step.Program.Setup.MPI.Family] + "."
+}
