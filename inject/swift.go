@@ -2,9 +2,7 @@ package inject
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -60,38 +58,23 @@ type Filter struct {
 
 // Apply returns the pairs that pass, in the memory of pairs.
 func (f Filter) Apply(step *mpiuse.Step, pairs []mpiuse.Pair) ([]mpiuse.Pair, error) {
-	keep, err := f.subtypes(step)
+	keep, err := f.keeps(step)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(pairs, func(p mpiuse.Pair) bool { return !f.passes(step.At(p.Send), keep) }), nil
+	return slices.DeleteFunc(pairs, func(p mpiuse.Pair) bool { return !keep(p.Send) }), nil
 }
 
 // Lone returns the requests without a partner that pass, in the memory of lone.
 func (f Filter) Lone(step *mpiuse.Step, lone []mpiuse.Ref) ([]mpiuse.Ref, error) {
-	keep, err := f.subtypes(step)
+	keep, err := f.keeps(step)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(lone, func(r mpiuse.Ref) bool { return !f.passes(step.At(r), keep) }), nil
+	return slices.DeleteFunc(lone, func(r mpiuse.Ref) bool { return !keep(r) }), nil
 }
 
-func (f Filter) passes(r *mpiuse.Request, keep []bool) bool {
-	return keep[r.Subtype] && (f.From == 0 || r.Posted >= f.From) && (f.To == 0 || r.Posted < f.To)
-}
-
-func (f Filter) subtypes(step *mpiuse.Step) ([]bool, error) {
-	keep, names := slices.Repeat([]bool{len(f.Subtypes) == 0}, len(step.Subtypes)), names(step)
-	for _, want := range f.Subtypes {
-		found := false
-		for i, name := range names {
-			if strings.EqualFold(name, want) {
-				keep[i], found = true, true
-			}
-		}
-		if !found {
-			return nil, fmt.Errorf("step %d has no subtype %q; choose from %q", step.Number, want, names)
-		}
-	}
-	return keep, nil
+func (f Filter) keeps(step *mpiuse.Step) (func(mpiuse.Ref) bool, error) {
+	keeps, err := traffic.Filter{Subtypes: f.Subtypes, From: traffic.Time(f.From), To: traffic.Time(f.To)}.Keeps(step.Number, names(step))
+	return func(r mpiuse.Ref) bool { return keeps(step.At(r).Subtype, traffic.Time(step.At(r).Posted)) }, err
 }

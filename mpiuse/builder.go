@@ -3,6 +3,8 @@ package mpiuse
 import (
 	"cmp"
 	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/source/envelope"
 )
 
 // A Builder joins the rows of one step into requests. It takes any subset of
@@ -45,15 +47,15 @@ type identity struct {
 }
 
 func (q *Request) identity() identity {
-	return identity{q.Posted, envelope(q.Peer, q.Subtype, q.Tag), q.Send}
+	return identity{q.Posted, envelope.Key(q.Peer, q.Subtype, q.Tag), q.Send}
 }
 
 func (r *Row) identity() identity {
-	return identity{r.Stic - r.Dtic, envelope(r.Peer, r.Subtype, r.Tag), r.Send}
+	return identity{r.Stic - r.Dtic, envelope.Key(r.Peer, r.Subtype, r.Tag), r.Send}
 }
 
 func (id identity) key(rank int32) uint64 {
-	return mix(uint64(id.posted)<<1|bit(id.send), id.envelope) + uint64(rank)
+	return envelope.Mix(uint64(id.posted)<<1|bit(id.send), id.envelope) + uint64(rank)
 }
 
 // Add takes one row, and does not keep r.

@@ -3,11 +3,12 @@ package mpiuse
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/mpistalls/mpistalls/internal/source/envelope"
 )
 
 // Match pairs sends with receives as MPI does: among those with the same source,
@@ -38,9 +39,9 @@ func Match(s *Step) (pairs []Pair, lone []Ref, err error) {
 	pairs = make([]Pair, sends[ranks])
 	lones, errs := make([][]Ref, ranks), make([]error, ranks)
 	inParallel(ranks, func() func(int) {
-		m := matcher{step: s}
+		var queues envelope.Queues
 		return func(src int) {
-			lones[src], errs[src] = m.match(int32(src), bySource[recvs[src]:recvs[src+1]], pairs[sends[src]:sends[src+1]])
+			lones[src], errs[src] = s.match(&queues, int32(src), bySource[recvs[src]:recvs[src+1]], pairs[sends[src]:sends[src+1]])
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -70,66 +71,33 @@ func groupReceives(s *Step, starts []int) []Ref {
 	return grouped
 }
 
-// A matcher holds one goroutine's scratch space: a queue of receives for each
-// envelope. It numbers receives from 1, and is small so as to stay in the cache.
-type matcher struct {
-	step *Step
-	// heads is a hash table of the oldest free receive of each envelope, or of
-	// the last if all are taken.
-	heads []int32
-	keys  []uint64 // the envelope of each receive
-	next  []int32  // the receive after each, or 0, or taken
-}
-
-const taken = -1
-
-func (m *matcher) head(key uint64) *int32 {
-	for i := mix(key, 0); ; i++ {
-		if h := &m.heads[i&uint64(len(m.heads)-1)]; *h == 0 || m.keys[*h] == key {
-			return h
-		}
-	}
-}
-
-func (m *matcher) queue(recvs []Ref) {
-	m.heads = append(m.heads[:0], make([]int32, 2<<bits.Len(uint(len(recvs))))...)
-	m.next = append(m.next[:0], make([]int32, len(recvs)+1)...)
-	m.keys = append(slices.Grow(m.keys[:0], len(recvs)+1), 0)
-	for _, ref := range recvs {
-		q := m.step.At(ref)
-		m.keys = append(m.keys, envelope(ref.Rank, q.Subtype, q.Tag))
-	}
-	for r := len(recvs); r > 0; r-- {
-		h := m.head(m.keys[r])
-		m.next[r], *h = *h, int32(r)
-	}
-}
-
 // match fills pairs with the sends of src, given the receives from it.
-func (m *matcher) match(src int32, recvs []Ref, pairs []Pair) (lone []Ref, err error) {
-	m.queue(recvs)
-	n, requests := 0, m.step.Requests[src]
+func (s *Step) match(queues *envelope.Queues, src int32, recvs []Ref, pairs []Pair) (lone []Ref, err error) {
+	queues.Fill(len(recvs), func(i int) uint64 {
+		q := s.At(recvs[i])
+		return envelope.Key(recvs[i].Rank, q.Subtype, q.Tag)
+	})
+	n, requests := 0, s.Requests[src]
 	for i := range requests {
 		q := &requests[i]
 		if !q.Send {
 			continue
 		}
 		p := Pair{Ref{src, int32(i)}, nobody}
-		h := m.head(envelope(q.Peer, q.Subtype, q.Tag))
-		if r := *h; r > 0 && m.next[r] != taken {
-			p.Recv, *h, m.next[r] = recvs[r-1], cmp.Or(m.next[r], r), taken
+		if r := queues.Take(envelope.Key(q.Peer, q.Subtype, q.Tag)); r >= 0 {
+			p.Recv = recvs[r]
 		} else {
 			lone = append(lone, p.Send)
 		}
 		pairs[n] = p
 		n++
 	}
-	for i, next := range m.next[1:] {
-		if next != taken {
-			lone = append(lone, recvs[i])
+	for i, ref := range recvs {
+		if !queues.Taken(i) {
+			lone = append(lone, ref)
 		}
 	}
-	return lone, m.step.checkSizes(pairs)
+	return lone, s.checkSizes(pairs)
 }
 
 func (s *Step) checkSizes(pairs []Pair) error {

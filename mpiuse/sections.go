@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/source/envelope"
 )
 
 // A section is what was once a file: rows from a header or the start of a file
@@ -164,7 +166,7 @@ func (w *writer) restartsAt(r *Row) bool {
 }
 
 func fingerprint(r *Row) uint64 {
-	return mix(mix(uint64(r.Stic), uint64(r.Size)<<1|bit(r.Post)), uint64(r.Etic)<<1|bit(r.Send)) + mix(envelope(r.Peer, r.Subtype, r.Tag), uint64(r.Dtic))
+	return envelope.Mix(envelope.Mix(uint64(r.Stic), uint64(r.Size)<<1|bit(r.Post)), uint64(r.Etic)<<1|bit(r.Send)) + envelope.Mix(envelope.Key(r.Peer, r.Subtype, r.Tag), uint64(r.Dtic))
 }
 
 func (s *scanner) twice(r *Row) error {

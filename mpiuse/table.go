@@ -1,9 +1,6 @@
 package mpiuse
 
-import (
-	"math/bits"
-	"math/rand/v2"
-)
+import "github.com/mpistalls/mpistalls/internal/source/envelope"
 
 // A table maps keys to positive numbers. Every row of a log passes through one,
 // and it lets a look-up and a removal share one probe.
@@ -17,14 +14,6 @@ type entry struct {
 	value int32 // 0 in a free slot
 }
 
-// seed keeps any one log from being slow every time.
-var seed = rand.Uint64() | 1
-
-func mix(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a^seed, b^0x9e3779b97f4a7c15)
-	return hi ^ lo
-}
-
 func bit(b bool) uint64 {
 	if b {
 		return 1
@@ -32,12 +21,7 @@ func bit(b bool) uint64 {
 	return 0
 }
 
-// envelope packs what MPI matches by, as seen from one end. The limits make it fit.
-func envelope(peer int32, subtype uint16, tag int32) uint64 {
-	return uint64(peer)<<47 | uint64(subtype)<<31 | uint64(tag)
-}
-
-func (t *table) home(key uint64) int { return int(mix(key, 0)) & (len(t.slots) - 1) }
+func (t *table) home(key uint64) int { return int(envelope.Mix(key, 0)) & (len(t.slots) - 1) }
 
 // find returns the slot that holds key, or the free one where it belongs.
 func (t *table) find(key uint64) int {

@@ -1,8 +1,7 @@
-// Package traffic holds the one message type that SWIFT's logs and replay results
-// both become, so that every analysis and view serves both.
 package traffic
 
 import (
+	"iter"
 	"math"
 	"time"
 )
@@ -14,6 +13,14 @@ type Time int64
 // Never is the time of something that did not happen, or was not recorded.
 const Never Time = math.MaxInt64
 
+// Input past these limits is refused, so that envelopes pack into 64 bits and no sum overflows.
+const (
+	MaxRanks    = 1 << 17
+	MaxSubtypes = 4096
+	MaxSize     = 1 << 40    // bytes in a message
+	MaxTime     = Time(1e17) // over a year, even in ticks of 3 GHz
+)
+
 // Unit is what a Time counts.
 type Unit string
 
@@ -23,7 +30,8 @@ const (
 	Ticks       Unit = "ticks"
 )
 
-// A Step is one time step: a SWIFT log, or all passes of a replay.
+// A Step is a stretch of a program's traffic: a logged time step, all passes of a
+// replay, or a recorded run.
 type Step struct {
 	Number   int
 	Ranks    int
@@ -51,22 +59,16 @@ type Step struct {
 	Cut []int
 	// Overwritten says that a restart of SWIFT overwrote some ranks' records.
 	Overwritten bool
-	// Holds are the stretches that an exported replay lost, which are not the program's own time.
-	Holds []Hold
+	// AssumedTickRate is the guess, in Hz, by which ticks became nanoseconds, or 0.
+	AssumedTickRate float64
 	// SyncLimit is the size up to which the program sent with Issend.
 	SyncLimit int64
 	// Timestep is the program's own account of the step, or nil.
 	Timestep *Timestep
-	// Replay is nil for a SWIFT log.
+	// Replay is nil unless the step was measured by a replay.
 	Replay *Replay
 	// Program is nil unless every call was recorded.
 	Program *Program
-}
-
-// A Hold is a stretch that a rank lost inside MPI or to the operating system.
-type Hold struct {
-	Rank     int32
-	From, To Time
 }
 
 // A Timestep is what a program itself reports of a step, in nanoseconds.
@@ -106,11 +108,21 @@ func (p *Pass) At(i int) *Message {
 	return &p.Lone[i-len(p.Messages)]
 }
 
+// All yields the messages and then the lone requests, numbered as by At.
+func (p *Pass) All() iter.Seq2[int, *Message] {
+	return func(yield func(int, *Message) bool) {
+		for i := range len(p.Messages) + len(p.Lone) {
+			if !yield(i, p.At(i)) {
+				return
+			}
+		}
+	}
+}
+
 // Extent returns the first and last times of the pass's requests, or zeros if it has none.
 func (p *Pass) Extent() (first, last Time) {
 	first, last = Never, -Never
-	for i := range len(p.Messages) + len(p.Lone) {
-		m := p.At(i)
+	for _, m := range p.All() {
 		for _, t := range [...]Time{m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done} {
 			if t != Never {
 				first, last = min(first, t), max(last, t)
@@ -121,78 +133,6 @@ func (p *Pass) Extent() (first, last Time) {
 		return 0, 0
 	}
 	return first, last
-}
-
-// A Message is a send and its receive.
-type Message struct {
-	Send, Recv End
-	Size       int64
-	Src, Dst   int32
-	Tag        int32
-	// SendOrder and RecvOrder are each end's place among the posts of its rank.
-	// They settle the order of posts with equal times.
-	SendOrder, RecvOrder int32
-	Subtype              uint16 // indexes Step.Subtypes
-	Sync                 bool   // sent with Issend
-}
-
-// An End is one request. Either time may be Never.
-type End struct {
-	// Posted is the entry to the post call in a replay. SWIFT stamps the return.
-	Posted Time
-	Done   Time // the return of the test that succeeded
-}
-
-// Ready is when both ends had been posted, or Never. A wait before it is the
-// application's; a wait after it belongs to MPI, the polling or the system.
-func (m *Message) Ready() Time { return max(m.Send.Posted, m.Recv.Posted) }
-
-// Delivered reports whether the message has a Transit.
-func (m *Message) Delivered() bool { return m.Recv.Done != Never && m.Ready() != Never }
-
-// Transit is the time from Ready to the completion of the receive. Clock error
-// cannot take it below zero.
-func (m *Message) Transit() Time { return max(0, m.Recv.Done-m.Ready()) }
-
-// LateSender is how long the receive waited for the send to be posted, from its own post.
-func (m *Message) LateSender() Time {
-	if m.Ready() == Never {
-		return 0
-	}
-	return m.Ready() - m.Recv.Posted
-}
-
-// LateReceiver is how long the send waited for the receive to be posted, from its
-// own post. A buffered send waited for nobody.
-func (m *Message) LateReceiver() Time {
-	if m.Ready() == Never || m.Buffered() {
-		return 0
-	}
-	return m.Ready() - m.Send.Posted
-}
-
-// Buffered reports whether the send completed well before its receive was posted.
-// One that completed in the last tenth of the gap may be clock error.
-func (m *Message) Buffered() bool {
-	gap := m.Recv.Posted - m.Send.Posted
-	return gap > 0 && m.Send.Done < m.Recv.Posted-gap/10
-}
-
-// Stall is the part of a delivered message's transit that an idle path does not
-// account for. A log has no idle path, so there it is the whole transit.
-func (s *Step) Stall(m *Message) Time { return max(0, m.Transit()-s.Idle(m)) }
-
-// SendStall is Stall for the sending end: the time from Ready until the send
-// completed. The send must have completed and the receive have been posted.
-func (s *Step) SendStall(m *Message) Time { return max(0, m.Send.Done-m.Ready()-s.Idle(m)) }
-
-// Idle is what the message would take with nothing else going on, or 0 for a log.
-func (s *Step) Idle(m *Message) Time {
-	if s.Replay == nil {
-		return 0
-	}
-	remote := s.Hosts != nil && s.Hosts[m.Src] != s.Hosts[m.Dst]
-	return s.Replay.Idle.Path(remote).At(m.Size)
 }
 
 // A Detail is what a replay knows of a message beyond what SWIFT logs.

@@ -11,32 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/export"
-	"github.com/mpistalls/mpistalls/internal/render/swiftout"
-	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// An exporter writes one step of a source.
+// An exporter holds the flags of export.
 type exporter struct {
 	*viewInput
-	*source.Source
-	paths   []string
-	number  int
 	program *programFlags
-}
-
-var exportFormats = map[string]struct {
-	write func(*exporter, io.Writer) error
-	ours  outfile.Ours
-}{
-	"csv":      {(*exporter).writeCSV, export.IsTable},
-	"perfetto": {(*exporter).writePerfetto, outfile.Sealed},
-	"mpiuse":   {(*exporter).writeLog, nil},
-	"match":    {(*exporter).writeMatch, nil},
-	"c":        {(*exporter).writeProgram, nil},
 }
 
 func newExportCommand() *cobra.Command {
@@ -57,101 +39,32 @@ func newExportCommand() *cobra.Command {
 		Args: needPaths,
 	}
 	e := &exporter{viewInput: addViewFlags(cmd), program: addProgramFlags(cmd)}
-	names := slices.Sorted(maps.Keys(exportFormats))
+	formats := maps.Clone(export.Formats)
+	formats["c"] = export.Format{Write: e.writeProgram}
+	names := slices.Sorted(maps.Keys(formats))
 	var name string
 	addChoice(cmd, &name, "format", "the format `F`: "+strings.Join(names, ", "), names...)
 	file := cmd.Flags().StringP("output", "o", "-", "the `FILE` to write, compressed if it ends in .gz or .zst; - is standard output")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		format, ok := exportFormats[name]
+		format, ok := formats[name]
 		if !ok {
 			return fmt.Errorf("give --format one of: %s", strings.Join(names, ", "))
 		}
 		if flag := e.program.given(); flag != "" && name != "c" {
 			return fmt.Errorf("--%s applies only to --format c; leave it out", flag)
 		}
-		e.paths = paths
-		if e.Source, err = e.open(paths); err != nil {
+		in := &export.Input{OnePass: cmd.Flags().Changed("pass")}
+		if in.Source, in.Number, err = e.openStep(paths); err != nil {
 			return err
 		}
-		if e.Logs != nil && e.cmd.Flags().Changed("pass") && e.pass != 1 || name == "c" && e.cmd.Flags().Changed("pass") {
+		if in.OnePass && (in.Logs != nil && e.pass != 1 || name == "c") {
 			return errors.New("--pass picks one pass of a replay's own times; leave it out")
 		}
-		if e.number, err = e.pick(e.Steps()); err != nil {
-			return err
+		in.Analyze = func() (*traffic.Step, *analysis.Report, error) {
+			return e.choosePass(e.analyzeStep(in.Source, in.Number))
 		}
-		return writeOutput(cmd, *file, format.ours, func(w io.Writer) error { return format.write(e, w) })
+		printNotes(cmd, in.Notes())
+		return writeOutput(cmd, *file, format.Ours, func(w io.Writer) error { return format.Write(in, w) })
 	}
 	return cmd
-}
-
-func (e *exporter) analysed() (*traffic.Step, *analysis.Report, error) {
-	s, r, err := e.analyzeStep(e.Source, e.number)
-	if err == nil {
-		r, err = e.choosePass(s, r)
-	}
-	return s, r, err
-}
-
-func (e *exporter) writeCSV(w io.Writer) error {
-	s, r, err := e.analysed()
-	if err != nil {
-		return err
-	}
-	var passes []int
-	for i := range s.Passes {
-		if e.pass == 0 || i == r.Shown {
-			passes = append(passes, i)
-		}
-	}
-	return export.CSV(w, s, r, passes)
-}
-
-func (e *exporter) writePerfetto(w io.Writer) error {
-	s, r, err := e.analysed()
-	if err != nil {
-		return err
-	}
-	return export.Perfetto(w, s, r)
-}
-
-// asLogged returns a log's own requests, or a replay's as SWIFT would have logged
-// them, with their tick rate.
-func (e *exporter) asLogged() (*mpiuse.Step, float64, error) {
-	if e.Logs != nil {
-		step, err := e.Logs.Read(e.number)
-		if err != nil {
-			return nil, 0, err
-		}
-		// An idle rank writes no file.
-		step.Requests = append(step.Requests, make([][]mpiuse.Request, max(0, e.Logs.Run.Ranks-len(step.Requests)))...)
-		return step, e.Logs.Run.TickRate, nil
-	}
-	s, r, err := e.analysed()
-	if err != nil {
-		return nil, 0, err
-	}
-	pass, err := s.Pass(r.Shown)
-	if err != nil {
-		return nil, 0, err
-	}
-	return swiftout.FromPass(s, pass), 1e9, nil
-}
-
-func (e *exporter) writeLog(w io.Writer) error {
-	step, tickRate, err := e.asLogged()
-	if err != nil {
-		return err
-	}
-	return mpiuse.Write(w, step, tickRate)
-}
-
-func (e *exporter) writeMatch(w io.Writer) error {
-	if e.Logs != nil {
-		return swiftout.Match(w, e.Logs, e.number)
-	}
-	step, _, err := e.asLogged()
-	if err != nil {
-		return err
-	}
-	return swiftout.MatchStep(w, step)
 }

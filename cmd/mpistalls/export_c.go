@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/internal/render/csource"
-	"github.com/mpistalls/mpistalls/internal/replay"
-	"github.com/mpistalls/mpistalls/traffic"
+	"github.com/mpistalls/mpistalls/internal/render/export"
+	"github.com/mpistalls/mpistalls/internal/source"
 )
 
 // programFlags are the flags of replay that the C program understands.
@@ -58,13 +58,16 @@ func (p *programFlags) inherit(settings map[string]string) (err error) {
 	return err
 }
 
-func (e *exporter) writeProgram(w io.Writer) error {
-	step, settings, err := e.programSource()
+func (e *exporter) writeProgram(in *export.Input, w io.Writer) error {
+	step, err := in.Schedule(in.Number, source.Selection{})
+	if err == nil {
+		err = e.program.inherit(in.Flags())
+	}
 	if err != nil {
 		return err
 	}
-	if err := e.program.inherit(settings); err != nil {
-		return err
+	if e.program.SyncLimit < 0 {
+		e.program.SyncLimit = step.SyncLimit
 	}
 	o := e.program.Options
 	if o.Repeat < 1 || o.Speed <= 0 {
@@ -72,21 +75,4 @@ func (e *exporter) writeProgram(w io.Writer) error {
 	}
 	o.Cold, o.Threshold = o.Warmup == 0, e.threshold
 	return csource.Write(w, step, o)
-}
-
-// programSource returns the step as the program made it, and the settings that a
-// result was replayed with. It sets a log's sync limit.
-func (e *exporter) programSource() (step *traffic.Step, settings map[string]string, err error) {
-	if e.Logs != nil {
-		if err := checkNotOverwritten(e.Logs, e.number); err != nil {
-			return nil, nil, err
-		}
-		e.program.SyncLimit = replay.SyncLimit(e.program.SyncLimit, e.Logs.Run.MessageLimitAt(e.number))
-	}
-	s, err := e.Load(e.number)
-	if err != nil || s.Replay == nil {
-		return s, nil, err
-	}
-	step, err = s.Replay.Original()
-	return step, s.Replay.Setup.Flags, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/experiment"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // writeJSON prints what --json asks for.
@@ -21,6 +22,13 @@ func writeJSON(w io.Writer, value any) error {
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
 	return e.Encode(value)
+}
+
+// printNotes is for the commands whose output has no room for doubts about the input.
+func printNotes(cmd *cobra.Command, notes []string) {
+	for _, note := range notes {
+		cmd.PrintErrln(words.Printable(note))
+	}
 }
 
 // tableFlags choose the form of the reports of compare and sweep.

@@ -12,8 +12,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/place"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/internal/words"
-	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
 type placeFlags struct {
@@ -56,20 +54,21 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	logs, err := source.OpenLogs(paths, mpiuse.Options{Stdin: cmd.InOrStdin()})
+	src, err := source.Open(paths, source.Options{Stdin: cmd.InOrStdin()})
 	if err != nil {
 		return err
 	}
-	for _, note := range logs.Notes {
-		cmd.PrintErrln(words.Printable(note))
+	printNotes(cmd, src.Notes())
+	ranks, volumes, err := src.Volumes(f.steps)
+	if err != nil {
+		return err
 	}
-	problem, err := place.ReadTraffic(logs, f.steps)
+	problem, err := place.NewProblem(ranks, volumes)
 	if err != nil {
 		return err
 	}
 	if f.nodes == 0 {
-		steps := logs.Steps()
-		used := slices.Compact(slices.Sorted(slices.Values(logs.Run.Hosts(steps[len(steps)-1]))))
+		used := slices.Compact(slices.Sorted(slices.Values(src.Hosts(slices.Max(src.Steps())))))
 		f.nodes = max(2, len(used))
 		cmd.PrintErrf("Placing on %d nodes; --nodes or --hosts picks others.\n", f.nodes)
 	}

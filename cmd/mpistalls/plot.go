@@ -35,10 +35,11 @@ func newPlotCommand() *cobra.Command {
 	addChoices(cmd, &formats, "format", "file `FORMATS`: "+plotFormats, plots.Formats)
 	addChoices(cmd, &kinds, "kind", "the `KINDS` of plot to draw (default: all that apply)", plots.Kinds)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		s, r, err := in.view(paths)
+		s, r, err := in.choosePass(in.analyze(paths))
 		if err != nil {
 			return err
 		}
+		printNotes(cmd, s.Notes)
 		if *dir == "" {
 			*dir = defaultOutput(paths, s, "plots")
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -79,7 +79,7 @@ func (r *replayer) run(paths []string) error {
 	if err := r.launcher.adopt(r.cmd); err != nil {
 		return err
 	}
-	o.Open = func() (*mpiuse.Logs, int, error) { return r.in.openLog(paths, o.PairedOnly) }
+	o.Open = func() (*source.Source, int, error) { return r.in.openStep(paths) }
 	o.Libraries, o.Version, o.Command = libraries(r.library), version(), launch.Shareable(os.Args)
 	o.Pending, o.Report, o.Exit = r.cmd.ErrOrStderr(), r.reportFailure, func() { os.Exit(exitFailed) }
 	if !r.quiet {

@@ -14,7 +14,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
 // A replay that starts its own launcher sets these variables for its ranks.
@@ -97,15 +96,15 @@ func (l *launcherFlags) job() (launch.Job, error) {
 
 // processes is how many the log needs.
 func (r *replayer) processes(paths []string) (int, error) {
-	logs, number, err := r.in.openLog(paths, r.options.PairedOnly)
+	src, number, err := r.in.openStep(paths)
 	if err != nil {
 		return 0, err
 	}
-	step, err := logs.Scan(number, func(*mpiuse.Row) error { return nil })
+	step, err := src.Scatter(number, r.options.Selection, func(_, _ int32, _ []byte) {})
 	if err != nil {
 		return 0, err
 	}
-	ranks, cores := len(step.Requests), runtime.NumCPU()
+	ranks, cores := step.Ranks(), runtime.NumCPU()
 	switch {
 	case r.options.Fold:
 		return min(ranks, cores), nil

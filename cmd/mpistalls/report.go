@@ -23,7 +23,7 @@ message's story. The page stays under 5 MB.`,
 	file := cmd.Flags().StringP("output", "o", "",
 		"the `FILE` to write, or - for standard output (default: report.html in a result's folder; for logs, ./stepN-report.html)")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		s, r, err := in.view(paths)
+		s, r, err := in.choosePass(in.analyze(paths))
 		if err != nil {
 			return err
 		}

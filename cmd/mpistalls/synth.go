@@ -98,6 +98,7 @@ func (f *synthFlags) copyStep(cmd *cobra.Command, args []string) (*synth.Log, er
 	if err != nil {
 		return nil, err
 	}
+	printNotes(cmd, s.Notes)
 	if !cmd.Flags().Changed("ranks") {
 		f.Ranks = 0
 	}

@@ -28,20 +28,12 @@ func addViewFlags(cmd *cobra.Command) *viewInput {
 	return in
 }
 
-// view analyses the step, and has the report show the pass that was asked for.
-func (in *viewInput) view(paths []string) (*traffic.Step, *analysis.Report, error) {
-	s, r, err := in.analyze(paths)
-	if err == nil {
-		r, err = in.choosePass(s, r)
+// choosePass has the report of an analysis show the pass that was asked for.
+func (in *viewInput) choosePass(s *traffic.Step, r *analysis.Report, err error) (*traffic.Step, *analysis.Report, error) {
+	if err == nil && in.cmd.Flags().Changed("pass") {
+		r, err = view.Show(s, r, in.pass-1)
 	}
 	return s, r, err
-}
-
-func (in *viewInput) choosePass(s *traffic.Step, r *analysis.Report) (*analysis.Report, error) {
-	if !in.cmd.Flags().Changed("pass") {
-		return r, nil
-	}
-	return view.Show(s, r, in.pass-1)
 }
 
 // defaultOutput is inside a result's folder, but never inside a folder of logs.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/internal/source"
 )
 
 func TestTrafficCountsEachMessageOnce(t *testing.T) {
@@ -17,16 +17,23 @@ func TestTrafficCountsEachMessageOnce(t *testing.T) {
 30 30 0 2 2 3 recv 24 xv 9 1 7 40 40
 40 40 10 2 2 3 recv 24 xv 9 0 7 -40 0
 `
-	logs, err := mpiuse.Open([]string{"-"}, mpiuse.Options{Stdin: strings.NewReader(log)})
+	src, err := source.Open([]string{"-"}, source.Options{Stdin: strings.NewReader(log)})
 	if err != nil {
 		t.Fatal(err)
 	}
+	problem := func(steps ...int) (Problem, error) {
+		ranks, volumes, err := src.Volumes(steps)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return NewProblem(ranks, volumes)
+	}
 	// Rank 1 is idle, and rank 3 left no rows.
-	p, err := ReadTraffic(logs, nil)
+	p, err := problem()
 	if err != nil || !slices.Equal(p.Loads, []int64{100, 0, 140, 40}) || !slices.Equal(p.Links, []Link{{0, 2, 100}, {3, 2, 40}}) {
 		t.Errorf("all steps: %+v, %v", p, err)
 	}
-	if p, err = ReadTraffic(logs, []int{1, 1}); err != nil || !slices.Equal(p.Loads, []int64{100, 0, 100}) {
+	if p, err = problem(1, 1); err != nil || !slices.Equal(p.Loads, []int64{100, 0, 100}) {
 		t.Errorf("step 1: %+v, %v", p, err)
 	}
 }

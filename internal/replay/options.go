@@ -11,7 +11,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/replay/engine"
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/internal/source"
 )
 
 // Threads says whether each goroutine gets an OS thread.
@@ -24,36 +24,31 @@ const (
 	Shared Threads = "shared"
 )
 
-// SyncLimit is the user's limit, else that of the run that wrote the log, else
-// SWIFT's default. A negative limit is one that is not known.
+// SyncLimit is the user's limit or, if that is negative, that of the run that wrote the log.
 func SyncLimit(given, run int64) int64 {
-	switch {
-	case given >= 0:
+	if given >= 0 {
 		return given
-	case run >= 0:
-		return run
 	}
-	return 4096
+	return run
 }
 
 // Options are the same on every process.
 type Options struct {
 	// Open is called on process 0 only, so no other host needs the log.
-	Open func() (logs *mpiuse.Logs, step int, err error)
+	Open func() (src *source.Source, step int, err error)
 	Dir  string // of the result; process 0's counts
 
 	Pace      inject.Pace
 	Speed     float64
 	SyncLimit int64 // negative for the run's own
-	Subtypes  []string
-	From, To  time.Duration
+	source.Selection
 
 	Engine         engine.Config
 	Threads        Threads
 	Warmup, Repeat int
 	Timeout        time.Duration
 
-	Fold, PairedOnly, ReuseBuffers, WatchQueues bool
+	Fold, ReuseBuffers, WatchQueues bool
 	// Libraries are the places to look for MPI, in order.
 	Libraries []string
 

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -94,7 +93,7 @@ func (m *Manifest) check() error {
 	switch {
 	case m.Format < 1:
 		return errors.New("it has no format version")
-	case m.Ranks < 1 || m.Ranks > mpiuse.MaxRanks || processes < 1 || len(m.Subtypes) > mpiuse.MaxSubtypes:
+	case m.Ranks < 1 || m.Ranks > traffic.MaxRanks || processes < 1 || len(m.Subtypes) > traffic.MaxSubtypes:
 		return errors.New("its counts of ranks, processes or subtypes are impossible")
 	case !(m.TickRate >= 1) || len(m.Clocks) == 0:
 		return errors.New("it has no tick rate or no clock offsets")

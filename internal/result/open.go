@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/result/journal"
-	"github.com/mpistalls/mpistalls/internal/source/align"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -22,7 +20,6 @@ type replay struct {
 	seenDying []int
 	gaveUp    bool // there is a Failure
 
-	logged *mpiuse.Step
 	// messages has every field but the times, and ends says where each request
 	// of each process lies in it.
 	messages []traffic.Message
@@ -50,7 +47,7 @@ func Open(dirs ...string) (*traffic.Step, error) {
 		Passes: r.timed, Warmups: len(r.passes) - r.timed, Pass: r.pass,
 		Replay: &traffic.Replay{
 			Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions(),
-			Original: func() (*traffic.Step, error) { return align.Trace(r.logged, r.TickRate) },
+			Original: r.original,
 		},
 	}
 	for rank, process := range r.owners {
@@ -60,15 +57,6 @@ func Open(dirs ...string) (*traffic.Step, error) {
 		}
 	}
 	return step, nil
-}
-
-// Logged returns the step that a result replayed, as its log had it, and the log's tick rate.
-func Logged(dirs ...string) (*mpiuse.Step, float64, error) {
-	r, err := open(dirs)
-	if err != nil {
-		return nil, 0, err
-	}
-	return r.logged, r.TickRate, nil
 }
 
 func open(dirs []string) (*replay, error) {

@@ -3,27 +3,79 @@ package result
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/result/journal"
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/internal/source/align"
+	"github.com/mpistalls/mpistalls/internal/source/envelope"
 	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// pair rebuilds the logged step from the journals and matches it again.
+// A request is a journal's entry. Where a rank left no journal, its partners'
+// entries stand in for its own.
+type request struct {
+	process, id int32
+	order       int32 // among the posts of its rank
+}
+
+// pair matches the journals' entries. Its messages are in the order of their sends, by rank.
 func (r *replay) pair() error {
-	r.logged = &mpiuse.Step{Number: r.Step, Requests: make([][]mpiuse.Request, r.Ranks), Files: []string{"the records"}}
-	for i, name := range r.Subtypes {
-		r.logged.Subtypes = append(r.logged.Subtypes, mpiuse.Subtype{Name: name, Number: i})
-	}
-	ids := make([][]transport.ID, r.Ranks) // parallel to logged.Requests, for ranks with a journal
-	counts, err := r.countRequests()
+	sends, recvs, err := r.requestsBySender()
 	if err != nil {
 		return err
 	}
-	for rank, n := range counts {
-		r.logged.Requests[rank], ids[rank] = make([]mpiuse.Request, 0, n), make([]transport.ID, 0, n)
+	total := 0
+	for _, s := range sends {
+		total += len(s)
 	}
+	r.messages = make([]traffic.Message, 0, total)
+	var queues envelope.Queues
+	for src := range sends {
+		queues.Fill(len(recvs[src]), func(i int) uint64 { return r.key(recvs[src][i]) })
+		for _, send := range sends[src] {
+			i := queues.Take(r.key(send))
+			if i < 0 || r.entry(send).Size != r.entry(recvs[src][i]).Size {
+				return errDisagree
+			}
+			r.addMessage(int32(src), send, recvs[src][i])
+		}
+		if len(recvs[src]) != len(sends[src]) {
+			return errDisagree
+		}
+	}
+	return nil
+}
+
+var errDisagree = errors.New("the processes disagree about their messages")
+
+func (r *replay) entry(q request) *journal.Entry { return &r.journals[q.process].Entries[q.id] }
+
+func destination(e *journal.Entry) int32 {
+	if e.Op == transport.Irecv {
+		return e.Rank
+	}
+	return e.Peer
+}
+
+func (r *replay) key(q request) uint64 {
+	e := r.entry(q)
+	return envelope.Key(destination(e), e.Subtype, e.Tag)
+}
+
+func (r *replay) addMessage(src int32, send, recv request) {
+	for _, q := range [2]request{send, recv} {
+		r.ends[q.process][q.id] = end{int32(len(r.messages)), r.entry(q).Op != transport.Irecv}
+	}
+	e := r.entry(send)
+	r.messages = append(r.messages, traffic.Message{Send: traffic.NoEnd, Recv: traffic.NoEnd, Size: e.Size, Src: src, Dst: destination(e),
+		Tag: e.Tag, Subtype: e.Subtype, Sync: e.Op == transport.Issend, SendOrder: send.order, RecvOrder: recv.order})
+}
+
+// requestsBySender checks every entry, and lists both ends of each rank's messages in posting order.
+func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
+	sends, recvs = make([][]request, r.Ranks), make([][]request, r.Ranks)
+	posts := make([]int32, r.Ranks)
 	r.ends = make([][]end, len(r.journals))
 	for process, f := range r.journals {
 		if f == nil {
@@ -31,65 +83,48 @@ func (r *replay) pair() error {
 		}
 		r.ends[process] = make([]end, len(f.Entries))
 		for id, e := range f.Entries {
-			r.restore(e)
-			ids[e.Rank] = append(ids[e.Rank], transport.ID(id))
-		}
-	}
-	pairs, lone, err := mpiuse.Match(r.logged)
-	if err != nil {
-		return err
-	} else if len(lone) > 0 {
-		return errors.New("the processes disagree about their messages")
-	}
-
-	r.messages = make([]traffic.Message, len(pairs))
-	never := traffic.End{Posted: traffic.Never, Done: traffic.Never}
-	for i, pair := range pairs {
-		send := r.logged.At(pair.Send)
-		r.messages[i] = traffic.Message{Send: never, Recv: never, Size: send.Size,
-			Src: pair.Send.Rank, Dst: pair.Recv.Rank, Tag: send.Tag, Subtype: send.Subtype}
-		for side, ref := range [2]mpiuse.Ref{pair.Send, pair.Recv} {
-			if process := r.owners[ref.Rank]; r.journals[process] != nil {
-				id := ids[ref.Rank][ref.Index]
-				r.ends[process][id] = end{int32(i), side == 0}
-				r.messages[i].Sync = r.messages[i].Sync || r.journals[process].Entries[id].Op == transport.Issend
-			}
-		}
-	}
-	return nil
-}
-
-// countRequests checks every entry, and returns how many each rank has.
-func (r *replay) countRequests() ([]int, error) {
-	counts := make([]int, r.Ranks)
-	for process, f := range r.journals {
-		if f == nil {
-			continue
-		}
-		for id, e := range f.Entries {
 			if !r.plausible(process, e) {
-				return nil, fmt.Errorf("request %d of process %d is impossible", id, process)
+				return nil, nil, fmt.Errorf("request %d of process %d is impossible", id, process)
 			}
-			counts[e.Rank]++
+			own, other := &sends[e.Rank], &recvs[e.Rank]
+			if e.Op == transport.Irecv {
+				own, other = &recvs[e.Peer], &sends[e.Peer]
+			}
+			*own = append(*own, request{int32(process), int32(id), posts[e.Rank]})
+			posts[e.Rank]++
+			if r.journals[r.owners[e.Peer]] == nil {
+				*other = append(*other, request{int32(process), int32(id), posts[e.Peer]})
+				posts[e.Peer]++
+			}
 		}
 	}
-	return counts, nil
+	return sends, recvs, nil
 }
 
 func (r *replay) plausible(process int, e journal.Entry) bool {
 	inRange := func(rank int32) bool { return rank >= 0 && int(rank) < r.Ranks }
-	ticks := func(t int64) bool { return t >= -int64(mpiuse.MaxTicks) && t <= int64(mpiuse.MaxTicks) }
-	return inRange(e.Rank) && inRange(e.Peer) && r.owners[e.Rank] == process && int(e.Subtype) < len(r.Subtypes) &&
-		e.Op <= transport.Issend && e.Size >= 0 && e.Size <= mpiuse.MaxSize && ticks(e.Posted) && (ticks(e.Done) || e.Done == int64(mpiuse.Never))
+	ticks := func(t int64) bool { return t >= -int64(traffic.MaxTime) && t <= int64(traffic.MaxTime) }
+	return inRange(e.Rank) && inRange(e.Peer) && r.owners[e.Rank] == process && int(e.Subtype) < len(r.Subtypes) && e.Tag >= 0 &&
+		e.Op <= transport.Issend && e.Size >= 0 && e.Size <= traffic.MaxSize && ticks(e.Posted) && (ticks(e.Done) || e.Done == int64(traffic.Never))
 }
 
-// restore adds a request to the logged step, and stands in for its partner if that left no journal.
-func (r *replay) restore(e journal.Entry) {
-	request := mpiuse.Request{Posted: mpiuse.Ticks(e.Posted), Done: mpiuse.Ticks(e.Done),
-		Size: e.Size, Peer: e.Peer, Tag: e.Tag, Subtype: e.Subtype, Send: e.Op != transport.Irecv}
-	r.logged.Requests[e.Rank] = append(r.logged.Requests[e.Rank], request)
-	if r.journals[r.owners[e.Peer]] == nil {
-		request.Peer, request.Send, request.Done = e.Rank, !request.Send, mpiuse.Never
-		r.logged.Requests[e.Peer] = append(r.logged.Requests[e.Peer], request)
+// original returns the step as its log had it. An end that left no journal is
+// taken to have been posted with its partner.
+func (r *replay) original() (*traffic.Step, error) {
+	raw := &traffic.Pass{Messages: slices.Clone(r.messages), Stop: traffic.Never}
+	for process, ends := range r.ends {
+		for id, at := range ends {
+			e, m := &r.journals[process].Entries[id], &raw.Messages[at.message]
+			own, other := &m.Recv, &m.Send
+			if m.Sync = false; at.send {
+				own, other = other, own
+			}
+			if *own = (traffic.End{Posted: traffic.Time(e.Posted), Done: traffic.Time(e.Done)}); other.Posted == traffic.Never {
+				other.Posted = own.Posted
+			}
+		}
 	}
+	step := &traffic.Step{Number: r.Step, Ranks: r.Ranks, Subtypes: r.Subtypes}
+	align.Adopt(step, raw, r.TickRate)
+	return step, nil
 }

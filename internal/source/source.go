@@ -1,5 +1,4 @@
-// Package source opens SWIFT's logs or a replay's result, and gives the steps of
-// either in one form.
+// Package source opens any input, and gives its steps in one form.
 package source
 
 import (
@@ -8,23 +7,28 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Source holds steps. It keeps none of a log's rows.
 type Source struct {
-	// Logs is nil for a result.
-	Logs   *mpiuse.Logs
-	result *traffic.Step
+	// Logs is nil unless the input is SWIFT's. Only the writers of its formats need it.
+	Logs  *mpiuse.Logs
+	whole *traffic.Step // the one step of any other input
+	path  string        // of that input
 }
 
+// Options say what SWIFT's logs themselves cannot.
+type Options = mpiuse.Options
+
+// ParseTickRate reads a rate such as 2.6GHz.
+func ParseTickRate(s string) (float64, error) { return mpiuse.ParseTickRate(s) }
+
 // Open takes the paths of SWIFT's logs, or the result folders of one replay.
-func Open(paths []string, o mpiuse.Options) (*Source, error) {
+func Open(paths []string, o Options) (*Source, error) {
 	if i := slices.IndexFunc(paths, result.Is); i >= 0 {
 		if other := slices.IndexFunc(paths, func(path string) bool { return !result.Is(path) }); other >= 0 {
 			return nil, fmt.Errorf("%s is a replay's result and %s is not; give them one at a time", paths[i], paths[other])
@@ -33,7 +37,7 @@ func Open(paths []string, o mpiuse.Options) (*Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Source{result: step}, nil
+		return &Source{whole: step, path: paths[0]}, nil
 	}
 	logs, err := mpiuse.Open(paths, o)
 	if errors.Is(err, mpiuse.ErrNoLogs) && len(paths) == 1 {
@@ -67,7 +71,7 @@ func pointAtResult(path string, err error) error {
 // Steps returns the step numbers in order. A result has one.
 func (s *Source) Steps() []int {
 	if s.Logs == nil {
-		return []int{s.result.Number}
+		return []int{s.whole.Number}
 	}
 	return s.Logs.Steps()
 }
@@ -80,55 +84,29 @@ func (s *Source) Notes() []string {
 	return s.Logs.Notes
 }
 
-// Load reads a step. A step with hang dumps comes from those, since a dump
-// leaves the step's ordinary files with only part of its requests.
-func (s *Source) Load(step int) (*traffic.Step, error) {
+// Hosts returns the host of each rank in a step, or nil if they are unknown.
+func (s *Source) Hosts(step int) []string {
 	if s.Logs == nil {
-		if step != s.result.Number {
-			return nil, fmt.Errorf("this result holds step %d, not step %d", s.result.Number, step)
-		}
-		return s.result, nil
+		return s.whole.Hosts
 	}
-	read, run := s.Logs.Read, &s.Logs.Run
-	if s.Logs.HasDump(step) {
-		read = s.Logs.ReadDump
-	}
-	logged, err := read(step)
-	if err != nil {
-		return nil, err
-	}
-	t, err := align.Trace(logged, run.TickRate)
-	if err != nil {
-		return nil, err
-	}
-	t.Ranks = max(t.Ranks, run.Ranks) // an idle rank writes no file
-	if hosts := run.Hosts(step); len(hosts) >= t.Ranks {
-		t.Hosts = hosts[:t.Ranks]
-	}
-	t.Overwritten, t.Synthetic = s.Logs.Overwritten(step), run.Synthetic
-	if t.SyncLimit = run.MessageLimitAt(step); t.SyncLimit < 0 {
-		t.SyncLimit = defaultSyncLimit
-	}
-	if own, known := run.Timesteps[step]; known {
-		addTimestep(t, traffic.Timestep(own))
-	}
-	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
-	return t, nil
+	return s.Logs.Run.Hosts(step)
 }
 
-// defaultSyncLimit is SWIFT's own default for mpi_message_limit.
-const defaultSyncLimit = 4 << 10
-
-// addTimestep takes SWIFT's account of a step, unless the log is too long to lie within it.
-func addTimestep(t *traffic.Step, own traffic.Timestep) {
-	// SWIFT times rank 0 alone, which a busy host may start and stop a little apart from the others.
-	const slack = traffic.Time(20 * time.Millisecond)
-	pass, _ := t.Pass(0) // a log's pass is in memory
-	first, last := pass.Extent()
-	if wall := traffic.Time(own.Wall); t.Unit == traffic.Nanoseconds && !t.Dump && t.Number > 0 && last-first > wall+wall/4+slack {
-		t.Notes = append(t.Notes, fmt.Sprintf("The timesteps file gives step %d only %s, but its log spans %s. It was left out; check it and the tick rate.",
-			t.Number, t.Unit.Format(wall), t.Unit.Format(last-first)))
-		return
+// Flags returns those that a result was replayed with, or nil for any other input.
+func (s *Source) Flags() map[string]string {
+	if s.whole == nil || s.whole.Replay == nil {
+		return nil
 	}
-	t.Timestep = &own
+	return s.whole.Replay.Setup.Flags
+}
+
+// Load reads a step.
+func (s *Source) Load(step int) (*traffic.Step, error) {
+	switch {
+	case s.Logs != nil:
+		return s.loadLog(step)
+	case step != s.whole.Number:
+		return nil, fmt.Errorf("this result holds step %d, not step %d", s.whole.Number, step)
+	}
+	return s.whole, nil
 }

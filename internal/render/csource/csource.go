@@ -47,13 +47,13 @@ var program = template.Must(template.New("program").Funcs(template.FuncMap{"quot
 type view struct {
 	Options
 	Step, Ranks, Messages, Rows int
-	Assumed                     bool
+	AssumedGHz                  float64
 	Subtypes                    []string
 }
 
 // Write writes the program of a step's first pass. It writes nothing if the step cannot be replayed.
 func Write(w io.Writer, s *traffic.Step, o Options) error {
-	v := view{Step: s.Number, Ranks: s.Ranks, Assumed: s.Unit == traffic.Ticks}
+	v := view{Step: s.Number, Ranks: s.Ranks, AssumedGHz: s.AssumedTickRate / 1e9}
 	var err error
 	if v.Options, err = o.complete(); err != nil {
 		return err

@@ -29,17 +29,14 @@ var calls = map[transport.Op]string{transport.Irecv: "IRECV", transport.Isend: "
 // newTable takes its calls and order from the plan that a replay would follow.
 // Its times count from the first post.
 func newTable(s *traffic.Step, messages []traffic.Message, o Options) (*table, error) {
-	origin, scale := traffic.Never, 1.0
+	origin := traffic.Never
 	for i := range messages {
 		origin = min(origin, messages[i].Send.Posted, messages[i].Recv.Posted)
-	}
-	if s.Unit == traffic.Ticks {
-		scale = 1e9 / AssumedTickRate
 	}
 	messages = slices.Clone(messages)
 	for i := range messages {
 		for _, e := range [2]*traffic.End{&messages[i].Send, &messages[i].Recv} {
-			e.Posted = traffic.Time(scale * float64(e.Posted-origin))
+			e.Posted -= origin
 		}
 	}
 	plan, err := inject.FromTraffic(&traffic.Pass{Messages: messages}, s.Subtypes,

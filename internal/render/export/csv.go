@@ -37,7 +37,7 @@ func CSV(w io.Writer, s *traffic.Step, r *analysis.Report, passes []int) error {
 		}
 		v := &view.View{Step: s, Report: shown, Pass: p}
 		var row record
-		for i := range view.All(p) {
+		for i := range p.All() {
 			if err := out.Write(row.fill(v, i)); err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func (r *record) fill(v *view.View, i int) []string {
 
 	lateSender, lateReceiver := view.Lateness(m)
 	stall, idle := view.Recv.Stall(s, m), traffic.Never
-	if s.Replay != nil {
+	if s.HasIdle() {
 		idle = s.Idle(m)
 	}
 	r.numbers(m.Send.Posted, m.Send.Done, m.Recv.Posted, m.Recv.Done, m.Ready(), lateSender, lateReceiver,

@@ -120,7 +120,7 @@ func TestPerfetto(t *testing.T) {
 func checkTrace(t *testing.T, p *traffic.Pass, events []traceEvent) {
 	t.Helper()
 	open, departed, missing := map[string]traceEvent{}, map[string]float64{}, 0
-	for _, m := range view.All(p) {
+	for _, m := range p.All() {
 		for _, expected := range []bool{m.Send.Posted != traffic.Never, m.Recv.Posted != traffic.Never, m.Delivered()} {
 			if expected {
 				missing++

@@ -81,7 +81,7 @@ func (t *tracer) messages(v *view.View) {
 			names = append(names, side.String()+" "+subtype)
 		}
 		all := map[track][]stretch{}
-		for i, m := range view.All(v.Pass) {
+		for i, m := range v.Pass.All() {
 			end, rank := side.Of(m)
 			on := track{rank, names[m.Subtype]}
 			if end.Posted != traffic.Never {

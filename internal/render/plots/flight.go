@@ -33,7 +33,7 @@ func flights(v *view.View, g grouping) []flight {
 			l.change(float64(to-v.Start)*perTime, -1)
 		}
 	}
-	for _, m := range view.All(v.Pass) {
+	for _, m := range v.Pass.All() {
 		for _, side := range view.Sides {
 			end, rank := side.Of(m)
 			add(all[rank/g.size].posted[side], end.Posted, end.Done)

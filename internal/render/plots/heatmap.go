@@ -19,7 +19,7 @@ func heatmapFigure(v *view.View) (*figure, error) {
 	worst := newHeat(g.count, g.count, func(t float64) string { return v.Step.Unit.Format(traffic.Time(t + 0.5)) })
 	volume := newHeat(g.count, g.count, func(n float64) string { return humanize.Bytes(uint64(n + 0.5)) })
 	open := map[int]bool{}
-	for _, m := range view.All(v.Pass) {
+	for _, m := range v.Pass.All() {
 		column, row := int(m.Dst)/g.size, int(m.Src)/g.size
 		if stall := view.Recv.Stall(v.Step, m); stall != traffic.Never {
 			*worst.at(column, row) = max(*worst.at(column, row), float64(stall))

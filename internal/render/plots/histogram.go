@@ -92,7 +92,7 @@ var sideTitles = [...]string{view.Recv: "Receives", view.Send: "Sends"}
 func stallsBy(v *view.View, groups int, group func(*traffic.Message) int) (stalls [][2][]traffic.Time, extent logTime, left int) {
 	stalls, extent = make([][2][]traffic.Time, groups), logTime{unit: v.Step.Unit}
 	extent.need(v.Report.Threshold)
-	for i, m := range view.All(v.Pass) {
+	for i, m := range v.Pass.All() {
 		for _, side := range view.Sides {
 			end, _ := side.Of(m)
 			switch t := side.Stall(v.Step, m); {
@@ -121,7 +121,7 @@ func stallFrame(v *view.View, title string, extent logTime, left int) *figure {
 	}
 	f.legend = append(f.legend, thresholdKey(v))
 	f.footnote = "Stall: from when both ends were posted until the completion was noticed."
-	if v.Step.Replay != nil {
+	if v.Step.HasIdle() {
 		f.footnote = "Stall: from when both ends were posted until completion, less the idle path's time."
 	}
 	if left > 0 {
@@ -194,7 +194,7 @@ func subtypesFigure(v *view.View) (*figure, error) {
 // subtypeLanes orders the subtypes in use, the most often stalled first.
 func subtypeLanes(v *view.View) (names []string, lane []int) {
 	all, bad := map[int]int{}, make([]int, len(v.Step.Subtypes))
-	for _, m := range view.All(v.Pass) {
+	for _, m := range v.Pass.All() {
 		all[int(m.Subtype)]++
 		if view.Recv.Stall(v.Step, m) > v.Report.Threshold {
 			bad[m.Subtype]++

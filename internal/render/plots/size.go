@@ -137,7 +137,7 @@ type idlePath struct {
 }
 
 func idlePaths(s *traffic.Step) (paths []idlePath) {
-	if s.Replay == nil {
+	if !s.HasIdle() {
 		return nil
 	}
 	if c := s.Replay.Idle.Local; len(c) > 0 {

@@ -111,7 +111,7 @@ func tailFigure(v *view.View) (*figure, error) {
 	}
 	if len(curves) > 0 {
 		f.legend = []key{
-			{text: fmt.Sprintf("pass %d", v.Report.Shown+1), line: seriesStroke(0)},
+			{text: v.PassName(), line: seriesStroke(0)},
 			{text: fmt.Sprintf("other passes (%d of %d)", len(curves), v.Step.Passes-1), line: curves[0].style},
 		}
 	}

@@ -62,7 +62,7 @@ func newData(v *view.View) data {
 	if v.Step.Ranks <= maxExactRanks {
 		d.Hosts = v.Step.Hosts
 	}
-	if v.Step.Replay != nil {
+	if v.Step.HasIdle() {
 		d.Idle = &v.Step.Replay.Idle
 	}
 	found := v.Findings()

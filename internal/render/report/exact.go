@@ -85,7 +85,7 @@ func summarise(v *view.View) map[string]*summary {
 	all := make([]summary, len(names))
 	deliveries := make([]delivery, 0, len(v.Pass.Messages))
 	var buffer [5]int
-	for i, m := range view.All(v.Pass) {
+	for i, m := range v.Pass.All() {
 		stall, bin := view.Recv.Stall(v.Step, m), 0
 		if stall != traffic.Never {
 			deliveries, bin = append(deliveries, delivery{m.Transit(), i}), view.Bin(max(1, stall), v.Report.Threshold)

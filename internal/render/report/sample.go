@@ -14,7 +14,7 @@ import (
 // A sample is the messages that a page holds: the worst for certain, and a random
 // share of the rest, each of which stands for weight messages.
 type sample struct {
-	rows    []int // as view.All numbers them, in order
+	rows    []int // as Pass.At numbers them, in order
 	certain []bool
 	weight  float64
 	worst   int // how many of the longest stalls are certain
@@ -59,7 +59,7 @@ func (s *sample) keepTop(v *view.View, k int, score func(*traffic.Message) traff
 			cut = best[k-1].score
 		}
 	}
-	for i, m := range view.All(v.Pass) {
+	for i, m := range v.Pass.All() {
 		if t := score(m); t > cut && t != traffic.Never {
 			if best = append(best, scored{t, i}); len(best) == 4*k {
 				trim()
@@ -82,7 +82,7 @@ func (s *sample) keepWorstOfGroups(v *view.View) {
 	}
 	worst := slices.Repeat([]holder{{stall: -2}}, len(g.names()))
 	var buffer [5]int
-	for i, m := range view.All(v.Pass) {
+	for i, m := range v.Pass.All() {
 		stall := view.Recv.Stall(v.Step, m)
 		if stall == traffic.Never {
 			stall = -1

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Match writes what SWIFT's tools/match_mpireports.py does: for each message, the
@@ -31,9 +32,9 @@ func Match(w io.Writer, logs *mpiuse.Logs, step int) error {
 	return rows.write(w, s)
 }
 
-// MatchStep is Match for a step that has no files. Its rows are those that
-// mpiuse.Write would write.
-func MatchStep(w io.Writer, s *mpiuse.Step) error {
+// MatchPass is Match for the rows that Write would write.
+func MatchPass(w io.Writer, step *traffic.Step, p *traffic.Pass) error {
+	s := FromPass(step, p)
 	var rows matchRows
 	for rank, requests := range s.Requests {
 		for r := range mpiuse.Rows(s.Number, rank, requests) {

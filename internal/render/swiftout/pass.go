@@ -3,6 +3,8 @@ package swiftout
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -13,20 +15,40 @@ import (
 // minHold is the shortest event that becomes a hold.
 const minHold = traffic.Time(200 * time.Microsecond)
 
-// FromPass returns a pass as SWIFT would have logged it, with one tick for each
-// s.Unit, which in a replay is a nanosecond. No time is negative. Long calls and
-// gaps become holds, so that a causal replay can leave them out.
+// Write writes a pass as a log, at one tick for each s.Unit.
+func Write(w io.Writer, s *traffic.Step, p *traffic.Pass) error {
+	rate := 0.0
+	if s.Unit == traffic.Nanoseconds {
+		rate = 1e9
+	}
+	return mpiuse.Write(w, FromPass(s, p), rate)
+}
+
+// Copy writes one step of some logs as a single one.
+func Copy(w io.Writer, logs *mpiuse.Logs, number int) error {
+	step, err := logs.Read(number)
+	if err != nil {
+		return err
+	}
+	isOpen := func(q mpiuse.Request) bool { return q.Done == mpiuse.Never }
+	if slices.ContainsFunc(step.Footless, func(rank int) bool { return slices.ContainsFunc(step.Requests[rank], isOpen) }) {
+		return fmt.Errorf("the files of step %d are cut short, and a copy with footers would look like a hang; copy them again", number)
+	}
+	// An idle rank writes no file.
+	step.Requests = append(step.Requests, make([][]mpiuse.Request, max(0, logs.Run.Ranks-len(step.Requests)))...)
+	return mpiuse.Write(w, step, logs.Run.TickRate)
+}
+
+// FromPass returns a pass as SWIFT would have logged it. No time is negative. Long
+// calls and gaps become holds, so that a causal replay can leave them out.
 func FromPass(s *traffic.Step, p *traffic.Pass) *mpiuse.Step {
 	out := &mpiuse.Step{Number: s.Number, Requests: make([][]mpiuse.Request, s.Ranks)}
 	for i, name := range s.Subtypes {
 		out.Subtypes = append(out.Subtypes, mpiuse.Subtype{Name: name, Number: i})
 	}
-	for _, messages := range [][]traffic.Message{p.Messages, p.Lone} {
-		for i := range messages {
-			m := &messages[i]
-			add(out, m, m.Send, m.Src, m.Dst, true)
-			add(out, m, m.Recv, m.Dst, m.Src, false)
-		}
+	for _, m := range p.All() {
+		add(out, m, m.Send, m.Src, m.Dst, m.SendOrder, true)
+		add(out, m, m.Recv, m.Dst, m.Src, m.RecvOrder, false)
 	}
 	for _, e := range p.Events {
 		holds := e.Kind == traffic.PostCall || e.Kind == traffic.TestCall || e.Kind == traffic.Gap
@@ -35,20 +57,22 @@ func FromPass(s *traffic.Step, p *traffic.Pass) *mpiuse.Step {
 		}
 	}
 	for _, requests := range out.Requests {
-		slices.SortStableFunc(requests, func(a, b mpiuse.Request) int { return cmp.Compare(a.Posted, b.Posted) })
+		slices.SortStableFunc(requests, func(a, b mpiuse.Request) int {
+			return cmp.Or(cmp.Compare(a.Posted, b.Posted), cmp.Compare(a.Line, b.Line))
+		})
 	}
 	startAtZero(out)
 	return out
 }
 
-func add(s *mpiuse.Step, m *traffic.Message, e traffic.End, rank, peer int32, send bool) {
+func add(s *mpiuse.Step, m *traffic.Message, e traffic.End, rank, peer, order int32, send bool) {
 	if e.Posted == traffic.Never {
 		return
 	}
 	// Both packages write "never" as the largest int64.
 	s.Requests[rank] = append(s.Requests[rank], mpiuse.Request{
 		Posted: mpiuse.Ticks(e.Posted), Done: mpiuse.Ticks(max(e.Posted, e.Done)),
-		Size: m.Size, Peer: peer, Tag: m.Tag, Subtype: m.Subtype, Send: send,
+		Size: m.Size, Peer: peer, Tag: m.Tag, Subtype: m.Subtype, Send: send, Line: order,
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 
 // Show returns a copy of r that shows another pass, with that pass's own causes.
 func Show(s *traffic.Step, r *analysis.Report, pass int) (*analysis.Report, error) {
-	if pass < 0 || pass >= s.Passes {
+	if pass < 0 || pass >= s.Passes+s.Warmups {
 		return nil, fmt.Errorf("there is no pass %d; give --pass from 1 to %d", pass+1, s.Passes)
 	}
 	if pass == r.Shown {
@@ -22,14 +22,14 @@ func Show(s *traffic.Step, r *analysis.Report, pass int) (*analysis.Report, erro
 	}
 	// Only a replay has several passes, so the threshold is in nanoseconds.
 	one := *s
-	one.Passes, one.Pass = 1, func(int) (*traffic.Pass, error) { return s.Pass(pass) }
+	one.Passes, one.Warmups, one.Pass = 1, 0, func(int) (*traffic.Pass, error) { return s.Pass(pass) }
 	alone, err := prose.Analyze(&one, analysis.Options{Threshold: time.Duration(r.Threshold)})
 	if err != nil {
 		return nil, err
 	}
 	shown := *r
 	shown.Shown, shown.Causes = pass, maps.Clone(alone.Causes)
-	if pass < s.Passes-1 {
+	if pass != s.Passes-1 {
 		// How the run ended belongs to its last pass.
 		for rank, found := range shown.Causes {
 			shown.Causes[rank] = slices.DeleteFunc(found, func(f *finding.Finding) bool { return f.Cause.Failure() })

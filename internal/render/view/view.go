@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -36,22 +36,11 @@ func Load(s *traffic.Step, r *analysis.Report) (*View, error) {
 	}
 	v := &View{Step: s, Report: r, Pass: pass}
 	v.Start, v.End = pass.Extent()
-	if s.Replay != nil && pass.Stop != traffic.Never {
+	if pass.Stop != traffic.Never {
 		v.End = max(v.End, pass.Stop)
 	}
 	v.End = max(v.End, v.Start+1)
 	return v, nil
-}
-
-// All yields a pass's messages and then its lone requests, numbered in that order.
-func All(p *traffic.Pass) iter.Seq2[int, *traffic.Message] {
-	return func(yield func(int, *traffic.Message) bool) {
-		for i := range len(p.Messages) + len(p.Lone) {
-			if !yield(i, p.At(i)) {
-				return
-			}
-		}
-	}
 }
 
 // Findings returns all those of this pass, in the report's order. The report's
@@ -91,8 +80,13 @@ func (v *View) Caption() string {
 	if n := len(v.Pass.Lone); n > 0 {
 		parts = append(parts, words.Count(n, "request")+" with no partner")
 	}
-	if s.Passes > 1 {
+	if v.Report.Shown >= s.Passes {
+		parts = append(parts, v.PassName())
+	} else if s.Passes > 1 {
 		parts = append(parts, fmt.Sprintf("pass %d of %d", v.Report.Shown+1, s.Passes))
 	}
 	return strings.Join(parts, " · ")
 }
+
+// PassName names the pass that is shown.
+func (v *View) PassName() string { return prose.PassName(v.Report, v.Report.Shown) }

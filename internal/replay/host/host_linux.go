@@ -40,21 +40,6 @@ func Inspect() Info {
 	return info
 }
 
-// TickRate is the rate at which SWIFT would count ticks on this machine, taken
-// from the processor's stated frequency, or 0 if it states none.
-func TickRate() float64 {
-	for _, source := range []struct {
-		pattern string
-		unit    float64
-	}{{`model name.*@ *([\d.]+) *GHz`, 1e9}, {`cpu MHz\s*: *([\d.]+)`, 1e6}, {`BogoMIPS\s*: *([\d.]+)`, 5e5}} {
-		if m := regexp.MustCompile(source.pattern).FindStringSubmatch(read("/proc/cpuinfo")); m != nil {
-			rate, _ := strconv.ParseFloat(m[1], 64)
-			return rate * source.unit
-		}
-	}
-	return 0
-}
-
 // FreeDisk is the space left for this user on the file system of path, or -1.
 func FreeDisk(path string) int64 {
 	var fs unix.Statfs_t

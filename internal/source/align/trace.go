@@ -1,8 +1,6 @@
 package align
 
 import (
-	"fmt"
-	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -11,67 +9,29 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// Bounds returns a bound for each ordered pair of ranks with a completed receive:
-// just one, if the pairs are in mpiuse.Match's order.
-func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
-	var bounds []Bound
-	// That order is by sender, so only each receiver's last bound can still change.
-	last := make([]int, len(s.Requests))
-	for _, p := range pairs {
-		from, to := p.Send.Rank, p.Recv.Rank
-		done := s.At(p.Recv).Done
-		if from == to || done == mpiuse.Never {
-			continue
-		}
-		i := last[to]
-		if i >= len(bounds) || bounds[i].From != from || bounds[i].To != to {
-			i, last[to] = len(bounds), len(bounds)
-			bounds = append(bounds, Bound{from, to, math.MaxInt64})
-		}
-		bounds[i].Slack = min(bounds[i].Slack, int64(done-s.At(p.Send).Posted))
-	}
-	return bounds
-}
-
 // Trace pairs a step's requests and puts them on one clock. The messages are in
 // the order of mpiuse.Match's pairs. A tick rate of 0 leaves the times in ticks.
-// Step 0 and hang dumps, whose raw times count from the start of each process,
-// begin at their first post.
 func Trace(s *mpiuse.Step, tickRate float64) (*traffic.Step, error) {
 	pairs, lone, err := mpiuse.Match(s)
 	if err != nil {
 		return nil, err
 	}
-	add, uncertainty, tolerance := solve(len(s.Requests), Bounds(s, pairs))
-	c := clock{step: s, add: add, scale: 1}
-	t := &traffic.Step{Number: s.Number, Ranks: len(s.Requests), Unit: traffic.Ticks, Passes: 1,
-		Dump: s.Dump, Silent: silent(s), ClockError: traffic.Never}
-	if tickRate > 0 {
-		t.Unit, c.scale = traffic.Nanoseconds, 1e9/tickRate
+	t, pass := Describe(s), Raw(s, pairs, lone)
+	t.Silent = silent(s)
+	if len(lone) > 0 || s.Footless != nil && slices.ContainsFunc(pass.Messages, func(m traffic.Message) bool { return max(m.Send.Done, m.Recv.Done) == traffic.Never }) {
+		t.Cut = s.Footless
 	}
-	if s.Dump || s.Number == 0 {
-		c.startAtFirstPost()
-	}
-	if uncertainty != unbounded {
-		t.ClockError = c.duration(uncertainty)
-	}
-	if tolerance > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf(
-			"The ranks' clocks contradict each other: even at the best offsets, a receive ends %s before its send is posted.",
-			t.Unit.Format(c.duration(tolerance))))
-	}
+	Adopt(t, pass, tickRate)
+	return t, nil
+}
+
+// Describe returns a step that lacks its pass.
+func Describe(s *mpiuse.Step) *traffic.Step {
+	t := &traffic.Step{Number: s.Number, Ranks: len(s.Requests), Dump: s.Dump}
 	for _, subtype := range s.Subtypes {
 		t.Subtypes = append(t.Subtypes, subtype.Name)
 	}
-	for _, h := range s.Holds {
-		t.Holds = append(t.Holds, traffic.Hold{Rank: h.Rank, From: c.duration(int64(h.From) + add[h.Rank]), To: c.duration(int64(h.To) + add[h.Rank])})
-	}
-	pass := c.pass(pairs, lone)
-	if len(lone) > 0 || slices.ContainsFunc(pass.Messages, func(m traffic.Message) bool { return max(m.Send.Done, m.Recv.Done) == traffic.Never }) {
-		t.Cut = s.Footless
-	}
-	t.Pass = func(int) (*traffic.Pass, error) { return pass, nil }
-	return t, nil
+	return t
 }
 
 // silent lists the ranks that others name as a peer, but that wrote nothing.
@@ -90,65 +50,46 @@ func silent(s *mpiuse.Step) (ranks []int) {
 	return ranks
 }
 
-// A clock turns the raw ticks of each rank into common times.
-type clock struct {
-	step  *mpiuse.Step
-	add   []int64
-	scale float64
-}
-
-func (c *clock) startAtFirstPost() {
-	first := int64(math.MaxInt64)
-	for r, requests := range c.step.Requests {
-		if len(requests) > 0 {
-			first = min(first, int64(requests[0].Posted)+c.add[r])
+// Raw returns matched requests as a pass whose times are still each rank's own ticks.
+func Raw(s *mpiuse.Step, pairs []mpiuse.Pair, lone []mpiuse.Ref) *traffic.Pass {
+	// Both packages write "never" as the largest int64.
+	end := func(r *mpiuse.Request) traffic.End {
+		return traffic.End{Posted: traffic.Time(r.Posted), Done: traffic.Time(r.Done)}
+	}
+	half := func(ref mpiuse.Ref) traffic.Message {
+		r := s.At(ref)
+		if r.Send {
+			return traffic.Message{Send: end(r), Recv: traffic.NoEnd, Src: ref.Rank, Dst: r.Peer, SendOrder: ref.Index, Size: r.Size, Tag: r.Tag, Subtype: r.Subtype}
 		}
+		return traffic.Message{Send: traffic.NoEnd, Recv: end(r), Src: r.Peer, Dst: ref.Rank, RecvOrder: ref.Index, Size: r.Size, Tag: r.Tag, Subtype: r.Subtype}
 	}
-	for r := range c.add {
-		c.add[r] -= first
-	}
-}
-
-func (c *clock) duration(ticks int64) traffic.Time {
-	return traffic.Time(math.RoundToEven(float64(ticks) * c.scale))
-}
-
-func (c *clock) end(ref mpiuse.Ref) traffic.End {
-	r, add := c.step.At(ref), c.add[ref.Rank]
-	end := traffic.End{Posted: c.duration(int64(r.Posted) + add), Done: traffic.Never}
-	if r.Done != mpiuse.Never {
-		end.Done = c.duration(int64(r.Done) + add)
-	}
-	return end
-}
-
-// half is the message as one of its requests knows it.
-func (c *clock) half(ref mpiuse.Ref) traffic.Message {
-	r, missing := c.step.At(ref), traffic.End{Posted: traffic.Never, Done: traffic.Never}
-	m := traffic.Message{Send: c.end(ref), Recv: missing, Src: ref.Rank, Dst: r.Peer,
-		Size: r.Size, Tag: r.Tag, Subtype: r.Subtype, SendOrder: ref.Index}
-	if !r.Send {
-		m.Send, m.Recv, m.Src, m.Dst = m.Recv, m.Send, m.Dst, m.Src
-		m.SendOrder, m.RecvOrder = 0, ref.Index
-	}
-	return m
-}
-
-func (c *clock) pass(pairs []mpiuse.Pair, lone []mpiuse.Ref) *traffic.Pass {
 	p := &traffic.Pass{Messages: make([]traffic.Message, len(pairs)), Stop: traffic.Never}
+	inShares(len(pairs), func(i int) {
+		m := &p.Messages[i]
+		*m = half(pairs[i].Send)
+		m.Recv, m.RecvOrder = end(s.At(pairs[i].Recv)), pairs[i].Recv.Index
+	})
+	for _, ref := range lone {
+		p.Lone = append(p.Lone, half(ref))
+	}
+	return p
+}
+
+// inShares does jobs 0 to n-1, on all cores if they are many.
+func inShares(n int, do func(i int)) {
 	var wg sync.WaitGroup
-	share := max(1<<14, len(pairs)/runtime.GOMAXPROCS(0)+1)
-	for from := 0; from < len(pairs); from += share {
+	share := max(1<<14, n/runtime.GOMAXPROCS(0)+1)
+	for from := 0; from < n; from += share {
 		wg.Go(func() {
-			for i := from; i < min(from+share, len(pairs)); i++ {
-				p.Messages[i] = c.half(pairs[i].Send)
-				p.Messages[i].Recv, p.Messages[i].RecvOrder = c.end(pairs[i].Recv), pairs[i].Recv.Index
+			for i := from; i < min(from+share, n); i++ {
+				do(i)
 			}
 		})
 	}
 	wg.Wait()
-	for _, ref := range lone {
-		p.Lone = append(p.Lone, c.half(ref))
-	}
-	return p
+}
+
+// Bounds is BoundsOf for the pairs of a log.
+func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
+	return BoundsOf(len(s.Requests), Raw(s, pairs, nil).Messages)
 }

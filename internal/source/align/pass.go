@@ -1,0 +1,112 @@
+package align
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// BoundsOf returns a bound for each ordered pair of ranks with a completed receive:
+// just one, if the messages are in the order of their senders.
+func BoundsOf(ranks int, raw []traffic.Message) []Bound {
+	var bounds []Bound
+	// In that order, only each receiver's last bound can still change.
+	last := make([]int, ranks)
+	for j := range raw {
+		m := &raw[j]
+		if m.Src == m.Dst || m.Recv.Done == traffic.Never {
+			continue
+		}
+		i := last[m.Dst]
+		if i >= len(bounds) || bounds[i].From != m.Src || bounds[i].To != m.Dst {
+			i, last[m.Dst] = len(bounds), len(bounds)
+			bounds = append(bounds, Bound{m.Src, m.Dst, math.MaxInt64})
+		}
+		bounds[i].Slack = min(bounds[i].Slack, int64(m.Recv.Done-m.Send.Posted))
+	}
+	return bounds
+}
+
+// Adopt puts a raw pass on one clock, in place, and makes it the step's only one.
+// Step 0 and hang dumps, whose raw times count from the start of each process,
+// begin at their first post.
+func Adopt(t *traffic.Step, raw *traffic.Pass, tickRate float64) {
+	add, uncertainty, tolerance := solve(t.Ranks, BoundsOf(t.Ranks, raw.Messages))
+	c := Clock{Offsets: add, TickRate: tickRate}
+	if t.Dump || t.Number == 0 {
+		c.Origin = c.FirstPost(FirstPosts(t.Ranks, raw))
+	}
+	c.Apply(t, raw)
+	if uncertainty != unbounded {
+		t.ClockError = c.duration(uncertainty)
+	}
+	if tolerance > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf(
+			"The ranks' clocks contradict each other: even at the best offsets, a receive ends %s before its send is posted.",
+			t.Unit.Format(c.duration(tolerance))))
+	}
+}
+
+// A Clock turns the raw ticks of each rank into common times.
+type Clock struct {
+	Offsets  []int64 // by rank
+	Origin   int64   // the tick that becomes time 0, once the offset is added
+	TickRate float64 // Hz; with 0 the times stay in ticks
+}
+
+// FirstPosts returns each rank's first post, or Never.
+func FirstPosts(ranks int, p *traffic.Pass) []traffic.Time {
+	first := make([]traffic.Time, ranks)
+	for rank := range first {
+		first[rank] = traffic.Never
+	}
+	for _, m := range p.All() {
+		first[m.Src] = min(first[m.Src], m.Send.Posted)
+		first[m.Dst] = min(first[m.Dst], m.Recv.Posted)
+	}
+	return first
+}
+
+// FirstPost returns the earliest of the ranks' raw first posts, with its offset added.
+func (c Clock) FirstPost(byRank []traffic.Time) int64 {
+	first := int64(math.MaxInt64)
+	for rank, t := range byRank {
+		if t != traffic.Never {
+			first = min(first, int64(t)+c.Offsets[rank])
+		}
+	}
+	return first
+}
+
+// Apply converts a raw pass in place, and makes it the step's only one.
+func (c Clock) Apply(t *traffic.Step, raw *traffic.Pass) {
+	inShares(len(raw.Messages)+len(raw.Lone), func(i int) {
+		m := raw.At(i)
+		m.Send = traffic.End{Posted: c.time(m.Src, m.Send.Posted), Done: c.time(m.Src, m.Send.Done)}
+		m.Recv = traffic.End{Posted: c.time(m.Dst, m.Recv.Posted), Done: c.time(m.Dst, m.Recv.Done)}
+	})
+	for i := range raw.Events {
+		e := &raw.Events[i]
+		e.Start, e.End = c.time(e.Rank, e.Start), c.time(e.Rank, e.End)
+	}
+	t.Passes, t.Pass = 1, func(int) (*traffic.Pass, error) { return raw, nil }
+	if t.Unit, t.ClockError = traffic.Ticks, traffic.Never; c.TickRate > 0 {
+		t.Unit = traffic.Nanoseconds
+	}
+}
+
+func (c *Clock) time(rank int32, raw traffic.Time) traffic.Time {
+	if raw == traffic.Never {
+		return raw
+	}
+	return c.duration(int64(raw) + c.Offsets[rank] - c.Origin)
+}
+
+func (c *Clock) duration(ticks int64) traffic.Time {
+	if c.TickRate == 0 {
+		return traffic.Time(ticks)
+	}
+	const far = float64(traffic.Never / 2) // a wrong tick rate must not overflow
+	return traffic.Time(max(-far, min(far, math.RoundToEven(float64(ticks)*(1e9/c.TickRate)))))
+}

@@ -1,0 +1,78 @@
+package source
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/source/align"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// loadLog takes a step with hang dumps from those, since a dump leaves the step's
+// ordinary files with only part of its requests.
+func (s *Source) loadLog(step int) (*traffic.Step, error) {
+	read, run := s.Logs.Read, &s.Logs.Run
+	if s.Logs.HasDump(step) {
+		read = s.Logs.ReadDump
+	}
+	logged, err := read(step)
+	if err != nil {
+		return nil, err
+	}
+	t, err := align.Trace(logged, run.TickRate)
+	if err != nil {
+		return nil, err
+	}
+	t.Ranks = max(t.Ranks, run.Ranks) // an idle rank writes no file
+	if hosts := run.Hosts(step); len(hosts) >= t.Ranks {
+		t.Hosts = hosts[:t.Ranks]
+	}
+	t.Overwritten, t.Synthetic, t.SyncLimit = s.Logs.Overwritten(step), run.Synthetic, s.syncLimit(step)
+	if own, known := run.Timesteps[step]; known {
+		addTimestep(t, traffic.Timestep(own))
+	}
+	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
+	return t, nil
+}
+
+func (s *Source) syncLimit(step int) int64 {
+	if limit := s.Logs.Run.MessageLimitAt(step); limit >= 0 {
+		return limit
+	}
+	return 4 << 10 // SWIFT's own default for mpi_message_limit
+}
+
+// assumedTickRate stands in for an unknown rate wherever times must be real. It is
+// the rate at which SWIFT would count on this machine, from its stated frequency.
+func assumedTickRate() float64 {
+	cpu, _ := os.ReadFile("/proc/cpuinfo")
+	for _, stated := range []struct {
+		pattern string
+		unit    float64
+	}{{`model name.*@ *([\d.]+) *GHz`, 1e9}, {`cpu MHz\s*: *([\d.]+)`, 1e6}, {`BogoMIPS\s*: *([\d.]+)`, 5e5}} {
+		if m := regexp.MustCompile(stated.pattern).FindSubmatch(cpu); m != nil {
+			if rate, _ := strconv.ParseFloat(string(m[1]), 64); rate > 0 {
+				return rate * stated.unit
+			}
+		}
+	}
+	return 2.5e9 // within a factor of 1.5 of most x86 servers'
+}
+
+// addTimestep takes SWIFT's account of a step, unless the log is too long to lie within it.
+func addTimestep(t *traffic.Step, own traffic.Timestep) {
+	// SWIFT times rank 0 alone, which a busy host may start and stop a little apart from the others.
+	const slack = traffic.Time(20 * time.Millisecond)
+	pass, _ := t.Pass(0) // a log's pass is in memory
+	first, last := pass.Extent()
+	if wall := traffic.Time(own.Wall); t.Unit == traffic.Nanoseconds && !t.Dump && t.Number > 0 && last-first > wall+wall/4+slack {
+		t.Notes = append(t.Notes, fmt.Sprintf("The timesteps file gives step %d only %s, but its log spans %s. It was left out; check it and the tick rate.",
+			t.Number, t.Unit.Format(wall), t.Unit.Format(last-first)))
+		return
+	}
+	t.Timestep = &own
+}
