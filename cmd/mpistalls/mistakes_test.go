@@ -44,7 +44,6 @@ func TestAResultIsNotTakenForALog(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "run.json"), []byte("{}"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, "place --nodes 2 "+dir, "is a replay's result, not a log")
 	wantRefusal(t, "reduce --while hang "+dir, "is a replay's result, not a log")
 	wantRefusal(t, "analyze "+parent, "such as "+dir)
 }

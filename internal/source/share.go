@@ -111,10 +111,9 @@ func (h *Head) Settle(tallies []Tally) error {
 	case all.Lone > 0:
 		h.Notes = append(h.Notes, fmt.Sprintf("%d requests of the log have no partner and were left out.", all.Lone))
 	}
-	h.Offsets, _ = align.Offsets(h.Ranks(), all.Bounds)
-	if h.Origin = h.FirstPost(first); h.From > 0 {
-		h.Origin = max(h.Origin, int64(h.ticks(h.From)))
-	}
+	offsets, _ := align.Offsets(h.Ranks(), all.Bounds)
+	h.Clock = align.NewClock(align.Describe(h.Log), offsets, h.TickRate, func() []traffic.Time { return first })
+	h.StartAt(first, h.ticks(h.From))
 	return nil
 }
 

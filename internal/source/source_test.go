@@ -114,3 +114,36 @@ func TestATimestepShorterThanItsLogIsLeftOut(t *testing.T) {
 		t.Errorf("got %+v, notes %q", s.Timestep, s.Notes)
 	}
 }
+
+func TestScheduleFiltersAndRefuses(t *testing.T) {
+	open := func(names ...string) *Source {
+		src, err := Open(names, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return src
+	}
+	whole, half := open(testdata+"/sedov-2"), open(testdata+"/sedov-2/mpiuse_report-rank0-step1.dat")
+	s, err := whole.Schedule(1, Selection{Subtypes: []string{"TEND"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pass, _ := s.Pass(0)
+	_, logged := load(t, "sedov-2", 1)
+	want := slices.DeleteFunc(logged.Messages, func(m traffic.Message) bool { return s.Subtypes[m.Subtype] != "tend" })
+	if first, _ := pass.Extent(); first != 0 || len(want) == 0 || len(pass.Messages) != len(want) || s.SyncLimit != 4096 || s.AssumedTickRate != 0 {
+		t.Errorf("%d of %d messages from time %d; step %+v", len(pass.Messages), len(want), first, s)
+	}
+	for want, c := range map[string]struct {
+		*Source
+		Selection
+	}{
+		"is its file missing": {half, Selection{}},
+		"is left to replay":   {half, Selection{PairedOnly: true}},
+		"has no subtype":      {whole, Selection{Subtypes: []string{"pie"}}},
+	} {
+		if _, err := c.Schedule(1, c.Selection); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -44,7 +44,7 @@ func TestCSVHoldsEveryRequest(t *testing.T) {
 		rows, r := table(t, s), viewtest.Analyze(t, s)
 		for pass := range s.Passes {
 			stalled := int64(0)
-			for i, m := range view.All(viewtest.Pass(s, pass)) {
+			for i, m := range viewtest.Pass(s, pass).All() {
 				row := rows[0]
 				rows = rows[1:]
 				want := map[string]string{

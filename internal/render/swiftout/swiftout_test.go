@@ -70,16 +70,16 @@ func TestAPassBecomesALog(t *testing.T) {
 			{Kind: traffic.Compute, End: 900_000},
 		},
 	}
-	s := FromPass(&traffic.Step{Number: 7, Ranks: 3, Subtypes: []string{"xv"}}, pass)
+	s := &traffic.Step{Number: 7, Ranks: 3, Unit: traffic.Nanoseconds, Subtypes: []string{"xv"}}
 	var log, direct bytes.Buffer
-	if err := mpiuse.Write(&log, s, 1e9); err != nil {
+	if err := Write(&log, s, pass); err != nil {
 		t.Fatal(err)
 	}
 	logs := must(mpiuse.Open([]string{"-"}, mpiuse.Options{Stdin: &log}))
 	if diff := cmp.Diff([]mpiuse.Hold{{Rank: 1, From: 10, To: 200_010}}, must(logs.Read(7)).Holds); diff != "" || logs.Run.Ranks != 3 {
 		t.Errorf("%d ranks; holds: %s", logs.Run.Ranks, diff)
 	}
-	if err := MatchStep(&direct, s); err != nil {
+	if err := MatchPass(&direct, s, pass); err != nil {
 		t.Fatal(err)
 	}
 	const want = `# ERROR: missing recv key:  1/0/xv/4/9

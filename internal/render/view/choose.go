@@ -14,7 +14,7 @@ import (
 
 // Show returns a copy of r that shows another pass, with that pass's own causes.
 func Show(s *traffic.Step, r *analysis.Report, pass int) (*analysis.Report, error) {
-	if pass < 0 || pass >= s.Passes+s.Warmups {
+	if pass < 0 || pass >= s.Passes {
 		return nil, fmt.Errorf("there is no pass %d; give --pass from 1 to %d", pass+1, s.Passes)
 	}
 	if pass == r.Shown {

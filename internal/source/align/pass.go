@@ -29,14 +29,9 @@ func BoundsOf(ranks int, raw []traffic.Message) []Bound {
 }
 
 // Adopt puts a raw pass on one clock, in place, and makes it the step's only one.
-// Step 0 and hang dumps, whose raw times count from the start of each process,
-// begin at their first post.
 func Adopt(t *traffic.Step, raw *traffic.Pass, tickRate float64) {
 	add, uncertainty, tolerance := solve(t.Ranks, BoundsOf(t.Ranks, raw.Messages))
-	c := Clock{Offsets: add, TickRate: tickRate}
-	if t.Dump || t.Number == 0 {
-		c.Origin = c.FirstPost(FirstPosts(t.Ranks, raw))
-	}
+	c := NewClock(t, add, tickRate, func() []traffic.Time { return FirstPosts(t.Ranks, raw) })
 	c.Apply(t, raw)
 	if uncertainty != unbounded {
 		t.ClockError = c.duration(uncertainty)
@@ -50,9 +45,29 @@ func Adopt(t *traffic.Step, raw *traffic.Pass, tickRate float64) {
 
 // A Clock turns the raw ticks of each rank into common times.
 type Clock struct {
-	Offsets  []int64 // by rank
-	Origin   int64   // the tick that becomes time 0, once the offset is added
-	TickRate float64 // Hz; with 0 the times stay in ticks
+	Offsets  []int64      // by rank
+	Origin   int64        // the tick that becomes time 0, once the offset is added
+	TickRate float64      // Hz; with 0 the times stay in ticks
+	Skip     traffic.Time // is taken off every time
+}
+
+// NewClock starts step 0 and hang dumps, whose raw times count from the start of
+// each process, at their first post.
+func NewClock(t *traffic.Step, offsets []int64, tickRate float64, firstPosts func() []traffic.Time) Clock {
+	c := Clock{Offsets: offsets, TickRate: tickRate}
+	if t.Dump || t.Number == 0 {
+		c.Origin = c.earliest(firstPosts())
+	}
+	return c
+}
+
+// StartAt skips to the earliest of the ranks' raw first posts or, if it is later, to a positive tick.
+func (c *Clock) StartAt(firstPosts []traffic.Time, tick traffic.Time) {
+	first := c.earliest(firstPosts)
+	if tick > 0 {
+		first = max(first, int64(tick))
+	}
+	c.Skip = c.duration(first - c.Origin)
 }
 
 // FirstPosts returns each rank's first post, or Never.
@@ -68,8 +83,7 @@ func FirstPosts(ranks int, p *traffic.Pass) []traffic.Time {
 	return first
 }
 
-// FirstPost returns the earliest of the ranks' raw first posts, with its offset added.
-func (c Clock) FirstPost(byRank []traffic.Time) int64 {
+func (c *Clock) earliest(byRank []traffic.Time) int64 {
 	first := int64(math.MaxInt64)
 	for rank, t := range byRank {
 		if t != traffic.Never {
@@ -80,7 +94,7 @@ func (c Clock) FirstPost(byRank []traffic.Time) int64 {
 }
 
 // Apply converts a raw pass in place, and makes it the step's only one.
-func (c Clock) Apply(t *traffic.Step, raw *traffic.Pass) {
+func (c *Clock) Apply(t *traffic.Step, raw *traffic.Pass) {
 	inShares(len(raw.Messages)+len(raw.Lone), func(i int) {
 		m := raw.At(i)
 		m.Send = traffic.End{Posted: c.time(m.Src, m.Send.Posted), Done: c.time(m.Src, m.Send.Done)}
@@ -100,7 +114,7 @@ func (c *Clock) time(rank int32, raw traffic.Time) traffic.Time {
 	if raw == traffic.Never {
 		return raw
 	}
-	return c.duration(int64(raw) + c.Offsets[rank] - c.Origin)
+	return c.duration(int64(raw)+c.Offsets[rank]-c.Origin) - c.Skip
 }
 
 func (c *Clock) duration(ticks int64) traffic.Time {
