@@ -22,18 +22,20 @@ func newAnalyzeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "analyze PATH...",
 		Aliases: []string{"analyse"},
-		Short:   "Explain SWIFT's logs or a replay's result; of many steps, rank them",
+		Short:   "Explain a recording, SWIFT's logs or a replay's result",
 		Long: `Analyze says how long ranks waited and why, which rank to look at, and what to
 try. It needs no MPI.
 
-A PATH is a folder of SWIFT's mpiuse logs or hang dumps, some of those files, - for
-standard input, or the result folder of a replay. Logs of several steps are ranked
-by dead time, or else by time waited; --step then explains one.
+A PATH is the folder of a recording or of a replay's result, a folder of SWIFT's
+mpiuse logs or hang dumps, some of those files, or - for standard input. Logs of
+several steps are ranked by dead time, or else by time waited. --step explains one
+step of those or of a recording.
 
 A --fail-if limit compares a figure (span, waited, lost, transit.p50, .p90, .p99, .max,
 stalls.count, .max, .time, messages, bytes, unmatched, incomplete, outliers) or the
 time of a cause with a value, or is a bare cause. Join limits with && and ||.`,
-		Example: `  mpistalls analyze my-run/
+		Example: `  mpistalls analyze results/run
+  mpistalls analyze my-run/
   mpistalls analyze my-run/ --step 16
   mpistalls analyze --json results/step16
   mpistalls analyze results/step16 --fail-if 'hang || slow-call>5ms' --junit results/junit.xml`,
@@ -57,7 +59,7 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 	}
 	steps := src.Steps()
 	if len(steps) < 2 || a.in.stepGiven() {
-		step, err := a.in.pick(steps)
+		step, err := a.in.pickFrom(src)
 		if err != nil {
 			return err
 		}

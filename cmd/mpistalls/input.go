@@ -53,10 +53,10 @@ func needPaths(cmd *cobra.Command, args []string) error {
 
 func (in *input) stallOptions() analysis.Options { return analysis.Options{Threshold: in.threshold} }
 
-func (in *input) logOptions() (o mpiuse.Options, err error) {
-	o = mpiuse.Options{Stdin: in.cmd.InOrStdin(), Output: in.swiftOutput}
+func (in *input) logOptions() (o source.Options, err error) {
+	o = source.Options{Stdin: in.cmd.InOrStdin(), Output: in.swiftOutput}
 	if in.tickRate != "" {
-		if o.TickRate, err = mpiuse.ParseTickRate(in.tickRate); err != nil {
+		if o.TickRate, err = source.ParseTickRate(in.tickRate); err != nil {
 			return o, fmt.Errorf("--tick-rate: %w", err)
 		}
 	}
@@ -102,7 +102,7 @@ func (in *input) openStep(paths []string) (src *source.Source, step int, err err
 	if src, err = in.open(paths); err != nil {
 		return nil, 0, err
 	}
-	step, err = in.pick(src.Steps())
+	step, err = in.pickFrom(src)
 	return src, step, err
 }
 
@@ -129,8 +129,28 @@ func (in *input) analyzeStep(src *source.Source, step int) (*traffic.Step, *anal
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := prose.Analyze(s, in.stallOptions())
-	return s, r, err
+	o := in.stallOptions()
+	o.Progress = newProgress(in.cmd.ErrOrStderr(), "reading calls", 100).reach
+	r, err := prose.Analyze(s, o)
+	if err != nil || s.Program == nil || !in.stepGiven() {
+		return s, r, err
+	}
+	var steps []int
+	for _, part := range r.Steps {
+		steps = append(steps, part.Step)
+	}
+	if step, err = in.pick(steps); err != nil {
+		return nil, nil, err
+	}
+	return s, r.Steps[slices.Index(steps, step)], nil
+}
+
+// pickFrom takes a recording whole, since only its analysis finds the steps.
+func (in *input) pickFrom(src *source.Source) (int, error) {
+	if src.Recorded() {
+		return src.Steps()[0], nil
+	}
+	return in.pick(src.Steps())
 }
 
 func (in *input) stepGiven() bool { return in.cmd.Flags().Changed("step") }

@@ -32,6 +32,13 @@ func newProgress(w io.Writer, what string, total int) *progress {
 // showAtOnce is for a job that is known to be long.
 func (p *progress) showAtOnce() { p.quietUntil = time.Time{} }
 
+// reach advances to the share that done is of all.
+func (p *progress) reach(done, all int64) {
+	for int64(p.done)*all < min(done, all)*int64(p.total) {
+		p.advance()
+	}
+}
+
 // advance counts one more part of the job as done.
 func (p *progress) advance() {
 	p.done++

@@ -76,6 +76,9 @@ func (s *Source) Steps() []int {
 	return s.Logs.Steps()
 }
 
+// Recorded reports whether the input is a recording.
+func (s *Source) Recorded() bool { return s.whole != nil && s.whole.Program != nil }
+
 // Notes returns the doubts about the logs as a whole. Each loaded step repeats them.
 func (s *Source) Notes() []string {
 	if s.Logs == nil {
