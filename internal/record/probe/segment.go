@@ -140,10 +140,15 @@ type Status struct {
 	Last   traffic.Time // its latest entry to a call, or return
 	Moved  traffic.Time // its latest return from a call that was not a failed test
 	Worked traffic.Time // since Moved, in the gaps before tests that were too long for spinning
+	Spins  int64        // the failed tests of its latest run
 }
 
 // Peek reads the Status in a thread's newest segment. It is zero if the segment has not begun.
 func Peek(path string) (Status, error) {
 	h, _, err := readFile(path, false)
-	return Status{h.Inside != 0, traffic.Time(h.Last), traffic.Time(h.Moved), traffic.Time(h.Worked)}, err
+	s := Status{Inside: h.Inside != 0, Last: traffic.Time(h.Last), Moved: traffic.Time(h.Moved), Worked: traffic.Time(h.Worked)}
+	for _, part := range h.Run.Part[:min(max(h.Run.Parts, 0), maxParts)] {
+		s.Spins += part.Count
+	}
+	return s, err
 }
