@@ -42,7 +42,7 @@ func addLauncherFlags(cmd *cobra.Command) *launcherFlags {
 func (*launcherFlags) adopt(cmd *cobra.Command) error {
 	names := []string{"launcher", "launcher-arg", "env", "processes"}
 	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && os.Getenv(launchedVariable) == "" {
-		return fmt.Errorf("--%s is for a replay that starts its own launcher; give it to the launcher, or run mpistalls without one", names[i])
+		return fmt.Errorf("--%s is for a command that starts its own launcher; give it to the launcher, or run mpistalls without one", names[i])
 	}
 	if place, _ := launch.Current(); place.Rank == 0 && os.Getenv(stdinVariable) != "" {
 		file, err := os.Open(os.Getenv(stdinVariable))

@@ -27,6 +27,8 @@ type Job struct {
 	Threads      int      // that each process would like cores for
 	Env          []string // K=V, for the ranks only
 	Args         []string
+	// Plain says that the ranks run a user's program. It keeps the launcher's own binding, and all of its messages.
+	Plain bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -46,6 +48,9 @@ func (j Job) Run(ctx context.Context) (int, error) {
 	stderr := &bannerFilter{to: j.Stderr}
 	defer stderr.flush()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, stderr
+	if j.Plain {
+		cmd.Stderr = j.Stderr
+	}
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	if dir := filepath.Dir(j.Launcher.Path); !slices.Contains(filepath.SplitList(os.Getenv("PATH")), dir) {
 		// Intel's mpirun is a script that runs the first mpiexec.hydra on the PATH, whoever's that is.
@@ -69,7 +74,7 @@ func (j Job) defaults() (args []string) {
 	if j.Launcher.Name == traffic.OpenMPI && !given("oversubscribe") && !given("OVERSUBSCRIBE") {
 		args = append(args, "--oversubscribe")
 	}
-	if given("bind") || given("map-by") || given("rankfile") || given("-rf") || given("cpu") {
+	if j.Plain || given("bind") || given("map-by") || given("rankfile") || given("-rf") || given("cpu") {
 		return args
 	}
 	if cores := runtime.NumCPU(); !j.maySpanHosts() && j.Processes <= cores && j.Processes*j.Threads > cores {

@@ -168,13 +168,10 @@ func sameFile(a, b string) bool {
 
 // ancestor is the nearest launcher or launcher's daemon above this process, or "".
 func ancestor() string {
-	for pid := fmt.Sprint(os.Getppid()); pid != "0" && pid != ""; {
+	for pid := range lineage() {
 		if program := resolve("/proc/" + pid + "/exe"); familyOf(program) != "" {
 			return program
 		}
-		status, _ := os.ReadFile("/proc/" + pid + "/status")
-		_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
-		pid, _, _ = strings.Cut(rest, "\n")
 	}
 	return ""
 }

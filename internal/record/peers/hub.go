@@ -30,6 +30,7 @@ type Status struct {
 	// Stuck is how long it has made no progress. A rank that has Left MPI can help no other.
 	Stuck time.Duration
 	Left  bool
+	Ranks int // in the job
 }
 
 // A Clock is a monotonic clock in nanoseconds. Those with one name read the same.
@@ -44,7 +45,6 @@ type Hub struct {
 
 	listener net.Listener
 	clock    Clock
-	ranks    int
 	timeout  time.Duration
 
 	mu      sync.Mutex
@@ -61,8 +61,8 @@ type stretch struct {
 }
 
 // Listen starts a hub, on loopback if the job is local. A timeout of 0 declares no hang.
-func Listen(clock Clock, ranks int, timeout time.Duration, local bool) (*Hub, error) {
-	h := &Hub{Invitation: Invitation{secret: rand.Text(), hosts: []string{loopback}}, clock: clock, ranks: ranks, timeout: timeout,
+func Listen(clock Clock, timeout time.Duration, local bool) (*Hub, error) {
+	h := &Hub{Invitation: Invitation{secret: rand.Text(), hosts: []string{loopback}}, clock: clock, timeout: timeout,
 		members: map[net.Conn]bool{}, stuck: map[int]stretch{}, spoken: map[string]bool{}}
 	address := loopback + ":0"
 	if !local {
@@ -113,7 +113,7 @@ func (h *Hub) answer(conn net.Conn, q request) reply {
 	}
 	if s := q.Status; s != nil {
 		h.stuck[q.Rank] = stretch{r.Now - int64(s.Stuck), r.Now, s.Left}
-		h.hung = h.hung || h.timeout > 0 && s.Stuck >= h.timeout && h.allStuck()
+		h.hung = h.hung || h.timeout > 0 && s.Stuck >= h.timeout && len(h.stuck) >= s.Ranks && h.allStuck()
 		r.Hung = h.hung
 	}
 	return r
@@ -122,9 +122,6 @@ func (h *Hub) answer(conn net.Conn, q request) reply {
 // allStuck asks for one stretch in which every rank was stuck. A rank that has not
 // reported for a while ends the stretch, so silence never counts as a hang.
 func (h *Hub) allStuck() bool {
-	if len(h.stuck) < h.ranks {
-		return false
-	}
 	from, to := int64(math.MinInt64), int64(math.MaxInt64)
 	for _, s := range h.stuck {
 		if from = max(from, s.from); !s.left {
@@ -132,13 +129,6 @@ func (h *Hub) allStuck() bool {
 		}
 	}
 	return to < math.MaxInt64 && to-from >= int64(h.timeout)
-}
-
-// Joined is the number of members.
-func (h *Hub) Joined() int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.members)
 }
 
 // Await waits until every member is done or gone, or for the longest time.

@@ -9,7 +9,7 @@ import (
 
 func start(t *testing.T, ranks int, now func() int64) (*Hub, []*Member) {
 	t.Helper()
-	hub, err := Listen(Clock{"hub", now}, ranks, 10*time.Second, true)
+	hub, err := Listen(Clock{"hub", now}, 10*time.Second, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,8 +38,8 @@ func TestOnlyTheJobJoins(t *testing.T) {
 	hub, _ := start(t, 1, func() int64 { return 0 })
 	other := hub.Invitation
 	other.secret = strings.ToLower(other.secret)
-	if _, err := Join(t.Context(), other.String(), 1); err == nil || hub.Joined() != 1 {
-		t.Errorf("another job's secret gave %v, and %d members", err, hub.Joined())
+	if _, err := Join(t.Context(), other.String(), 1); err == nil {
+		t.Error("another job's secret was accepted")
 	}
 }
 
@@ -72,7 +72,7 @@ func TestAHangNeedsEveryRankStuckAtOnce(t *testing.T) {
 		hung := false
 		for _, r := range c.reports {
 			now.Store(int64(r.at) * int64(time.Second))
-			hung = members[r.rank].Report(Status{time.Duration(r.stuck) * time.Second, r.left})
+			hung = members[r.rank].Report(Status{time.Duration(r.stuck) * time.Second, r.left, 2})
 		}
 		if hung != c.hung {
 			t.Errorf("%s: hung is %v", name, hung)

@@ -1,0 +1,170 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/record/probe"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
+	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// step puts the members on one clock, and numbers their communicators and sites.
+func (r *recording) step() *traffic.Step {
+	size, lines := r.members[0].process.Size, timelines(r.members)
+	origin, processes := traffic.Never, make([]*probe.Process, size)
+	for _, m := range r.members {
+		origin, processes[m.process.Rank] = min(origin, lines[m].common(m.process.Start)), m.process
+	}
+	p := &traffic.Program{Ranks: make([]traffic.Rank, size), Comms: probe.Link(processes), Setup: r.setup()}
+	s := &traffic.Step{Ranks: size, Unit: traffic.Nanoseconds, Hosts: make([]string, size), ClockError: clockError(lines), Program: p}
+	sites := &siteIndex{table: r.sites, numbers: map[traffic.Site]int32{}}
+	readers := make([]func(thread int) iter.Seq2[*traffic.Call, error], size)
+	cut := traffic.Never
+	for _, m := range r.members {
+		at := func(t traffic.Time) traffic.Time { return lines[m].common(t) - origin }
+		view := probe.View{Sites: sites.number(m), Origin: m.process.Start - at(m.process.Start)}
+		rank := m.process.Rank
+		s.Hosts[rank], p.Ranks[rank] = words.Printable(m.Host), m.rank(at, view)
+		readers[rank] = func(thread int) iter.Seq2[*traffic.Call, error] {
+			if lines[m].drifts() {
+				return adjusted(m.calls(thread, view), func(t traffic.Time) traffic.Time { return at(t + view.Origin) }, cut)
+			} else if cut != traffic.Never {
+				return adjusted(m.calls(thread, view), func(t traffic.Time) traffic.Time { return t }, cut)
+			}
+			return m.calls(thread, view)
+		}
+	}
+	p.Sites = sites.sites
+	p.Calls = func(rank, thread int) iter.Seq2[*traffic.Call, error] {
+		if readers[rank] == nil {
+			return func(func(*traffic.Call, error) bool) {}
+		}
+		return readers[rank](thread)
+	}
+	cut = cutAlike(p.Ranks)
+	markFirstDeath(p.Ranks)
+	for rank := range p.Ranks {
+		if processes[rank] == nil {
+			s.Silent, p.Ranks[rank].Ending.State = append(s.Silent, rank), traffic.Missing
+		}
+	}
+	s.Notes = r.notes(s, lines, cut)
+	return s
+}
+
+func (m *member) rank(at func(traffic.Time) traffic.Time, view probe.View) traffic.Rank {
+	p, end := m.process, m.End
+	switch {
+	case p.Stopped != traffic.Never:
+		end = End{State: traffic.Stopped, Seen: p.Stopped}
+	case end.State == traffic.Running && time.Now().After(m.Due):
+		end.State = traffic.Vanished
+	}
+	end.Seen = max(end.Seen, p.Start)
+	rank := traffic.Rank{Threads: p.Threads, Level: p.Level, Start: at(p.Start), End: at(max(p.Start, min(p.Finalize, end.Seen))),
+		Ending: traffic.Ending{State: end.State, Error: words.Printable(end.Error), Seen: at(end.Seen), Stuck: end.Stuck}}
+	for _, part := range m.Parts {
+		rank.Calls += part.Calls
+	}
+	for _, tail := range m.Tails {
+		rank.Calls += tail.Calls
+	}
+	if m.Dropped != nil {
+		rank.Dropped = p.Dropped(m.Dropped, view)
+	}
+	return rank
+}
+
+// cutAlike ends all ranks where the first one's records end while the program runs on.
+// Otherwise the others would seem to wait for messages that it never sent.
+func cutAlike(ranks []traffic.Rank) traffic.Time {
+	first := traffic.Ending{Seen: traffic.Never}
+	for _, r := range ranks {
+		if e := r.Ending; (e.State == traffic.Running || e.State == traffic.Stopped) && e.Seen < first.Seen {
+			first = e
+		}
+	}
+	for i := range ranks {
+		r := &ranks[i]
+		if e := r.Ending; e.State != "" && e.Seen > first.Seen {
+			r.Start, r.End = min(r.Start, first.Seen), min(r.End, first.Seen)
+			r.Ending = traffic.Ending{State: first.State, Seen: first.Seen, Stuck: max(0, e.Stuck-(e.Seen-first.Seen))}
+		}
+	}
+	return first.Seen
+}
+
+// markFirstDeath finds the rank that ended the job. A launcher then ends the others.
+func markFirstDeath(ranks []traffic.Rank) {
+	var first *traffic.Ending
+	for i := range ranks {
+		e := &ranks[i].Ending
+		byItself := e.State == traffic.Failed || e.State == traffic.Vanished && e.Error != ""
+		if byItself && (first == nil || e.Seen < first.Seen) {
+			first = e
+		}
+	}
+	// Open MPI 4 follows SIGTERM with SIGKILL after a second, and a rank may fail in between.
+	const launcherGrace = traffic.Time(100 * time.Millisecond)
+	if first != nil {
+		first.DiedFirst = !slices.ContainsFunc(ranks, func(r traffic.Rank) bool {
+			return r.Ending.State == traffic.Hung || r.Ending.State == traffic.Interrupted && r.Ending.Seen < first.Seen-launcherGrace
+		})
+	}
+}
+
+func (r *recording) notes(s *traffic.Step, lines map[*member]*timeline, cut traffic.Time) (notes []string) {
+	var guessed []string
+	var problem string
+	for _, m := range r.members {
+		if host := s.Hosts[m.process.Rank]; lines[m].guessed && !slices.Contains(guessed, host) {
+			guessed = append(guessed, host)
+		}
+		if why := cmp.Or(m.Problem, m.process.Problem); why != "" && problem == "" {
+			problem = fmt.Sprintf("On rank %d, %s.", m.process.Rank, words.Printable(why))
+		}
+	}
+	switch {
+	case cut != traffic.Never && problem != "":
+		notes = append(notes, fmt.Sprintf("The recording stops after %s, and the program ran on. %s", s.Unit.Format(cut), problem))
+	case cut != traffic.Never:
+		notes = append(notes, fmt.Sprintf("The job is still running. These are its first %s.", s.Unit.Format(cut)))
+	}
+	if len(s.Silent) > 0 {
+		advice := "If the hosts share no file system, give the folder of each."
+		if len(r.problems) > 0 {
+			advice = "The reason: " + r.problems[0] + "."
+		}
+		notes = append(notes, fmt.Sprintf("The recording lacks %s. %s", words.Numbered("rank", s.Silent), advice))
+	}
+	if len(guessed) > 0 {
+		notes = append(notes, fmt.Sprintf("The clock of %s was not measured. The time of day stands in for it, so short waits between hosts may be wrong.",
+			words.Some(guessed, 3)))
+	}
+	return notes
+}
+
+func (r *recording) setup() traffic.Setup {
+	first := r.members[0]
+	version, _, _ := strings.Cut(first.process.Library, ",")
+	setup := traffic.Setup{Launch: r.manifest.Job + r.manifest.Started.Format("-20060102150405"), Started: r.manifest.Started,
+		Version: r.manifest.Version, Command: r.manifest.Command, Environment: first.Environment,
+		MPI:       traffic.Library{Family: first.process.Family, Version: words.Printable(version), Path: first.Library},
+		Processes: make([]traffic.Process, first.process.Size)}
+	places := make([]host.Info, len(r.members))
+	for i, m := range r.members {
+		places[i] = host.Info{Machine: m.Clock.Boot, CPUs: m.process.CPUs}
+	}
+	for i, cores := range host.Cores(places) {
+		m := r.members[i]
+		setup.Processes[m.process.Rank] = traffic.Process{Host: words.Printable(m.Host), Ranks: []int{m.process.Rank},
+			CPUs: places[i].Binding(), Cores: cores, Threads: m.process.Threads, Transport: m.Transport}
+	}
+	return setup
+}
