@@ -31,6 +31,7 @@ func (w writer) time(t traffic.Time) string { return w.Unit.Format(t) }
 // explainers turn a finding's Facts into sentences. Each knows the facts of one
 // part of the analysis, and returns no evidence for the others.
 var explainers = []func(writer, *finding.Finding) (evidence, advice string){
+	writer.deadlockFacts,
 	writer.requestFacts,
 	writer.replayFacts,
 	writer.programFacts,
