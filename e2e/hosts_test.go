@@ -83,6 +83,12 @@ func (c cluster) succeed(t *testing.T, args ...string) (*analysis.Report, string
 	if o.Exit != 0 {
 		t.Fatal(o)
 	}
+	first, _ := os.ReadFile(filepath.Join(dirs[0], "run.json"))
+	for _, dir := range dirs[1:] { // On a shared folder that only looks apart, any host's may be the one that stays.
+		if own, err := os.ReadFile(filepath.Join(dir, "run.json")); err != nil || string(own) != string(first) {
+			t.Errorf("%s has another run.json than the first host; %v", dir, err)
+		}
+	}
 	r := analysisOf(t, dirs[0])
 	wantWhole(t, r, clusterMessages, 64*clusterMessages)
 	return r, dirs[0]
@@ -123,8 +129,8 @@ func TestFourHostsWithClocksApart(t *testing.T) {
 		r, dir := cluster{mpi: m, ahead: clocksApart}.succeed(t)
 		wantClocks(t, dir, 100*time.Second, 5000*time.Second, 0, 77*time.Second)
 		wantText(t, strings.Join(slices.Concat(r.Trust, r.Notes), " "), "Clocks agree to", "ppm")
-		if run, err := result.ReadManifest(dir); err != nil || len(run.Idle.Links) != 6 {
-			t.Errorf("want the idle time of 6 links: %v, %+v", err, run)
+		if run, err := result.ReadManifest(dir); err != nil || len(run.Idle.Links) != 6 || run.Setup.Wire.Remote != "TCP" {
+			t.Errorf("want the idle time of 6 links over TCP: %v, %+v", err, run)
 		}
 		if !mpitest.Long() {
 			return

@@ -28,7 +28,8 @@ type Setup struct {
 	Messages int64     `json:"messages"`
 	Bytes    int64     `json:"bytes"`
 
-	MPI Library `json:"mpi"`
+	MPI  Library `json:"mpi"`
+	Wire Wire    `json:"wire,omitzero"`
 	// Environment holds the MPI variables only, and none that looks secret.
 	Environment map[string]string `json:"environment"`
 	// Flags holds the value in effect of each replay flag that shapes the run,

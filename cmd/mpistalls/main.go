@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/result/journal"
 )
 
 // The exit codes are part of the user interface.
@@ -38,6 +39,9 @@ func (e exitError) Error() string {
 func (e exitError) Unwrap() error { return e.err }
 
 func main() {
+	if served, err := journal.ServeGuard(); served {
+		os.Exit(explain(err, os.Stderr))
+	}
 	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

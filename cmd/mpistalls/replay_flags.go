@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -66,19 +65,6 @@ func addReplayFlags(cmd *cobra.Command) *replay.Options {
 
 // checkReplayFlags checks the flags together, and lists those in effect in o.Flags.
 func checkReplayFlags(cmd *cobra.Command, o *replay.Options) error {
-	const mostPasses, shortestTimeout = 1_000_000, 100 * time.Millisecond
-	switch {
-	case !(o.Speed >= 1e-6 && o.Speed <= 1e9):
-		return errors.New("--speed must be above 0, such as 0.5 for half as fast or 2 for twice")
-	case o.Warmup < 0 || o.Repeat < 1 || o.Warmup > mostPasses || o.Repeat > mostPasses:
-		return fmt.Errorf("--warmup must be 0 or more and --repeat 1 or more, each up to %d", mostPasses)
-	case o.From < 0 || o.To != 0 && o.To <= o.From:
-		return errors.New("--from must not be negative, and --to must lie after it")
-	case o.Timeout < shortestTimeout:
-		return fmt.Errorf("--timeout must be at least %v", shortestTimeout)
-	case o.Engine.Model == engine.Single && o.Threads == replay.Own:
-		return errors.New("--model single has one thread; leave out --threads own")
-	}
 	for model, names := range modelFlags {
 		if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && model != o.Engine.Model {
 			return fmt.Errorf("--%s needs --model %s", names[i], model)
@@ -88,5 +74,5 @@ func checkReplayFlags(cmd *cobra.Command, o *replay.Options) error {
 	for _, name := range slices.Concat(shapingFlags, modelFlags[o.Engine.Model]) {
 		o.Flags[name] = cmd.Flags().Lookup(name).Value.String()
 	}
-	return o.Engine.Check()
+	return o.Check()
 }

@@ -16,11 +16,8 @@ import (
 	"github.com/mpistalls/mpistalls/internal/result"
 )
 
-// A replay that starts its own launcher sets these variables for its ranks.
-const (
-	launchedVariable = "MPISTALLS_LAUNCHED"
-	stdinVariable    = "MPISTALLS_STDIN" // a copy of standard input, which launchers pass on badly
-)
+// launchedVariable is set in the ranks of a replay that starts its own launcher.
+const launchedVariable = "MPISTALLS_LAUNCHED"
 
 // launcherFlags say how a replay starts its own launcher.
 type launcherFlags struct {
@@ -44,8 +41,8 @@ func (*launcherFlags) adopt(cmd *cobra.Command) error {
 	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && os.Getenv(launchedVariable) == "" {
 		return fmt.Errorf("--%s is for a command that starts its own launcher; give it to the launcher, or run mpistalls without one", names[i])
 	}
-	if place, _ := launch.Current(); place.Rank == 0 && os.Getenv(stdinVariable) != "" {
-		file, err := os.Open(os.Getenv(stdinVariable))
+	if place, _ := launch.Current(); place.Rank == 0 && os.Getenv(replay.StdinVariable) != "" {
+		file, err := os.Open(os.Getenv(replay.StdinVariable))
 		cmd.SetIn(file)
 		return err
 	}
@@ -59,13 +56,17 @@ func (r *replayer) launch(paths []string) error {
 		return err
 	}
 	job.Args = slices.Clone(os.Args[1:])
-	paths, remove, err := r.copyStreams(paths, &job)
-	defer remove()
-	if err != nil {
-		return err
+	streams := replay.Streams{Paths: paths}
+	defer streams.Remove()
+	if r.cmd.InOrStdin() == os.Stdin { // The demo's log is in every rank.
+		if err := streams.Copy(&job); err != nil {
+			return err
+		} else if streams.Stdin != nil {
+			r.cmd.SetIn(streams.Stdin)
+		}
 	}
 	if job.Processes == 0 {
-		if job.Processes, err = r.processes(paths); err != nil {
+		if job.Processes, err = r.processes(streams.Paths); err != nil {
 			return err
 		}
 	}

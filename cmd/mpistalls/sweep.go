@@ -18,6 +18,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
 	"github.com/mpistalls/mpistalls/internal/render/experiment"
+	"github.com/mpistalls/mpistalls/internal/replay"
 )
 
 type sweepFlags struct {
@@ -117,7 +118,7 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 		return errors.New("a sweep stores and judges its own runs; put -o before the --, and leave out --fail-if")
 	case len(logs) == 0:
 		return errors.New("name the log, as in 'mpistalls sweep my-run/ --step 14'")
-	case slices.ContainsFunc(logs, isStream):
+	case slices.ContainsFunc(logs, replay.IsStream):
 		return errors.New("a sweep reads its log many times; save standard input or a pipe to a file first")
 	}
 	f.plan.Args = slices.Clone(logs)

@@ -45,6 +45,9 @@ func inUnit(nanoseconds traffic.Time, u traffic.Unit) traffic.Time {
 // Server processors tick at 2 to 3 GHz.
 const AssumedGHz = 2.5
 
+// Waiting counts the requests that one rank has open with another.
+type Waiting = diagnose.Waiting
+
 // An analyzer gathers a step's passes, one at a time.
 type analyzer struct {
 	*Report
@@ -123,14 +126,14 @@ func (a *analyzer) add(pass int, t *indexed) {
 
 	var waiting []Waiting
 	if m.open > 0 {
-		waiting = t.waiting(m.end)
+		waiting = diagnose.Open(t.Pass, m.end)
 	}
-	var found []finding.Finding
+	found := diagnose.Failures(t.step, t.Pass, waiting, m.end)
 	if a.Evidence.CallTimes {
-		found = diagnose.Pass(t.step, t.Pass, t.threshold, late)
+		found = append(found, diagnose.Pass(t.step, t.Pass, t.threshold, late)...)
 		a.lateOmitted = a.lateOmitted || late != nil && !slices.ContainsFunc(found, isLate)
 	} else {
-		found = slices.Concat(t.failures(waiting, m.end), late, t.unexplained(m))
+		found = slices.Concat(found, late, t.unexplained(m))
 	}
 	causes, shown := a.keep(pass, t, m, found)
 	if shown {

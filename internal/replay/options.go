@@ -3,6 +3,8 @@
 package replay
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -64,6 +66,24 @@ type Options struct {
 	// if nothing was recorded. Exit then ends this process, if MPI_Abort has not.
 	Report func(dir string, reason error)
 	Exit   func()
+}
+
+// Check reports options that cannot run.
+func (o *Options) Check() error {
+	const mostPasses, shortestTimeout = 1_000_000, 100 * time.Millisecond
+	switch {
+	case !(o.Speed >= 1e-6 && o.Speed <= 1e9):
+		return errors.New("--speed must be above 0, such as 0.5 for half as fast or 2 for twice")
+	case o.Warmup < 0 || o.Repeat < 1 || o.Warmup > mostPasses || o.Repeat > mostPasses:
+		return fmt.Errorf("--warmup must be 0 or more and --repeat 1 or more, each up to %d", mostPasses)
+	case o.From < 0 || o.To != 0 && o.To <= o.From:
+		return errors.New("--from must not be negative, and --to must lie after it")
+	case o.Timeout < shortestTimeout:
+		return fmt.Errorf("--timeout must be at least %v", shortestTimeout)
+	case o.Engine.Model == engine.Single && o.Threads == Own:
+		return errors.New("--model single has one thread; leave out --threads own")
+	}
+	return o.Engine.Check()
 }
 
 // An Outcome is a replay that ran to its end.

@@ -58,7 +58,8 @@ func (d *watchdog) deadNeighbours() (dead []int) {
 // awaitOthers returns once every process has given up, or the slowest should
 // have. It lists those that showed no life meanwhile.
 func (d *watchdog) awaitOthers(dir string) (silent []int) {
-	running, firstSeen, moved := make([]int, d.place.Size), map[int]int64{}, map[int]bool{}
+	const stale = 2 // The first sign is old, and the next may be an old one that the guard saved late.
+	running, seen, signs := make([]int, d.place.Size), make([]int64, d.place.Size), make([]int, d.place.Size)
 	for process := range running {
 		running[process] = process
 	}
@@ -69,15 +70,13 @@ func (d *watchdog) awaitOthers(dir string) (silent []int) {
 			if err != nil {
 				return false
 			}
-			if seen, known := firstSeen[process]; !known {
-				firstSeen[process] = h.Seen
-			} else if seen != h.Seen {
-				moved[process] = true
+			if h.Seen != seen[process] {
+				seen[process], signs[process] = h.Seen, signs[process]+1
 			}
 			return h.State != journal.Running && h.State != journal.Finished
 		})
 		if len(running) == 0 || time.Now().After(deadline) {
-			return slices.DeleteFunc(running, func(process int) bool { return moved[process] })
+			return slices.DeleteFunc(running, func(process int) bool { return signs[process] > stale })
 		}
 	}
 }

@@ -118,7 +118,7 @@ func (p *process) record(step *traffic.Step, l *layout) {
 	m := &p.manifest
 	m.Format, m.Step, m.TickRate = result.Format, step.Number, l.TickRate
 	m.Ranks = max(step.Ranks, p.net.Size)
-	m.Subtypes = step.Subtypes
+	m.Subtypes, m.Synthetic = step.Subtypes, step.Synthetic
 	for rank := range m.Ranks {
 		own := &m.Setup.Processes[l.process(int32(rank))]
 		own.Ranks = append(own.Ranks, rank)

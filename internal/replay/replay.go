@@ -3,16 +3,12 @@
 package replay
 
 import (
-	"cmp"
 	"crypto/rand"
-	"fmt"
 	"runtime"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/replay/control"
-	"github.com/mpistalls/mpistalls/internal/replay/engine"
 	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
@@ -32,20 +28,15 @@ type process struct {
 	clocks   []string // by process
 	manifest result.Manifest
 	share
-	comms   []mpi.Comm // by subtype
-	arena   *payload.Arena
-	journal *journal.Writer
+	comms     []mpi.Comm // by subtype
+	arena     *payload.Arena
+	journal   *journal.Writer
+	stopGuard func()
 	// apart lists the processes whose folder process 0 cannot see.
 	apart []int
 	// lead is how long before a pass its start is announced.
 	lead   int64
 	synced time.Time
-}
-
-// Library describes the MPI that a replay would load.
-func Library(candidates []string) (string, error) {
-	lib, err := mpi.Load(candidates)
-	return fmt.Sprintf("%s (%s)", lib.Version, lib.Path), err
 }
 
 // Run takes part in a replay, once in the life of a process. An error that the
@@ -54,7 +45,8 @@ func Library(candidates []string) (string, error) {
 func Run(o Options) (Outcome, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	p := &process{Options: o, net: &control.Net{}}
+	p := &process{Options: o, net: &control.Net{}, stopGuard: func() {}}
+	defer func() { p.stopGuard() }()
 	p.net.Rescue = p.rescue
 	p.dog = watch(o, p.net)
 	defer p.dog.stop()
@@ -72,31 +64,6 @@ func Run(o Options) (Outcome, error) {
 		return out, nil
 	}
 	return out, err
-}
-
-func (p *process) join() error {
-	lib, err := mpi.Load(p.Libraries)
-	if err != nil {
-		return err
-	}
-	name := fmt.Sprintf("%s (%s)", lib.Version, lib.Path)
-	if err := cmp.Or(launch.CheckFamily(string(lib.Family), name), launch.CheckLoaded(lib.Path, p.Libraries)); err != nil {
-		return err
-	}
-	level := mpi.Multiple
-	if p.Engine.Model == engine.Single {
-		level = mpi.Funneled
-	}
-	p.dog.enterBlocking("MPI_Init")
-	if p.world, err = lib.Init(level); err != nil {
-		return err
-	}
-	if err := launch.CheckSize(p.world.Size, name); err != nil {
-		return err
-	}
-	p.net.Connect(p.world)
-	p.dog.joined(p.world)
-	return nil
 }
 
 func (p *process) replay() (Outcome, error) {

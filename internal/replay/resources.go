@@ -90,6 +90,9 @@ func (p *process) makeFolder() error {
 	if claimed {
 		p.journal, err = journal.Create(p.journalPath(p.net.Rank), launch, p.net.Rank, p.entries)
 	}
+	if err == nil {
+		p.stopGuard, err = p.journal.Guard()
+	}
 	if err = p.net.Agree(err); err == nil {
 		err = p.checkDisk()
 	}
@@ -146,6 +149,7 @@ func (p *process) syncClocks() error {
 }
 
 // save has process 0, and each process with a folder apart, write the manifest.
+// All hold the same one, so a folder that only looked apart comes to no harm.
 func (p *process) save() (err error) {
 	if p.net.Rank == 0 || slices.Contains(p.apart, p.net.Rank) {
 		err = p.manifest.Save(p.Dir, p.net.Rank)
@@ -154,7 +158,7 @@ func (p *process) save() (err error) {
 }
 
 func (p *process) calibrate() error {
-	p.manifest.Idle = p.net.Calibrate(p.hosts(), p.totals.Largest)
+	p.manifest.Idle, p.manifest.Setup.Wire = p.net.Calibrate(p.hosts(), p.totals.Largest)
 	return p.save()
 }
 

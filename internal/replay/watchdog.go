@@ -173,10 +173,8 @@ func (d *watchdog) look(tick time.Duration) error {
 // survey sums the threads' progress, and finds whether one is waiting for the
 // log's own schedule, and the longest that one has been inside a single call.
 func (d *watchdog) survey(now int64, tick time.Duration) (progress int64, waiting bool, stuck time.Duration) {
-	progress = atomic.LoadInt64(&d.header.Control.Progress)
 	for i := range d.header.Threads {
 		t, call := &d.header.Threads[i], &d.phase.calls[i]
-		progress += atomic.LoadInt64(&t.Progress)
 		if due := atomic.LoadInt64(&t.NextDue); due > now && due != transport.Never {
 			waiting = true
 		}
@@ -187,7 +185,7 @@ func (d *watchdog) survey(now int64, tick time.Duration) (progress int64, waitin
 		}
 		stuck = max(stuck, call.stuck)
 	}
-	return progress, waiting, stuck
+	return d.header.Progress(), waiting, stuck
 }
 
 // beat has the main thread trade signs of life, once a phase is long enough to need them.

@@ -25,15 +25,16 @@ const (
 
 // A Manifest describes a replay. Every host that holds journals has a copy.
 type Manifest struct {
-	Format   int           `json:"format"`
-	Step     int           `json:"step"`
-	Ranks    int           `json:"ranks"`
-	Subtypes []string      `json:"subtypes"`
-	TickRate float64       `json:"tick_rate"` // of the log, in Hz
-	Setup    traffic.Setup `json:"setup"`
-	Idle     traffic.Idle  `json:"idle"`
-	Clocks   clock.History `json:"clocks"`
-	Notes    []string      `json:"notes"`
+	Format    int           `json:"format"`
+	Step      int           `json:"step"`
+	Ranks     int           `json:"ranks"`
+	Subtypes  []string      `json:"subtypes"`
+	TickRate  float64       `json:"tick_rate"`           // of the log, in Hz
+	Synthetic bool          `json:"synthetic,omitempty"` // the log came from synth
+	Setup     traffic.Setup `json:"setup"`
+	Idle      traffic.Idle  `json:"idle"`
+	Clocks    clock.History `json:"clocks"`
+	Notes     []string      `json:"notes"`
 }
 
 // Is reports whether path is a result folder, or the manifest in one.

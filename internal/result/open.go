@@ -42,7 +42,7 @@ func Open(dirs ...string) (*traffic.Step, error) {
 		return nil, err
 	}
 	step := &traffic.Step{
-		Number: r.Step, Ranks: r.Ranks, Unit: traffic.Nanoseconds, Subtypes: r.Subtypes,
+		Number: r.Step, Ranks: r.Ranks, Unit: traffic.Nanoseconds, Subtypes: r.Subtypes, Synthetic: r.Synthetic,
 		ClockError: traffic.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes()),
 		Passes: r.timed, Warmups: len(r.passes) - r.timed, Pass: r.pass,
 		Replay: &traffic.Replay{

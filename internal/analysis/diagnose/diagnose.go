@@ -1,4 +1,4 @@
-// Package diagnose names the causes of what a replay's pass lost.
+// Package diagnose names the causes of a failure, and of what a replay's pass lost.
 //
 // Each cause has a timeline on each rank: the stretches for which there is
 // evidence of it. The stalled stretches are then cut along those timelines, the
@@ -22,9 +22,10 @@ type diagnosis struct {
 	*traffic.Pass
 	threshold traffic.Time
 
-	ranks  []rank
-	depths []int32 // by message: the entries that its match had to pass
-	lost   map[culprit]*interval.Builder
+	waiting []Waiting
+	ranks   []rank
+	depths  []int32 // by message: the entries that its match had to pass
+	lost    map[culprit]*interval.Builder
 }
 
 type culprit struct {
@@ -32,18 +33,13 @@ type culprit struct {
 	rank  int32
 }
 
-// Pass returns every finding of a pass, in order. waits are the late senders
+// Pass returns what a replay's pass lost, in order. waits are the late senders
 // and receivers that the log's own schedule dictates.
 func Pass(s *traffic.Step, p *traffic.Pass, threshold traffic.Time, waits []finding.Finding) []finding.Finding {
 	d := &diagnosis{step: s, Pass: p, threshold: threshold, lost: map[culprit]*interval.Builder{}}
-	var found []finding.Finding
-	if p.Last {
-		found = d.failures()
-	}
 	if p.Stop != traffic.Never { // Stalls that never ended would be charged to whatever came last.
-		return found
+		return nil
 	}
-
 	links := d.links()
 	d.survey(links)
 	for i := range d.ranks {
@@ -52,13 +48,12 @@ func Pass(s *traffic.Step, p *traffic.Pass, threshold traffic.Time, waits []find
 	for _, l := range links {
 		d.cut(l)
 	}
-	measured := d.findings()
+	found := d.findings()
 	if p.Warmup {
-		measured = slices.DeleteFunc(measured, d.ordinaryInWarmup)
-	} else if !slices.ContainsFunc(measured, d.outweighsSchedule) {
+		found = slices.DeleteFunc(found, d.ordinaryInWarmup)
+	} else if !slices.ContainsFunc(found, d.outweighsSchedule) {
 		found = append(found, waits...)
 	}
-	found = append(found, measured...)
 	finding.Sort(found)
 	return found
 }

@@ -12,9 +12,17 @@ import (
 // timeSlice is how long a survivor may have been off its core when the launcher killed it.
 const timeSlice = 20_000_000
 
-// failures returns what went wrong, with the rank to look at first.
-func (d *diagnosis) failures() []finding.Finding {
-	found, endings := d.corruptions(), d.step.Replay.Processes
+// Failures returns what went wrong in a pass whose records stop at end, with the
+// rank to look at first. How the processes ended, where that is known, is stronger
+// evidence than the requests that they left open.
+func Failures(s *traffic.Step, p *traffic.Pass, open []Waiting, end traffic.Time) []finding.Finding {
+	d := &diagnosis{step: s, Pass: p, waiting: open}
+	if s.Replay == nil {
+		return d.fromRequests(end)
+	} else if !p.Last {
+		return nil
+	}
+	found, endings := d.corruptions(), s.Replay.Processes
 	failed, dead, missing := d.firstToEnd(traffic.Failed), d.firstToEnd(traffic.Vanished, traffic.Interrupted), d.in(traffic.Missing)
 	cause, rank, facts := finding.Incomplete, 0, any(finding.CutPass{})
 	switch {
@@ -27,6 +35,9 @@ func (d *diagnosis) failures() []finding.Finding {
 	case len(d.in(traffic.Hung)) > 0:
 		cause = finding.Hang
 		rank, facts = d.hang(missing)
+		if stuck, ok := facts.(finding.StuckMessages); ok && stuck.Count == 0 && len(open) > 0 {
+			return append(found, d.fromRequests(end)...)
+		}
 	case len(missing) > 0:
 		rank, facts = d.rankOf(missing[0]), finding.NoRecords{Processes: len(missing)}
 	case dead >= 0:

@@ -11,7 +11,7 @@ import (
 func (s *scene) failure(library string, endings ...traffic.Ending) string {
 	s.Last, s.Stop = true, 1000*ms
 	setup := traffic.Setup{MPI: traffic.Library{Version: library}, Processes: []traffic.Process{{Ranks: []int{0}}, {Ranks: []int{1}}}}
-	f := Pass(&traffic.Step{Ranks: 2, Replay: &traffic.Replay{Setup: setup, Processes: endings}}, &s.Pass, ms, nil)[0]
+	f := Failures(&traffic.Step{Ranks: 2, Replay: &traffic.Replay{Setup: setup, Processes: endings}}, &s.Pass, Open(&s.Pass, s.Stop), s.Stop)[0]
 	return fmt.Sprintf("%s %d %T", f.Cause, f.Rank, f.Facts)
 }
 
@@ -62,5 +62,14 @@ func TestKnownLimitIsNamedOnlyWhereReached(t *testing.T) {
 		if got := s.failure(c.library, traffic.Ending{State: c.state}, traffic.Ending{State: c.state, Seen: ms}); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
+	}
+}
+
+func TestReplayThatWaitsForAPostIsJudgedAsALog(t *testing.T) {
+	s, hung := &scene{}, traffic.Ending{State: traffic.Hung}
+	s.send(8, 0, traffic.Never, traffic.Never)
+	s.Messages[0].Recv.Posted = traffic.Never
+	if got := s.failure("", hung, hung); got != "hang 1 finding.OpenRequests" {
+		t.Error(got)
 	}
 }

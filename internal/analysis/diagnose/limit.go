@@ -8,18 +8,10 @@ import (
 
 // pending counts the requests that a process had open when its records end.
 func (d *diagnosis) pending(process int) (n int) {
-	open := make([]int, d.step.Ranks)
-	count := func(rank int32, e traffic.End) {
-		if e.Posted != traffic.Never && e.Done == traffic.Never {
-			open[rank]++
+	for _, w := range d.waiting {
+		if slices.Contains(d.step.Replay.Setup.Processes[process].Ranks, w.Rank) {
+			n += int(w.Sends + w.Receives)
 		}
-	}
-	for _, m := range d.Messages {
-		count(m.Src, m.Send)
-		count(m.Dst, m.Recv)
-	}
-	for _, rank := range d.step.Replay.Setup.Processes[process].Ranks {
-		n += open[rank]
 	}
 	return n
 }

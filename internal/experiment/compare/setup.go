@@ -31,7 +31,7 @@ func facts(s traffic.Setup) map[string]string {
 		"traffic":           fmt.Sprintf("%s messages, %s (%.8s)", humanize.Comma(s.Messages), humanize.Bytes(uint64(s.Bytes)), s.Traffic),
 		"MPI":               s.MPI.Version,
 		"MPI library":       s.MPI.Path,
-		"transport":         string(s.MPI.Transport),
+		"transport":         s.Carrier(),
 		"mpistalls":         s.Version,
 		"processes":         strconv.Itoa(len(s.Processes)),
 		"hosts":             distinct(hosts),

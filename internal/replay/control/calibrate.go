@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -27,37 +28,69 @@ const heldReceives = 2048
 // Calibrate measures the idle path, up to the largest size, between one pair of
 // processes at a time: within a host, and from process 0 to two other hosts.
 // The quicker of those two counts, so that one bad link does not pass for normal.
-func (n *Net) Calibrate(hosts []string, largest int64) traffic.Idle {
+func (n *Net) Calibrate(hosts []string, largest int64) (traffic.Idle, traffic.Wire) {
 	var sizes []int64
 	for size := int64(smallest); len(sizes) == 0 || sizes[len(sizes)-1] < min(largest, MaxCalibrated); size *= 4 {
 		sizes = append(sizes, min(size, max(largest, smallest), MaxCalibrated))
 	}
 	var idle traffic.Idle
 	var quickest traffic.Time
+	var wires traffic.Wire
+	defer n.in.release()
+	defer n.out.release()
 	for _, pair := range calibrationPairs(hosts) {
-		var own traffic.Idle
-		switch buffer := func() []byte { return slices.Repeat([]byte{1}, int(sizes[len(sizes)-1])) }; n.Rank {
+		var own path
+		local := hosts[pair[0]] == hosts[pair[1]]
+		if slices.Contains(pair[:], n.Rank) {
+			clear(n.sized(&n.in, int(sizes[len(sizes)-1]))) // No page is touched for the first time while timing.
+			clear(n.sized(&n.out, int(sizes[len(sizes)-1])))
+		}
+		switch n.Rank {
 		case pair[0]:
-			own = n.measurePath(pair[1], sizes, buffer())
+			own = n.measurePath(pair[1], sizes)
 		case pair[1]:
-			n.echo(pair[0], buffer())
+			own.Wire = watchWire(local, func() { n.echo(pair[0]) })
 		}
 		all := Gather(n, own)
 		if n.Barrier(); n.Rank != 0 {
 			continue
 		}
-		got, curve := all[pair[0]], &idle.Remote
-		if hosts[pair[0]] == hosts[pair[1]] {
-			curve = &idle.Local
+		got, curve, wire := all[pair[0]], &idle.Remote, &wires.Remote
+		if local {
+			curve, wire = &idle.Local, &wires.Local
 		}
-		if *curve == nil || got.Local[0].Time < (*curve)[0].Time {
-			*curve = got.Local
+		if *curve == nil || got.Curve[0].Time < (*curve)[0].Time {
+			*curve, *wire = got.Curve, all[pair[1]].Wire
 		}
-		if quickest == 0 || got.Local[0].Time < quickest {
-			quickest, idle.Search = got.Local[0].Time, got.Search
+		if quickest == 0 || got.Curve[0].Time < quickest {
+			quickest, idle.Search = got.Curve[0].Time, got.Search
 		}
 	}
-	return Broadcast(n, idle)
+	return Broadcast(n, idle), Broadcast(n, wires)
+}
+
+// A path is what the two ends of one pair found.
+type path struct {
+	Curve  traffic.Curve
+	Search float64
+	Wire   string
+}
+
+// watchWire says what carried the pings that echo took, by the kernel's counts: a
+// library falls back from what its settings ask for without a word.
+func watchWire(local bool, echo func()) string {
+	before, _ := host.Network()
+	echo()
+	switch after, fabric := host.Network(); {
+	case after >= before+smallest*heldReceives: // Even an empty message has a header that long.
+		return "TCP"
+	case local && fabric == "":
+		return "shared memory"
+	case local:
+		return "shared memory or " + fabric
+	default:
+		return fabric
+	}
 }
 
 func calibrationPairs(hosts []string) (pairs [][2]int) {
@@ -77,34 +110,31 @@ func calibrationPairs(hosts []string) (pairs [][2]int) {
 	return pairs
 }
 
-// measurePath returns the one-way times to a peer as the Local curve.
-func (n *Net) measurePath(peer int, sizes []int64, buffer []byte) (path traffic.Idle) {
-	in := slices.Clone(buffer) // As in a pass, nothing is sent from a buffer that was just received into.
+// measurePath returns the one-way times to a peer. As in a pass, nothing is sent
+// from a buffer that was just received into.
+func (n *Net) measurePath(peer int, sizes []int64) (p path) {
+	if peer == n.Rank {
+		return path{Curve: curve(sizes, func(size int64) traffic.Time {
+			return typical(func() { n.must(n.comm.Sendrecv(n.out[:size], n.in[:size], peer, tagPing)) })
+		})}
+	}
 	oneWay := func(size int64) traffic.Time {
 		return typical(func() {
-			n.send(peer, tagPing, buffer[:size])
-			n.recv(peer, tagPing, in)
+			n.sendOut(peer, tagPing, int(size))
+			n.recv(peer, tagPing)
 		}) / 2
 	}
-	if peer == n.Rank {
-		oneWay = func(size int64) traffic.Time {
-			return typical(func() { n.must(n.comm.Sendrecv(buffer[:size], in[:size], peer, tagPing)) })
-		}
-	}
-	path.Local = curve(sizes, oneWay)
-	if peer == n.Rank {
-		return path
-	}
+	p.Curve = curve(sizes, oneWay)
 	// Each ping now has to pass the held receives before it is found unexpected.
-	n.send(peer, tagPing, buffer[:orderHold])
+	n.sendOut(peer, tagPing, orderHold)
 	behind := curve(sizes[:1], oneWay)
-	path.Search = max(0, float64(2*(behind[0].Time-path.Local[0].Time))/heldReceives)
-	n.send(peer, tagPing, buffer[:orderRelease])
+	p.Search = max(0, float64(2*(behind[0].Time-p.Curve[0].Time))/heldReceives)
+	n.sendOut(peer, tagPing, orderRelease)
 	for range heldReceives {
 		n.send(peer, tagHeld, nil)
 	}
-	n.send(peer, tagPing, buffer[:orderStop])
-	return path
+	n.sendOut(peer, tagPing, orderStop)
+	return p
 }
 
 // curve measures each size in several rounds and keeps the best. An idle time
@@ -142,10 +172,10 @@ func typical(f func()) traffic.Time {
 	return traffic.Time(times[len(times)/4])
 }
 
-func (n *Net) echo(peer int, buffer []byte) {
-	held, in := make([]mpi.Held, heldReceives), slices.Clone(buffer)
+func (n *Net) echo(peer int) {
+	held := make([]mpi.Held, heldReceives)
 	for {
-		switch _, ping := n.recv(peer, tagPing, in); len(ping) {
+		switch _, ping := n.recv(peer, tagPing); len(ping) {
 		case orderStop:
 			return
 		case orderHold:
@@ -159,7 +189,7 @@ func (n *Net) echo(peer int, buffer []byte) {
 				n.must(h.Release())
 			}
 		default:
-			n.send(peer, tagPing, buffer[:len(ping)])
+			n.sendOut(peer, tagPing, len(ping))
 		}
 	}
 }

@@ -49,9 +49,9 @@ func (n *Net) probeClock(peer int, sameClock bool) clock.Offset {
 	for trips, began := 1, mpi.Now(); ; trips++ {
 		before := mpi.Now()
 		n.send(peer, tagPing, stamp[:])
-		n.recv(peer, tagPing, stamp[:])
+		_, answer := n.recv(peer, tagPing)
 		after := mpi.Now()
-		probe.Add(before, int64(binary.LittleEndian.Uint64(stamp[:])), after)
+		probe.Add(before, int64(binary.LittleEndian.Uint64(answer)), after)
 		offset := probe.Offset(sameClock)
 		if trips >= fewest && (offset.Error == 0 || trips == most || after-began > budget) {
 			n.send(peer, tagPing, nil)
@@ -63,7 +63,7 @@ func (n *Net) probeClock(peer int, sameClock bool) clock.Offset {
 func (n *Net) answerClock(peer int) {
 	var stamp [8]byte
 	for {
-		if _, ping := n.recv(peer, tagPing, stamp[:]); len(ping) == 0 {
+		if _, ping := n.recv(peer, tagPing); len(ping) == 0 {
 			return
 		}
 		binary.LittleEndian.PutUint64(stamp[:], uint64(mpi.Now()))

@@ -32,18 +32,19 @@ func (n *Net) SendFile(path string) error {
 }
 
 // ReceiveFile stores the file of whichever process sends one next. It appears
-// under its name only once it is whole.
+// under its name only once it is whole. If the name exists, the folder is shared
+// after all, and that is the sender's own file.
 func (n *Net) ReceiveFile(name func(process int) string) error {
-	buffer := make([]byte, fileChunk)
-	source, chunk := n.recv(mpi.AnySource, tagFile, buffer)
+	source, chunk := n.recv(mpi.AnySource, tagFile)
 	part := name(source) + ".part"
 	file, err := os.Create(part)
-	for ; len(chunk) > 0; _, chunk = n.recv(source, tagFile, buffer) {
+	for ; len(chunk) > 0; _, chunk = n.recv(source, tagFile) {
 		if err == nil { // After an error the rest is still taken, so that the sender does not hang.
 			_, err = file.Write(chunk)
 		}
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	_, unseen := os.Stat(name(source))
+	if err = errors.Join(err, file.Close()); err != nil || unseen == nil {
 		return errors.Join(err, os.Remove(part))
 	}
 	return os.Rename(part, name(source))

@@ -11,7 +11,7 @@ import (
 // maxLinkedHosts bounds a measurement that grows with the square of the hosts.
 const maxLinkedHosts = 64
 
-// MeasureLinks gives process 0 the idle latency between each two hosts. It opens
+// MeasureLinks gives every process the idle latency between each two hosts. It opens
 // connections that the log may not have, so it belongs after the passes.
 func (n *Net) MeasureLinks(hosts []string) []traffic.Link {
 	var leaders []int
@@ -34,7 +34,7 @@ func (n *Net) MeasureLinks(hosts []string) []traffic.Link {
 			}
 		}
 	}
-	return slices.Concat(Gather(n, own)...)
+	return Broadcast(n, slices.Concat(Gather(n, own)...))
 }
 
 // latencyProbes is enough that on a crowded machine one finds both ends running.

@@ -31,6 +31,15 @@ const (
 	tagFile
 )
 
+// A communicator is an mpi.Comm, or a test's stand-in.
+type communicator interface {
+	Send(data []byte, peer, tag int) error
+	Recv(data []byte, peer, tag int) error
+	Sendrecv(out, in []byte, peer, tag int) error
+	Probe(peer, tag int) (source, length int, err error)
+	Hold(peer, tag int) (mpi.Held, error)
+}
+
 // A Net is one process's end of the control traffic.
 type Net struct {
 	Rank, Size int
@@ -43,7 +52,8 @@ type Net struct {
 	Rescue func(error)
 
 	family                  mpi.Family
-	comm                    mpi.Comm
+	comm                    communicator
+	in, out                 buffer // all that MPI ever reads or writes for the net
 	beat, listen, abandoned atomic.Bool
 	heard                   atomic.Int64
 }
@@ -69,29 +79,32 @@ func (n *Net) Send(peer int, data []byte) { n.send(peer, tagData, data) }
 
 // Recv waits for the next Send of a peer.
 func (n *Net) Recv(peer int) []byte {
-	_, data := n.recv(peer, tagData, nil)
-	return data
+	_, data := n.recv(peer, tagData)
+	return bytes.Clone(data)
 }
 
 func (n *Net) send(peer, tag int, data []byte) {
-	n.must(n.comm.Send(data, peer, tag))
+	copy(n.sized(&n.out, len(data)), data)
+	n.sendOut(peer, tag, len(data))
+}
+
+// sendOut sends the start of n.out as it is.
+func (n *Net) sendOut(peer, tag, length int) {
+	n.must(n.comm.Send(n.out[:length], peer, tag))
 	n.Life.Progress++
 	n.Pulse()
 }
 
-// recv waits for a message, and reads it into buffer if that has room.
-func (n *Net) recv(peer, tag int, buffer []byte) (int, []byte) {
+// recv waits for a message. The next one overwrites it.
+func (n *Net) recv(peer, tag int) (int, []byte) {
 	const spin, nap = 2 * time.Millisecond, 100 * time.Microsecond
 	for began := mpi.Now(); ; n.Pulse() {
 		source, length, err := n.comm.Probe(peer, tag)
 		n.must(err)
 		if length >= 0 {
-			if length > len(buffer) {
-				buffer = make([]byte, length)
-			}
-			n.must(n.comm.Recv(buffer[:length], source, tag))
+			n.must(n.comm.Recv(n.sized(&n.in, length), source, tag))
 			n.Life.Progress++
-			return source, buffer[:length]
+			return source, n.in[:length]
 		}
 		switch n.Life.Seen = mpi.Now(); {
 		case !n.Crowded:

@@ -1,6 +1,5 @@
 // Package journal is the file in which one process of a replay keeps its
-// records. The file is mapped into memory while the replay runs, so whatever was
-// recorded survives a hang or SIGKILL.
+// records. A guard process saves them after a hang or SIGKILL.
 //
 // The file is these structures as they lie in memory on a little-endian machine:
 // a Header, an Entry for each request, and then for each pass a PassHeader, a
@@ -49,6 +48,15 @@ func (h *Header) LastSeen() int64 {
 		seen = max(seen, h.Threads[i].Seen)
 	}
 	return seen
+}
+
+// Progress counts all that the process has done so far.
+func (h *Header) Progress() int64 {
+	progress := atomic.LoadInt64(&h.Control.Progress)
+	for i := range h.Threads {
+		progress += atomic.LoadInt64(&h.Threads[i].Progress)
+	}
+	return progress
 }
 
 // State says how a process ended.

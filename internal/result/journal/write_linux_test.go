@@ -37,10 +37,11 @@ func TestRoundTrip(t *testing.T) {
 				p.Add(Event{Start: i, End: i + n, Kind: Gap})
 			}
 			written = append(written, Pass{new(*p.PassHeader), slices.Clone(p.Records), slices.Clone(p.Room[:p.Events])})
-			readsBack(t, path, entries, written) // as after SIGKILL
+			must(t, w.Sync()) // as the guard does after SIGKILL
+			readsBack(t, path, entries, written)
 		}
 		_, err = w.NextPass(false) // which never starts
-		must(t, err)
+		must(t, errors.Join(err, w.Sync()))
 		readsBack(t, path, entries, written)
 		must(t, w.Trim())
 		readsBack(t, path, entries, written)

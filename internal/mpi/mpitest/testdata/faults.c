@@ -3,6 +3,8 @@
  * POSTS_DIR=DIR makes each rank list its posts in DIR/RANK.txt, a line each:
  * call, communicator (numbered in order of MPI_Comm_dup), peer, tag, bytes, thread.
  *
+ * FAKE_VERSION=TEXT makes the library call itself that.
+ *
  * FAULT=KIND:RANK:NTH:MICROSECONDS plants a fault on a rank (or on all, with -1)
  * once it has made NTH posts, counting those of warm-up passes:
  *
@@ -66,6 +68,12 @@ int MPI_Init_thread(int *argc, char ***argv, int want, int *got) {
   }
   while (armed("stuck-init")) pause();
   return err;
+}
+
+int MPI_Get_library_version(char *text, int *length) {
+  if (!getenv("FAKE_VERSION")) return PMPI_Get_library_version(text, length);
+  *length = snprintf(text, MPI_MAX_LIBRARY_VERSION_STRING, "%s", getenv("FAKE_VERSION"));
+  return MPI_SUCCESS;
 }
 
 int MPI_Finalize(void) {

@@ -1,7 +1,8 @@
-package analysis
+package diagnose
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
@@ -21,39 +22,25 @@ type Waiting struct {
 	Longest traffic.Time `json:"longest"`
 }
 
-// waiting lists who waits for whom, by rank and then peer.
-func (t *indexed) waiting(end traffic.Time) []Waiting {
-	found := make([][]Waiting, t.step.Ranks)
-	eachRank(t, func(rank int, _ *struct{}) {
-		byPeer := map[int32]*Waiting{}
-		open := func(own, other traffic.End, peer int32, sends, receives int64) {
-			if own.Posted == traffic.Never || own.Done != traffic.Never {
-				return
-			}
-			w := byPeer[peer]
-			if w == nil {
-				w = &Waiting{Rank: rank, Peer: int(peer)}
-				byPeer[peer] = w
-			}
-			w.Sends, w.Receives, w.Longest = w.Sends+sends, w.Receives+receives, max(w.Longest, end-own.Posted)
-			if other.Posted == traffic.Never {
-				w.Unposted++
-			}
+// Open lists who waits for whom when the records end, by rank and then peer.
+func Open(p *traffic.Pass, end traffic.Time) []Waiting {
+	byEnds := map[[2]int32]Waiting{}
+	open := func(own, other traffic.End, rank, peer int32, sends, receives int64) {
+		if own.Posted == traffic.Never || own.Done != traffic.Never {
+			return
 		}
-		for _, i := range t.sends[rank] {
-			m := t.message(i)
-			open(m.Send, m.Recv, m.Dst, 1, 0)
+		w := byEnds[[2]int32{rank, peer}]
+		if other.Posted == traffic.Never {
+			w.Unposted++
 		}
-		for _, i := range t.receives[rank] {
-			m := t.message(i)
-			open(m.Recv, m.Send, m.Src, 0, 1)
-		}
-		for _, w := range byPeer {
-			found[rank] = append(found[rank], *w)
-		}
-		slices.SortFunc(found[rank], func(a, b Waiting) int { return cmp.Compare(a.Peer, b.Peer) })
-	})
-	return slices.Concat(found...)
+		byEnds[[2]int32{rank, peer}] = Waiting{int(rank), int(peer), w.Sends + sends, w.Receives + receives, w.Unposted, max(w.Longest, end-own.Posted)}
+	}
+	for i := range len(p.Messages) + len(p.Lone) {
+		m := p.At(i)
+		open(m.Send, m.Recv, m.Src, m.Dst, 1, 0)
+		open(m.Recv, m.Send, m.Dst, m.Src, 0, 1)
+	}
+	return slices.SortedFunc(maps.Values(byEnds), func(a, b Waiting) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Peer, b.Peer)) })
 }
 
 // A suspect is a rank, and what the open requests say of it.
@@ -67,12 +54,12 @@ type suspect struct {
 	longest  traffic.Time
 }
 
-func (t *indexed) suspects(waiting []Waiting) []suspect {
-	all := make([]suspect, t.step.Ranks)
+func (d *diagnosis) suspects(waiting []Waiting) []suspect {
+	all := make([]suspect, d.step.Ranks)
 	for r := range all {
 		all[r].rank = r
 	}
-	for _, r := range t.step.Silent {
+	for _, r := range d.step.Silent {
 		all[r].silent = true
 	}
 	for _, w := range waiting {
@@ -105,15 +92,16 @@ func (s suspect) root() (root finding.Root, found bool) {
 	return finding.Cycle, s.unposted > 0
 }
 
-// failures names the ranks to look at when requests are open or records missing.
-func (t *indexed) failures(waiting []Waiting, end traffic.Time) (found []finding.Finding) {
-	if len(waiting)+len(t.step.Silent)+len(t.step.Cut) == 0 {
+// fromRequests names the ranks to look at when open requests and missing records are all the evidence.
+func (d *diagnosis) fromRequests(end traffic.Time) (found []finding.Finding) {
+	waiting := d.waiting
+	if len(waiting)+len(d.step.Silent)+len(d.step.Cut) == 0 {
 		return nil
 	}
-	if len(t.step.Cut) > 0 && !t.step.Dump {
+	if len(d.step.Cut) > 0 && !d.step.Dump {
 		waiting = nil // Their completions, and their partners' posts, may be in what was cut off.
 	}
-	suspects := t.suspects(waiting)
+	suspects := d.suspects(waiting)
 	// The strongest evidence against any rank explains the hang: the others merely wait.
 	for root := finding.Silent; root <= finding.Cycle && found == nil; root++ {
 		for _, s := range suspects {
@@ -124,10 +112,15 @@ func (t *indexed) failures(waiting []Waiting, end traffic.Time) (found []finding
 			}
 		}
 	}
+	ends := make([]int, d.step.Ranks)
+	for i := range len(d.Messages) + len(d.Lone) {
+		ends[d.At(i).Src]++
+		ends[d.At(i).Dst]++
+	}
 	for _, s := range suspects {
-		if cut := slices.Contains(t.step.Cut, s.rank); cut || s.silent && s.unposted == 0 {
+		if cut := slices.Contains(d.step.Cut, s.rank); cut || s.silent && s.unposted == 0 {
 			found = append(found, finding.Finding{Cause: finding.Incomplete, Rank: s.rank,
-				Facts: finding.MissingRecords{Cut: cut, Messages: len(t.sends[s.rank]) + len(t.receives[s.rank])}})
+				Facts: finding.MissingRecords{Cut: cut, Messages: ends[s.rank]}})
 		}
 	}
 	return found
