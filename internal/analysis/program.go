@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/deadlock"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -34,6 +35,8 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	}
 	r.Step, r.Recording = AllSteps, result
 	r.takeFigures(&result.Run)
+	failures, positions := deadlock.Explain(s.Program, result.Left)
+	r.Findings, r.Positions = append(append([]finding.Finding{}, failures...), r.Findings...), positions
 	r.Transit = Percentiles{transits.at(50), transits.at(90), transits.at(99), r.Transit.Max}
 	r.Passes, r.Causes = []PassSummary{{r.Span, r.Transit, r.Stalls}}, newCauses(r.Findings)
 	r.Unmatched = int64(len(result.Left.Unmatched))

@@ -69,6 +69,8 @@ type Report struct {
 	Outliers []Outlier `json:"outliers"`
 	// Waiting says who waits for whom, if requests never finished.
 	Waiting []Waiting `json:"waiting,omitempty"`
+	// Positions groups the ranks of a recording that did not finish by the call that they were in.
+	Positions []finding.Position `json:"positions,omitempty"`
 	// ClockError bounds the error between two ranks' times. It is nil if nothing does.
 	ClockError *traffic.Time `json:"clock_error"`
 	// Notes are doubts about the input.

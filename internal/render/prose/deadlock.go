@@ -3,6 +3,7 @@ package prose
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
@@ -108,6 +109,12 @@ func (w writer) ended(e finding.Ended) (evidence, advice string) {
 	return fmt.Sprintf("%s ended before MPI_Finalize%s. %s", who, why, w.position(e.Doing)), fmt.Sprintf("Read rank %d's error output, or its core file.", e.Ranks[0])
 }
 
+// merelyCut reports whether the finding says only that the records end early, so that they still have a story to tell.
+func merelyCut(f *finding.Finding) bool {
+	e, ended := f.Facts.(finding.Ended)
+	return ended && slices.Contains([]traffic.State{traffic.Running, traffic.Interrupted, traffic.Stopped}, e.Ending.State)
+}
+
 // position says where one rank was.
 func (w writer) position(p finding.Position) string {
 	switch rank := p.Ranks[0]; {
@@ -157,4 +164,4 @@ func atSite(site string) string {
 }
 
 // ranksOpening begins a sentence with some ranks.
-func ranksOpening(ranks []int) string { return "R" + words.Numbered("rank", ranks)[1:] }
+func ranksOpening(ranks []int) string { return capital(words.Numbered("rank", ranks)) }

@@ -95,6 +95,9 @@ func (w writer) failureVerdict() []string {
 		lead = fmt.Sprintf("%s delivered wrong data, and rank %d is the one to look at.", subject, f.Rank)
 	case finding.Incomplete: // A missing log or a Ctrl-C is no fault of its rank.
 		lead = subject + " is incomplete."
+		if merelyCut(&f) {
+			return append([]string{f.Evidence, f.Advice}, w.programVerdict()...)
+		}
 	}
 	return []string{lead, f.Evidence, f.Advice}
 }

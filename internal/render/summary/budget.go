@@ -34,7 +34,7 @@ func writeBudget(w io.Writer, r *analysis.Report) error {
 	if r.Recording == nil {
 		return write(w, wrap("", r.Verdict, height), budgetTable(r), sitedFindings(r), doubts)
 	}
-	return write(w, wrap("", r.Verdict, height), budgetTable(r),
+	return write(w, wrap("", r.Verdict, height), positions(r), budgetTable(r),
 		rowTable(r, "Calls", r.Recording.Functions, functionsShown), rowTable(r, "Sites", r.Recording.Sites, sitesShown),
 		sitedFindings(r), slices.Concat(criticalPath(r), programSteps(r), doubts))
 }
