@@ -24,9 +24,11 @@ const largeStep = 100_000
 // Options adjust an analysis.
 type Options struct {
 	Threshold time.Duration // 0 means DefaultThreshold
-	// These three are for a recording, and mean what they do in package waits.
+	// These are for a recording, and mean what they do in package waits.
 	Progress func(done, all int64)
 	States   func(waits.State)
+	Messages func(send, receive *traffic.Op)
+	Legs     func(rank int32, from, to traffic.Time)
 	Detail   bool
 }
 

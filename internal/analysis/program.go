@@ -13,11 +13,17 @@ import (
 func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	r := newReport(s, o)
 	var transits histogram
-	options := waits.Options{Threshold: r.Threshold, Progress: o.Progress, States: o.States, Detail: o.Detail,
-		Transit: func(t traffic.Time) {
-			transits.add([]traffic.Time{t})
-			r.Transit.Max = max(r.Transit.Max, t)
-		}}
+	options := waits.Options{Threshold: r.Threshold, Progress: o.Progress, States: o.States, Legs: o.Legs, Detail: o.Detail}
+	options.Messages = func(send, receive *traffic.Op) {
+		if send != nil && receive.Done != traffic.Never && !receive.Freed && !receive.Unrecorded {
+			transit := max(0, receive.Done-max(send.Posted, receive.Posted))
+			transits.add([]traffic.Time{transit})
+			r.Transit.Max = max(r.Transit.Max, transit)
+		}
+		if o.Messages != nil {
+			o.Messages(send, receive)
+		}
+	}
 	if r.ClockError != nil {
 		options.ClockError = *r.ClockError
 	}
@@ -25,7 +31,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Complete = r.Complete && !slices.ContainsFunc(s.Program.Ranks, func(rank traffic.Rank) bool { return rank.Ending.State != traffic.Finished })
+	r.Complete = r.Complete && result.Kept == 0 && !slices.ContainsFunc(s.Program.Ranks, func(rank traffic.Rank) bool { return rank.Ending.State != traffic.Finished })
 	steps := make([]Report, len(result.Steps))
 	for i := range steps {
 		steps[i] = *r

@@ -75,6 +75,8 @@ type Finding struct {
 	// Slowdown is how many times longer a backlog lasted than its requests take one
 	// by one on an idle path. It is 0 if they drained at the path's normal rate.
 	Slowdown float64 `json:"slowdown,omitempty"`
+	// Worst is the longest stretch that was lost. Only a recording has it.
+	Worst interval.Span `json:"-"`
 	// When holds the stretches that were lost.
 	When interval.Set `json:"-"`
 }

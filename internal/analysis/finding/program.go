@@ -7,10 +7,9 @@ type Recorded struct {
 	// Function is the call at the finding's Site, and WaitedIn and WaitedAt the call that lost the time.
 	Function, WaitedIn, WaitedAt string
 	Count                        int64 // stretches of lost time
-	Longest, LongestAt           traffic.Time
 	// Followed is how long ranks then waited for a rank that this had delayed.
 	Followed traffic.Time
-	// Bytes is what the slow transfers moved.
+	// Bytes is what the messages or collectives that were held up moved, in all.
 	Bytes int64
 	// Peer is the rank that a slow transfer came from, or traffic.None.
 	Peer int32

@@ -67,7 +67,7 @@ type account struct {
 // A sample is one call that was slow after all ends were posted.
 type sample struct {
 	length, slow, end traffic.Time // slow is the part of length that nothing explains
-	bytes             int64
+	bytes, behind     int64        // its own, and all that were under way for its rank
 	peer              int32
 	spin              bool
 	alone             bool // no other rank's call could have sped it up

@@ -91,8 +91,8 @@ func (g *gathering) add(c *account, v verdict) {
 	g.Time += c.lost.total
 	g.facts.Count += c.count
 	g.facts.Bytes += c.bytes
-	if c.longest.Length() > g.facts.Longest {
-		g.facts.Longest, g.facts.LongestAt = c.longest.Length(), c.longest.Start
+	if c.longest.Length() > g.Worst.Length() {
+		g.Worst = c.longest
 		if c.sampled > 0 {
 			g.facts.Peer = c.worst.peer
 		}
@@ -119,7 +119,7 @@ func (a *analyzer) worthListing(all []*gathering) (listed []*gathering) {
 		var cost, worst, longest traffic.Time
 		ofCause := slices.DeleteFunc(slices.Clone(all), func(g *gathering) bool { return g.Cause != cause })
 		for _, g := range ofCause {
-			cost, worst, longest = cost+g.cost, max(worst, g.Time), max(longest, g.facts.Longest)
+			cost, worst, longest = cost+g.cost, max(worst, g.Time), max(longest, g.Worst.Length())
 		}
 		bar := whole / leastShare
 		if cause.BlamesMPI() {

@@ -41,6 +41,7 @@ type path struct {
 	hops   []hop
 	summed traffic.Time
 	legs   map[[2]int32]traffic.Time // by rank and site
+	show   func(rank int32, from, to traffic.Time)
 	Path
 }
 
@@ -59,15 +60,21 @@ func (p *path) sum(rank int32, end traffic.Time) {
 	at, site := end, traffic.None
 	for _, h := range slices.Backward(p.hops) {
 		if h.rank == rank && p.summed <= h.at && h.at <= at {
-			p.legs[[2]int32{rank, site}] += at - h.at
+			p.leg(rank, site, h.at, at)
 			rank, at, site = h.peer, h.at, h.site
 			p.Waits++
 		}
 	}
-	if p.legs[[2]int32{rank, site}] += at - p.summed; first {
+	if p.leg(rank, site, p.summed, at); first {
 		p.Start = int(rank)
 	}
 	p.hops, p.summed = p.hops[:0], end
+}
+
+func (p *path) leg(rank, site int32, from, to traffic.Time) {
+	if p.legs[[2]int32{rank, site}] += to - from; p.show != nil && to > from {
+		p.show(rank, from, to)
+	}
 }
 
 func (a *analyzer) criticalPath() Path {

@@ -113,6 +113,7 @@ func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, 
 		a.hop(s, h.away.id, h.returned, traffic.None)
 		rest := a.blamePeer(s, h.away, from, from+h.absent, h.where)
 		a.lose(s, a.rankAccount(noProgress, h.away), rest, from+h.absent, h.where)
+		a.rankAccount(noProgress, h.away).bytes += bytes
 		a.stall(rest, from+h.absent)
 		if from += h.absent; to-from <= allowed {
 			return waited
@@ -140,7 +141,7 @@ func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, 
 		k = slowInside
 	}
 	account := a.callAccount(k, s.rank, c.Function, c.Site)
-	account.sample(sample{length: s.to - s.from, slow: to - from, bytes: bytes, peer: h.peer, spin: s.spin, alone: len(h.needed) == 0, end: s.to})
+	account.sample(sample{length: s.to - s.from, slow: to - from, bytes: bytes, behind: s.rank.inFlight, peer: h.peer, spin: s.spin, alone: len(h.needed) == 0, end: s.to})
 	a.lose(s, account, from, to, here)
 	a.stall(from, to)
 	return waited

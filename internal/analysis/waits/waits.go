@@ -14,8 +14,10 @@ type Options struct {
 	ClockError traffic.Time // between two ranks; 0 if unknown
 	// Progress is called now and then with the number of calls read, of all.
 	Progress func(done, all int64)
-	// Transit receives each delivered message's time from both ends posted to received.
-	Transit func(traffic.Time)
+	// Messages receives each pair, as a traffic.Visitor does.
+	Messages func(send, receive *traffic.Op)
+	// Legs receives each piece of the critical path, in no order.
+	Legs func(rank int32, from, to traffic.Time)
 	// States receives each stretch that a thread spent in MPI, in order for each thread.
 	States func(State)
 	// Detail fills each finding's When, with memory that grows with the run. When
@@ -128,6 +130,7 @@ func Analyze(p *traffic.Program, o Options) (*Result, error) {
 			a.result.Kept = max(a.result.Kept, r.Dropped.Until)
 		}
 	}
+	a.path.show = o.Legs
 	var err error
 	if a.steps, err = newSteps(p, a.result.Kept); err != nil {
 		return nil, err
@@ -150,9 +153,10 @@ func (a *analyzer) Message(send, receive *traffic.Op) {
 		a.ranks[receive.Rank].inFlight -= send.Size
 		if at == traffic.Never {
 			size, at = 0, send.Posted
-		} else if a.Transit != nil && !receive.Freed && !receive.Unrecorded {
-			a.Transit(max(0, at-max(send.Posted, receive.Posted)))
 		}
+	}
+	if a.Messages != nil {
+		a.Messages(send, receive)
 	}
 	s := a.steps.at(at)
 	s.Messages++

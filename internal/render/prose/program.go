@@ -121,15 +121,15 @@ func (w writer) programFacts(f *finding.Finding) (evidence, advice string) {
 		evidence = fmt.Sprintf("Rank %d spent long in %s. The records do not show what for.", f.Rank, call)
 	}
 	if w.Recording != nil { // the figures are the whole run's
-		evidence = join(evidence, w.recurrence(facts))
+		evidence = join(evidence, w.recurrence(f, facts))
 	}
 	return evidence, w.programAdvice(f)
 }
 
-func (w writer) recurrence(facts *finding.Recorded) string {
-	text := fmt.Sprintf("It happened once, at %s.", w.time(facts.LongestAt))
+func (w writer) recurrence(f *finding.Finding, facts *finding.Recorded) string {
+	text := fmt.Sprintf("It happened once, at %s.", w.time(f.Worst.Start))
 	if facts.Count > 1 {
-		text = fmt.Sprintf("It happened %s; the longest took %s, at %s.", words.Count(facts.Count, "time"), w.time(facts.Longest), w.time(facts.LongestAt))
+		text = fmt.Sprintf("It happened %s; the longest took %s, at %s.", words.Count(facts.Count, "time"), w.time(f.Worst.Length()), w.time(f.Worst.Start))
 	}
 	if facts.Followed >= w.Threshold {
 		text += fmt.Sprintf(" Another %s of waiting followed from it.", w.time(facts.Followed))
