@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/record"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -27,13 +28,24 @@ type Options = mpiuse.Options
 // ParseTickRate reads a rate such as 2.6GHz.
 func ParseTickRate(s string) (float64, error) { return mpiuse.ParseTickRate(s) }
 
-// Open takes the paths of SWIFT's logs, or the result folders of one replay.
+// folderKinds are the inputs that are folders of this tool's own making.
+var folderKinds = []struct {
+	name string
+	is   func(path string) bool
+	open func(paths ...string) (*traffic.Step, error)
+}{{"a recording", record.Is, record.Open}, {"a replay's result", result.Is, result.Open}}
+
+// Open takes the paths of SWIFT's logs, or the folders of one recording or one replay.
 func Open(paths []string, o Options) (*Source, error) {
-	if i := slices.IndexFunc(paths, result.Is); i >= 0 {
-		if other := slices.IndexFunc(paths, func(path string) bool { return !result.Is(path) }); other >= 0 {
-			return nil, fmt.Errorf("%s is a replay's result and %s is not; give them one at a time", paths[i], paths[other])
+	for _, kind := range folderKinds {
+		i := slices.IndexFunc(paths, kind.is)
+		if i < 0 {
+			continue
 		}
-		step, err := result.Open(paths...)
+		if other := slices.IndexFunc(paths, func(path string) bool { return !kind.is(path) }); other >= 0 {
+			return nil, fmt.Errorf("%s is %s and %s is not; give them one at a time", paths[i], kind.name, paths[other])
+		}
+		step, err := kind.open(paths...)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +73,7 @@ func OpenLogs(paths []string, o mpiuse.Options) (*mpiuse.Logs, error) {
 func pointAtResult(path string, err error) error {
 	entries, _ := os.ReadDir(path)
 	for _, e := range entries {
-		if inner := filepath.Join(path, e.Name()); result.Is(inner) {
+		if inner := filepath.Join(path, e.Name()); result.Is(inner) || record.Is(inner) {
 			return fmt.Errorf("%s holds results; give one of them, such as %s", path, inner)
 		}
 	}
