@@ -26,6 +26,7 @@ type replayer struct {
 	launcher *launcherFlags
 	library  string
 	quiet    bool
+	without  []string
 	// after, if set, runs once the summary has been printed.
 	after func(dir string, s *traffic.Step, r *analysis.Report) error
 }
@@ -51,6 +52,7 @@ SIGUSR1 makes each rank list what it has pending.`,
 	}
 	r := newReplayer(cmd)
 	r.in, r.gates = addInputFlags(cmd).addThresholdFlag(), addGateFlags(cmd)
+	r.addWithoutFlag()
 	cmd.RunE = func(_ *cobra.Command, paths []string) error { return r.run(paths) }
 	return cmd
 }
@@ -72,6 +74,11 @@ func (r *replayer) run(paths []string) error {
 	}
 	if o.Dir == "" {
 		o.Dir = result.NewName(r.cmd.Name())
+	}
+	if inOrder, err := r.inOrder(paths); err != nil {
+		return err
+	} else if inOrder {
+		return r.runInOrder(paths)
 	}
 	if _, launched := launch.Current(); !launched {
 		return r.launch(paths)

@@ -14,7 +14,8 @@ type abi struct {
 	// marker is a symbol that only this family has.
 	marker string
 	// A predefined handle is the address of a symbol in Open MPI, and a number in MPICH.
-	world, byteType, errorsReturn predefined
+	world, errorsReturn predefined
+	constants           [constants]predefined
 
 	handleSize, statusSize, statusSource, statusError    int
 	tagUB, anySource, undefined, errInStatus, errPending int
@@ -22,25 +23,42 @@ type abi struct {
 
 type predefined struct {
 	symbol string
-	number uintptr
+	number int
 }
+
+// The constants that a [Call] can take. The last is their number.
+const (
+	bytesType = iota
+	doubleType
+	sum
+	or
+	requestNull
+	nullInfo
+	statusIgnore
+	anyTag
+	constants
+)
 
 var abis = map[Family]abi{
 	OpenMPI: {
 		marker:       "ompi_mpi_comm_world",
 		world:        predefined{symbol: "ompi_mpi_comm_world"},
-		byteType:     predefined{symbol: "ompi_mpi_byte"},
 		errorsReturn: predefined{symbol: "ompi_mpi_errors_return"},
 		handleSize:   8, statusSize: 24, statusSource: 0, statusError: 8,
 		tagUB: 0, anySource: -1, undefined: -32766, errInStatus: 18, errPending: 19,
+		constants: [...]predefined{bytesType: {symbol: "ompi_mpi_byte"}, doubleType: {symbol: "ompi_mpi_double"},
+			sum: {symbol: "ompi_mpi_op_sum"}, or: {symbol: "ompi_mpi_op_bor"}, requestNull: {symbol: "ompi_request_null"},
+			nullInfo: {symbol: "ompi_mpi_info_null"}, statusIgnore: {number: 0}, anyTag: {number: -1}},
 	},
 	MPICH: {
 		marker:       "MPIR_Dup_fn",
 		world:        predefined{number: 0x44000000},
-		byteType:     predefined{number: 0x4c00010d},
 		errorsReturn: predefined{number: 0x54000001},
 		handleSize:   4, statusSize: 20, statusSource: 8, statusError: 16,
 		tagUB: 0x64400001, anySource: -2, undefined: -32766, errInStatus: 17, errPending: 18,
+		constants: [...]predefined{bytesType: {number: 0x4c00010d}, doubleType: {number: 0x4c00080b},
+			sum: {number: 0x58000003}, or: {number: 0x58000008}, requestNull: {number: 0x2c000000},
+			nullInfo: {number: 0x1c000000}, statusIgnore: {number: 1}, anyTag: {number: -1}},
 	},
 }
 
@@ -49,6 +67,7 @@ type ThreadLevel int
 
 // The levels that a replay asks for.
 const (
+	Single   ThreadLevel = 0
 	Funneled ThreadLevel = 1
 	Multiple ThreadLevel = 3
 )

@@ -33,13 +33,18 @@ func checkHeader(t *testing.T, cc string) Family {
 	}
 	a := abis[family]
 	want := map[string]any{
-		a.marker: 1, "MPI_COMM_WORLD": a.world.text(), "MPI_BYTE": a.byteType.text(), "MPI_ERRORS_RETURN": a.errorsReturn.text(),
+		a.marker: 1, "MPI_COMM_WORLD": a.world.text(), "MPI_ERRORS_RETURN": a.errorsReturn.text(),
 		"sizeof(MPI_Comm)": a.handleSize, "sizeof(MPI_Datatype)": a.handleSize, "sizeof(MPI_Request)": a.handleSize, "sizeof(MPI_Errhandler)": a.handleSize,
 		"sizeof(MPI_Aint)": 8, "sizeof(MPI_Count)": 8, "sizeof(MPI_T_pvar_session)": 8, "sizeof(MPI_T_pvar_handle)": 8,
 		"sizeof(MPI_Status)": a.statusSize, "offsetof(MPI_Status, MPI_SOURCE)": a.statusSource, "offsetof(MPI_Status, MPI_ERROR)": a.statusError,
 		"MPI_SUCCESS": 0, "MPI_TAG_UB": a.tagUB, "MPI_ANY_SOURCE": a.anySource, "MPI_UNDEFINED": a.undefined,
 		"MPI_ERR_IN_STATUS": a.errInStatus, "MPI_ERR_PENDING": a.errPending, "MPI_THREAD_FUNNELED": Funneled, "MPI_THREAD_MULTIPLE": Multiple,
 	}
+	for i, name := range [constants]string{bytesType: "BYTE", doubleType: "DOUBLE", sum: "SUM", or: "BOR",
+		requestNull: "REQUEST_NULL", nullInfo: "INFO_NULL", statusIgnore: "STATUS_IGNORE", anyTag: "ANY_TAG"} {
+		want["MPI_"+name] = a.constants[i].text()
+	}
+	want["MPI_STATUSES_IGNORE"] = want["MPI_STATUS_IGNORE"]
 	if family == OpenMPI {
 		want["MPI_T_PVAR_CLASS_SIZE"] = 2
 	}
@@ -67,7 +72,13 @@ func readHeader(t *testing.T, cc string) map[string]string {
 	program, a := filepath.Join(t.TempDir(), "abi"), abis[OpenMPI]
 	succeed(t, cc, "-o", program, filepath.Join("testdata", "abi.c"), "-ldl")
 	values := map[string]string{}
-	for line := range strings.Lines(succeed(t, program, a.marker, abis[MPICH].marker, a.world.symbol, a.byteType.symbol, a.errorsReturn.symbol)) {
+	command := []string{program, a.marker, abis[MPICH].marker, a.world.symbol, a.errorsReturn.symbol}
+	for _, c := range a.constants {
+		if c.symbol != "" {
+			command = append(command, c.symbol)
+		}
+	}
+	for line := range strings.Lines(succeed(t, command...)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		values[name] = value
 	}

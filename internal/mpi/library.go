@@ -46,7 +46,7 @@ func Load(candidates []string) (Library, error) {
 func open(candidates []string) error {
 	var failures []string
 	for _, path := range candidates {
-		if symbol("PMPI_Init_thread") != 0 {
+		if symbol("PMPI_Get_library_version") != 0 {
 			break
 		}
 		name := C.CString(path)
@@ -57,7 +57,7 @@ func open(candidates []string) error {
 		}
 		C.free(unsafe.Pointer(name))
 	}
-	if symbol("PMPI_Init_thread") != 0 {
+	if symbol("PMPI_Get_library_version") != 0 {
 		return nil
 	}
 	return errors.Join(ErrNoLibrary, errors.New(strings.Join(failures[max(0, len(failures)-3):], "\n")))
@@ -78,7 +78,7 @@ func (p predefined) handle() C.handle {
 
 func (a abi) native() C.struct_abi {
 	return C.struct_abi{
-		world: a.world.handle(), byte_type: a.byteType.handle(), errors_return: a.errorsReturn.handle(),
+		world: a.world.handle(), byte_type: a.constants[bytesType].handle(), errors_return: a.errorsReturn.handle(),
 		handle_size: C.int(a.handleSize), status_size: C.int(a.statusSize),
 		status_source: C.int(a.statusSource), status_error: C.int(a.statusError),
 		tag_ub: C.int(a.tagUB), any_source: C.int(a.anySource), undefined: C.int(a.undefined),

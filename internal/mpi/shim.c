@@ -48,6 +48,8 @@
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
 static struct { FUNCTIONS(DECLARE) OPTIONAL(DECLARE) } mpi;
 static struct abi abi;
+static void (*probe_at)(int);
+static int (*unseen_iprobe)(int, int, handle, int *, void *);
 
 typedef union { char bytes[MAX_STATUS]; int64_t align; } status;
 
@@ -77,13 +79,16 @@ const char *shim_open(const char *path) {
 /* Symbols are looked up globally, so that a preloaded PMPI tool comes first. */
 uintptr_t shim_symbol(const char *name) { return (uintptr_t)dlsym(RTLD_DEFAULT, name); }
 
+/* The probe of a recording defines most PMPI names too, but not this one. */
 const char *shim_library_path(void) {
   Dl_info info;
-  return dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init_thread"), &info) ? info.dli_fname : "";
+  return dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &info) ? info.dli_fname : "";
 }
 
 const char *shim_bind(struct abi with) {
   abi = with;
+  *(void **)&probe_at = dlsym(RTLD_DEFAULT, "mpistalls_at");
+  *(void **)&unseen_iprobe = dlsym(dlopen(shim_library_path(), RTLD_NOW | RTLD_NOLOAD), "PMPI_Iprobe");
 #define LOOK_UP(name, ...) *(void **)&mpi.name = dlsym(RTLD_DEFAULT, "MPI_" #name);
 #define REQUIRE(name, ...) if (!mpi.name) return "MPI_" #name;
   FUNCTIONS(LOOK_UP) OPTIONAL(LOOK_UP) FUNCTIONS(REQUIRE)
@@ -183,6 +188,18 @@ struct call shim_testsome(uintptr_t table, int n, const int32_t *ids, int64_t *l
     lengths[i] = requests[ids[i]].op == 0 ? status_length(s) : 0;
   }
   return c;
+}
+
+int shim_call(uintptr_t function, int site, const uintptr_t *a) {
+  typedef uintptr_t w;
+  if (probe_at) probe_at(site);
+  return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+}
+
+void shim_progress(handle comm) {
+  status s;
+  int found;
+  unseen_iprobe(abi.any_source, 0, comm, &found, &s);
 }
 
 int shim_send(handle comm, const void *data, int n, int peer, int tag) {

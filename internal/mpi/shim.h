@@ -7,7 +7,7 @@
 
 typedef intptr_t handle;
 
-enum { MAX_BATCH = 128, MAX_STATUS = 32 };
+enum { MAX_BATCH = 128, MAX_STATUS = 32, MAX_ARGUMENTS = 12 };
 
 /* What differs between the two ABIs. abi.go holds the values. */
 struct abi {
@@ -49,6 +49,11 @@ int shim_long_type(int64_t bytes, handle *type);
 struct call shim_post(uintptr_t table, int32_t id);
 struct call shim_test(uintptr_t table, int32_t id);
 struct call shim_testsome(uintptr_t table, int n, const int32_t *ids, int64_t *lengths);
+
+/* Any function whose parameters are all integers, handles or pointers. The site
+ * goes to the probe of a recording first. */
+int shim_call(uintptr_t function, int site, const uintptr_t *arguments);
+void shim_progress(handle comm);
 
 /* Control traffic, which a profiler of Isend, Issend and Irecv does not see. */
 int shim_send(handle comm, const void *data, int n, int peer, int tag);

@@ -39,10 +39,10 @@ func (w *World) NewTraffic(requests []transport.Request, comms []Comm, buffer fu
 		return nil, fmt.Errorf("mapping the request table: %w", err)
 	}
 	table := unsafe.Slice((*C.struct_request)(address(memory)), len(requests))
-	byteType := abis[w.Family].byteType.handle()
+	ofBytes := abis[w.Family].constants[bytesType].handle()
 	longTypes := map[int64]C.handle{}
 	for id, r := range requests {
-		count, datatype := C.int(r.Size), byteType
+		count, datatype := C.int(r.Size), ofBytes
 		if r.Size > math.MaxInt32 {
 			if longTypes[r.Size] == 0 {
 				var made C.handle

@@ -26,34 +26,15 @@ const perRequest = 1024
 
 // checkMemory refuses a plan whose processes together need more than a machine or a cgroup has.
 func (p *process) checkMemory() error {
-	type claim struct {
-		Where host.Info
-		Need  int64
-	}
 	_, records := journal.Size(int64(len(p.entries)), 1)
 	need := payload.Need(p.plan.Requests, p.ReuseBuffers) + records + perRequest*int64(len(p.entries))
-	claims := control.Gather(p.net, claim{host.Inspect(), need})
-
-	needs := map[[2]string]float64{}
-	for _, c := range claims {
-		for _, pool := range c.Where.Memory {
-			needs[[2]string{c.Where.Machine, pool.Name}] += float64(c.Need)
-		}
-	}
+	claims := control.Gather(p.net, host.Claim{Where: host.Inspect(), Need: need})
 	advice := "use more hosts, replay a part with --subtype, --from and --to, or add --reuse-buffers"
 	if p.ReuseBuffers {
 		advice = "use more hosts, or replay a part with --subtype, --from and --to"
 	}
-	var err error
-	for _, c := range claims {
-		for _, pool := range c.Where.Memory {
-			if total := needs[[2]string{c.Where.Machine, pool.Name}]; total > float64(pool.Available) && err == nil {
-				err = fmt.Errorf("the ranks on %s need %s of memory, but %s leaves %s; %s", c.Where.Name,
-					humanize.IBytes(uint64(min(total, 1<<63))), pool.Name, humanize.IBytes(uint64(pool.Available)), advice)
-			}
-		}
-	}
-	if err = p.net.Agree(err); err != nil {
+	err := p.net.Agree(host.CheckMemory(claims, advice))
+	if err != nil {
 		return err
 	}
 	p.arena, err = payload.NewArena(p.plan.Requests, p.ReuseBuffers)

@@ -26,6 +26,14 @@ int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) printf("%s=%d\n", argv[i], dlsym(RTLD_DEFAULT, argv[i]) != NULL);
   SHOW_HANDLE(MPI_COMM_WORLD);
   SHOW_HANDLE(MPI_BYTE);
+  SHOW_HANDLE(MPI_DOUBLE);
+  SHOW_HANDLE(MPI_SUM);
+  SHOW_HANDLE(MPI_BOR);
+  SHOW_HANDLE(MPI_REQUEST_NULL);
+  SHOW_HANDLE(MPI_INFO_NULL);
+  SHOW(MPI_STATUS_IGNORE);
+  SHOW(MPI_STATUSES_IGNORE);
+  SHOW(MPI_ANY_TAG);
   SHOW_HANDLE(MPI_ERRORS_RETURN);
   SHOW(sizeof(MPI_Comm));
   SHOW(sizeof(MPI_Datatype));

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mpistalls/mpistalls/inject"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/predict"
+	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/record"
+	"github.com/mpistalls/mpistalls/internal/record/wrap"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
+	"github.com/mpistalls/mpistalls/internal/render/summary"
+	"github.com/mpistalls/mpistalls/internal/replay"
+	"github.com/mpistalls/mpistalls/internal/replay/inorder"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// Each rank of a replay in call order records this program's callsCommand, which takes its options from callsVariable.
+const (
+	callsCommand  = "replay-calls"
+	callsVariable = "MPISTALLS_CALLS"
+)
+
+// inOrderFlags are those that a replay in call order understands. The others shape the injector and its pollers.
+var inOrderFlags = []string{"pace", "speed", "step", "from", "to", "warmup", "repeat", "timeout", "without", "threshold",
+	"launcher", "launcher-arg", "env", "processes", "output", "mpi-lib", "quiet", "fail-if", "junit"}
+
+func (r *replayer) addWithoutFlag() {
+	var causes []string
+	for _, cause := range inorder.Removable {
+		causes = append(causes, string(cause))
+	}
+	addChoices(r.cmd, &r.without, "without", "recording: predict the run without these `CAUSES`", causes)
+}
+
+// inOrder reports whether the command replays a recording's calls in order.
+func (r *replayer) inOrder(paths []string) (inOrder bool, err error) {
+	flags := r.cmd.Flags()
+	inOrder = len(paths) > 0 && record.Is(paths[0]) && (r.options.Pace == inject.Causal || !flags.Changed("pace") && !r.options.Fold)
+	flags.Visit(func(f *pflag.Flag) {
+		if inOrder && !slices.Contains(inOrderFlags, f.Name) {
+			err = fmt.Errorf("--%s does not apply to a recording's calls in order; add --pace log to replay only its messages", f.Name)
+		} else if !inOrder && f.Name == "without" {
+			err = errors.New("--without needs a recording, replayed at --pace causal")
+		}
+	})
+	return inOrder, err
+}
+
+func (r *replayer) runInOrder(paths []string) error {
+	recording, err := record.Open(paths...)
+	if err != nil {
+		return err
+	}
+	if _, err := inorder.Whole(recording.Program); err != nil {
+		return err
+	}
+	place, launched := launch.Current()
+	if !launched {
+		return r.launchInOrder(recording.Ranks)
+	}
+	own := os.Getenv(launchedVariable) != ""
+	if r.options.Repeat > 1 && !own {
+		return errors.New("a recording is replayed once in a launch; for --repeat, run mpistalls outside the launcher")
+	}
+	if !r.cmd.Flags().Changed("output") {
+		r.options.Dir = filepath.Join("results", "replay-"+launch.JobID()[:8])
+	}
+	if err := cmp.Or(r.launcher.adopt(r.cmd), inorder.CheckSize(recording.Ranks, cmp.Or(place.Size, recording.Ranks))); err != nil {
+		return err
+	}
+	outcome, err := r.recordCalls(paths, recording.Program.Setup.Launch)
+	if err != nil {
+		return err
+	}
+	if !own && place.Rank == 0 {
+		if err = r.predict(outcome.Status.ExitStatus(), r.options.Dir); !outcome.Hung && outcome.Status == 0 {
+			return err
+		}
+		explain(err, r.cmd.ErrOrStderr())
+	}
+	os.Exit(exitAs(outcome)) // An error would wait for rank 0 to speak.
+	return nil
+}
+
+func (r *replayer) recordCalls(paths []string, name string) (wrap.Outcome, error) {
+	o := inorder.Options{Recording: paths, Dir: r.options.Dir, Speed: r.options.Speed, Threshold: r.in.threshold, Timeout: r.options.Timeout,
+		Libraries: libraries(r.library), Selection: inorder.Selection{From: r.options.From, To: r.options.To}}
+	if r.in.stepGiven() {
+		o.Step, name = &r.in.step, fmt.Sprint(name, " ", r.in.step)
+	}
+	if r.cmd.Flags().Changed("warmup") || r.in.step > 0 || o.From > 0 { // The program itself began cold.
+		o.Warmup = r.options.Warmup
+	}
+	for _, cause := range r.without {
+		o.Without = append(o.Without, finding.Cause(cause))
+	}
+	self, err := os.Executable()
+	text, _ := json.Marshal(o) // It holds nothing that can fail.
+	if err = cmp.Or(err, os.Setenv(callsVariable, string(text))); err != nil {
+		return wrap.Outcome{}, err
+	}
+	return wrap.Run(wrap.Options{Dir: o.Dir, Timeout: o.Timeout, MaxSize: math.MaxInt64, Version: version(), Stderr: r.cmd.ErrOrStderr(),
+		Command: []string{self, callsCommand, name}, Keeper: []string{callsCommand, keeperCommand}})
+}
+
+func newCallsCommand() *cobra.Command {
+	return &cobra.Command{Use: callsCommand, Hidden: true, RunE: func(cmd *cobra.Command, args []string) error {
+		if slices.Equal(args, []string{keeperCommand}) { // The replay reports a hang itself.
+			return wrap.Keep(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), func(string) {})
+		}
+		var o inorder.Options
+		if err := json.Unmarshal([]byte(os.Getenv(callsVariable)), &o); err != nil {
+			return fmt.Errorf("only replay starts %s", callsCommand)
+		}
+		return inorder.Run(o, func(err error) {
+			explain(err, cmd.ErrOrStderr())
+			os.Exit(exitFailed)
+		})
+	}}
+}
+
+// launchInOrder runs this same command line as an MPI job, once for each repeat.
+func (r *replayer) launchInOrder(ranks int) error {
+	job, err := r.launcher.job()
+	job.Processes = cmp.Or(job.Processes, ranks)
+	if err = errors.Join(err, inorder.CheckSize(ranks, job.Processes), record.CheckFree(r.options.Dir)); err != nil {
+		return err
+	}
+	job.Plain, job.Stdout, job.Stderr = true, r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
+	ctx, stop := signal.NotifyContext(r.cmd.Context(), replay.EndSignals()...)
+	defer stop()
+	var dirs []string
+	code := exitOK
+	for code == exitOK && len(dirs) < r.options.Repeat {
+		dir := r.options.Dir
+		if r.options.Repeat > 1 {
+			dir = filepath.Join(dir, fmt.Sprintf("run-%d", len(dirs)+1))
+		}
+		// The last -o counts.
+		job.Args, dirs = slices.Clone(os.Args[1:]), append(dirs, dir)
+		job.Args = slices.Insert(job.Args, slices.Index(append(job.Args, "--"), "--"), "-o", dir)
+		if code, err = job.Run(ctx); err != nil {
+			return err
+		}
+	}
+	return r.predict(code, dirs...)
+}
+
+// predict sets the results beside their recording, and analyses the last. code is how its job ended.
+func (r *replayer) predict(code int, dirs ...string) error {
+	var origin predict.Origin
+	var step *traffic.Step
+	var spans []traffic.Time
+	for _, dir := range dirs {
+		gaveUp := origin.GaveUp
+		var err, unread error
+		step, err = inorder.Open(dir)
+		if origin, unread = inorder.ReadOrigin(dir); errors.Is(unread, fs.ErrNotExist) {
+			if code != exitUsage {
+				return fmt.Errorf("the job ended with status %d and left no result on this host; see its message above", code)
+			}
+			if record.Is(dir) { // It holds only the replay's own set-up, and rank 0 has said what was wrong.
+				_ = os.RemoveAll(dir)
+			}
+			return exitError{code: code}
+		} else if err = cmp.Or(err, unread); err != nil {
+			return err
+		}
+		spans, origin.GaveUp = append(spans, predict.Span(step.Program)), origin.GaveUp+gaveUp
+	}
+	report, err := prose.Analyze(step, r.in.stallOptions())
+	if err != nil {
+		return err
+	}
+	failed := report.Failed() || !report.Complete
+	if out := r.cmd.OutOrStdout(); !r.quiet || failed {
+		err = summary.WritePrediction(out, predict.Predict(origin, spans), step.Program.Setup.MPI.Version, failed)
+		fmt.Fprintln(out)
+		err = cmp.Or(err, summary.Write(out, step, report))
+		fmt.Fprintf(out, "The result is in %s\n", r.options.Dir)
+	}
+	if err = cmp.Or(err, r.gates.checkReplay(report)); failed && !report.Failed() {
+		return exitError{code: exitFailed}
+	}
+	return err
+}

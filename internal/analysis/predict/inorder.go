@@ -1,0 +1,82 @@
+package predict
+
+import (
+	"slices"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// An Origin says what a replay in call order was made from, and how closely it could follow. It is stored as JSON.
+type Origin struct {
+	Launch string       `json:"launch"` // of the recording
+	MPI    string       `json:"mpi"`
+	Step   *int         `json:"step,omitempty"`
+	From   traffic.Time `json:"from"`
+	Span   traffic.Time `json:"span"` // as recorded
+	Hung   bool         `json:"hung,omitempty"`
+	Cut    bool         `json:"cut,omitempty"` // it ends where the first rank's records do
+
+	Speed   float64         `json:"speed"`
+	Without []finding.Cause `json:"without,omitempty"`
+	// Removed is the computing that Without left out, as a mean over ranks.
+	Removed traffic.Time `json:"removed,omitempty"`
+
+	// Skipped sums, by function, the calls that are not made. Their time is kept as computing.
+	Skipped map[string]Skipped `json:"skipped,omitempty"`
+	// Chosen counts those of the Completions that a test or MPI_Waitany picked while other requests were open.
+	Completions int64 `json:"completions"`
+	Chosen      int64 `json:"chosen"`
+	// GaveUp counts the waits that the replay left, since their order could not be kept.
+	GaveUp int64 `json:"-"`
+}
+
+// Skipped holds the calls of all ranks, and the time of the rank that spent most.
+type Skipped struct {
+	Calls int64        `json:"calls"`
+	Time  traffic.Time `json:"time"`
+}
+
+// Reorders reports whether the program takes most messages as they come, as a task scheduler does.
+func (o *Origin) Reorders() bool { return 2*o.Chosen > o.Completions }
+
+// A Prediction is the program's time under the set-up of its replays.
+type Prediction struct {
+	Origin
+	Runs int
+	Time traffic.Time // the median of their spans
+	Range
+}
+
+// The parts of a range. docs/replay.md has the measurements that they cover.
+const (
+	repeatError  = 0.03 // of the time: what a replay on the recording's own set-up may miss by
+	changeError  = 0.10 // of the change: the replay's buffers and types are not the program's
+	reorderError = 0.35 // of the change, in its place, where the program would do its work in another order
+)
+
+// Predict joins the spans of one or more replays.
+func Predict(o Origin, spans []traffic.Time) Prediction {
+	spans = slices.Sorted(slices.Values(spans))
+	p := Prediction{Origin: o, Runs: len(spans), Time: (spans[len(spans)/2] + spans[(len(spans)-1)/2]) / 2}
+	share := changeError
+	if o.Reorders() {
+		share = reorderError
+	}
+	doubt := traffic.Time(repeatError*float64(p.Time) + share*float64(max(p.Time-o.Span, o.Span-p.Time)))
+	var skipped traffic.Time // Under another set-up it may vanish, or double.
+	for _, s := range o.Skipped {
+		skipped += s.Time
+	}
+	// A late rank's work may have to be shared among all, rather than saved.
+	p.Range = Range{Low: max(0, spans[0]-doubt-skipped), High: spans[len(spans)-1] + doubt + skipped + o.Removed}
+	return p
+}
+
+// Span is the length of a recorded run.
+func Span(p *traffic.Program) (end traffic.Time) {
+	for _, r := range p.Ranks {
+		end = max(end, r.End)
+	}
+	return end
+}

@@ -1,0 +1,230 @@
+package inorder
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
+	"github.com/mpistalls/mpistalls/internal/analysis/predict"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// ownCost is the part of a gap that the executor and the probe take by themselves:
+// two readings of the clock, and the way into C and back.
+const ownCost = 100
+
+// Changes make a replay differ from its recording. The zero value changes nothing.
+type Changes struct {
+	Speed float64 // divides every gap; 0 means 1
+	// Removed is computing that each rank leaves out.
+	Removed map[int32]interval.Set
+	// Unstarved leaves out the time between calls that a thread had no core.
+	Unstarved bool
+	// Polled lets MPI move messages during every gap.
+	Polled bool
+}
+
+// A Compiled rank is its script, and what a user should know of it.
+type Compiled struct {
+	Script
+	// Inherited lists the communicators that the script uses and does not make.
+	Inherited []int32
+	Facts
+}
+
+// Facts are one rank's part of a [predict.Origin].
+type Facts struct {
+	Skipped             map[string]predict.Skipped
+	Completions, Chosen int64
+}
+
+type compiler struct {
+	Compiled
+	Changes
+	Window
+	program *traffic.Program
+	rank    int32
+
+	lanes []lane
+	*lane // of the current call
+	call  *traffic.Call
+	first int   // the current call's first step, in its lane
+	turns int32 // counts entries and returns, with several lanes
+
+	open      map[traffic.RequestID]*request
+	freeSlots []int32
+	comms     []*communicator
+	scratch   []int32
+	err       error
+}
+
+// A lane is a thread of the script.
+type lane struct {
+	index   int
+	last    traffic.Time // the return of its latest call that is replayed
+	starved traffic.Time // since then
+	spins   []spin       // since its last call that was no failed test
+	inside  bool         // its current call is replayed
+}
+
+// Compile makes the script of one rank.
+//
+// Threads that never call MPI at the same time take turns, as when a main thread
+// hands over to a worker. They become one thread, so a wait of one delays the others.
+func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compiled, error) {
+	c := &compiler{Changes: changes, Window: w, program: p, rank: rank, open: map[traffic.RequestID]*request{},
+		comms: make([]*communicator, len(p.Comms))}
+	c.Comms, c.Skipped, c.Speed = len(p.Comms), map[string]predict.Skipped{}, cmp.Or(c.Speed, 1)
+	c.List()
+	own := &p.Ranks[rank]
+	c.lanes = make([]lane, 1)
+	if own.Threads > 1 && c.overlap() {
+		c.lanes = make([]lane, own.Threads)
+	}
+	c.Threads = make([][]Step, len(c.lanes))
+	for i := range c.lanes {
+		c.lanes[i] = lane{index: i, last: c.within(own.Start)}
+	}
+	for thread, call := range c.events() {
+		if c.lane, c.call = &c.lanes[thread%len(c.lanes)], call; call == nil {
+			c.leave()
+		} else if call.Enter >= c.To && len(c.open) == 0 {
+			break
+		} else {
+			c.enter()
+		}
+	}
+	c.finish(c.within(own.End))
+	return &c.Compiled, c.err
+}
+
+// events gives the entries to the rank's calls, and with a nil call the returns, in the order of time.
+func (c *compiler) events() iter.Seq2[int, *traffic.Call] {
+	type thread struct {
+		next   func() (*traffic.Call, error, bool)
+		call   *traffic.Call
+		at     traffic.Time
+		inside bool
+	}
+	advance := func(t *thread) {
+		call, err, more := t.next()
+		if t.call, t.at, t.inside, c.err = call, traffic.Never, false, cmp.Or(c.err, err); more && err == nil {
+			t.at = call.Enter
+		}
+	}
+	return func(yield func(int, *traffic.Call) bool) {
+		threads := make([]thread, c.program.Ranks[c.rank].Threads)
+		for i := range threads {
+			next, stop := iter.Pull2(c.program.Calls(int(c.rank), i))
+			defer stop()
+			threads[i].next = next
+			advance(&threads[i])
+		}
+		for c.err == nil && len(threads) > 0 {
+			i := 0
+			for j := range threads {
+				if threads[j].at < threads[i].at {
+					i = j
+				}
+			}
+			switch t := &threads[i]; {
+			case t.at == traffic.Never, t.inside && !yield(i, nil), !t.inside && !yield(i, t.call):
+				return
+			case t.inside:
+				advance(t)
+			default:
+				t.inside, t.at = true, t.call.Exit
+			}
+		}
+	}
+}
+
+// overlap reports whether two of the rank's threads were ever inside MPI at once.
+func (c *compiler) overlap() bool {
+	inside := 0
+	for _, call := range c.events() {
+		if call == nil {
+			inside--
+		} else if inside++; inside > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *compiler) within(t traffic.Time) traffic.Time { return min(max(t, c.From), c.To) }
+
+func (c *compiler) enter() {
+	c.first, c.starved = len(c.Threads[c.index]), c.starved+c.call.StarvedBefore
+	if c.call.Exit < c.From {
+		c.starved = 0
+	}
+	c.translate()
+	if c.inside = len(c.Threads[c.index]) > c.first; !c.inside {
+		return
+	}
+	c.Threads[c.index][c.first].Enter = c.turn()
+	c.last, c.starved = c.within(c.call.Exit), 0
+}
+
+func (c *compiler) leave() {
+	if steps := c.Threads[c.index]; c.inside {
+		steps[len(steps)-1].Exit = c.turn()
+	}
+}
+
+func (c *compiler) turn() int32 {
+	if len(c.lanes) > 1 {
+		c.turns++
+	}
+	return c.turns
+}
+
+// add appends an action of the current call, and returns its step.
+func (c *compiler) add(a Action) place {
+	var gap traffic.Time
+	if a.Site = c.call.Site; len(c.Threads[c.index]) == c.first {
+		gap = c.gap(c.within(c.call.Enter))
+	}
+	return place{c.index, c.Add(c.index, gap, a)}
+}
+
+// A place is where a step stands, so that later calls can settle what it does.
+type place struct{ thread, step int }
+
+func (c *compiler) action(p place) Action { return c.Actions[c.Threads[p.thread][p.step].Action] }
+func (c *compiler) set(p place, a Action) { c.Threads[p.thread][p.step].Action = c.number(a) }
+
+// gap is the current lane's computing up to a time.
+func (c *compiler) gap(until traffic.Time) traffic.Time {
+	gap := until - c.last - c.Removed[c.rank].Overlap(c.last, until)
+	if c.Unstarved {
+		gap -= c.starved
+	}
+	return max(0, traffic.Time(float64(gap)/c.Speed)-ownCost)
+}
+
+// skip counts a call that cannot be replayed.
+func (c *compiler) skip() {
+	if c.call.Exit > c.From && c.call.Enter < c.To {
+		name := c.call.Function.String()
+		end := min(c.within(c.call.Exit), c.program.Ranks[c.rank].End)
+		c.Skipped[name] = predict.Skipped{Calls: c.Skipped[name].Calls + c.call.Count, Time: c.Skipped[name].Time + max(0, end-c.within(c.call.Enter))}
+	}
+}
+
+func (c *compiler) finish(end traffic.Time) {
+	for i := range c.lanes {
+		if c.lane = &c.lanes[i]; c.Hung && len(c.spins) > 0 {
+			c.spins[len(c.spins)-1].length = traffic.Never
+		}
+		c.keepSpins()
+	}
+	for _, r := range c.open {
+		c.Release(r.buffers[0].offset, r.buffers[0].size, r.buffers[0].size)
+	}
+	if c.lane = &c.lanes[0]; !c.Hung && c.last < end {
+		c.Add(0, c.gap(end), Action{})
+	}
+	c.actions, c.lists = nil, nil // They are large, and only save room.
+}

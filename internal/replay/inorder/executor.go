@@ -1,0 +1,181 @@
+//go:build linux && cgo
+
+package inorder
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mpistalls/mpistalls/internal/mpi"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// An Executor runs a script. Set its fields before Run.
+type Executor struct {
+	// Sites gives the probe's number for each of the program's sites; nil for none.
+	Sites []int32
+	// Crowded makes threads sleep through long gaps, and give up the core while they test.
+	Crowded bool
+	// Progress, if set, is called all through every gap.
+	Progress func()
+	// Patience is how long a thread stays at an Await, or waits for its turn. The program had
+	// a choice there, so its order may be impossible with another eager limit. 0 is for ever.
+	Patience time.Duration
+	// GaveUp counts the waits that ran out of patience.
+	GaveUp atomic.Int64
+
+	script  *Script
+	threads []*thread
+	turn    atomic.Int32
+	busy    []atomic.Bool // by request, with several threads: one of them is in a call on it
+}
+
+type thread struct {
+	*Executor
+	*mpi.Caller
+	stamps   []int64
+	deferred []int32
+	err      error
+}
+
+// NewExecutor gives a script its memory, and touches it so that no page fault falls into a run.
+func NewExecutor(w *mpi.World, s *Script) (*Executor, error) {
+	s.List()
+	calls := make([]mpi.Call, len(s.Actions))
+	for i := range s.Actions {
+		calls[i] = s.Actions[i].Call
+	}
+	callers, err := w.NewCallers(max(1, len(s.Threads)), s.Needs, calls)
+	if err != nil {
+		return nil, err
+	}
+	for offset, used := range s.Used {
+		clear(callers[0].Buffers[offset:][:used])
+	}
+	e := &Executor{script: s}
+	for _, c := range callers {
+		e.threads = append(e.threads, &thread{Executor: e, Caller: c, deferred: make([]int32, 0, s.Requests)})
+	}
+	if len(callers) > 1 {
+		e.busy = make([]atomic.Bool, s.Requests)
+	}
+	return e, nil
+}
+
+var epoch = time.Now()
+
+// now is cheaper than mpi.Now, since it stays in Go.
+func now() int64 { return int64(time.Since(epoch)) }
+
+// Run goes through the script once, with its first thread on the caller's. Only
+// failed is told of an error, at once and from any thread, since the others may never return.
+func (e *Executor) Run(failed func(error)) {
+	e.turn.Store(0)
+	var others sync.WaitGroup
+	for i, steps := range e.script.Threads {
+		if i > 0 {
+			others.Go(func() {
+				runtime.LockOSThread()
+				e.threads[i].run(steps, failed)
+			})
+		}
+	}
+	if len(e.script.Threads) > 0 {
+		e.threads[0].run(e.script.Threads[0], failed)
+	}
+	others.Wait()
+	for _, t := range e.threads {
+		t.drain(failed)
+	}
+}
+
+// Steps makes some steps of the script's actions on the caller's thread. It appends the
+// clock to stamps at each Stamp, in nanoseconds, and allocates nothing if they have room.
+func (e *Executor) Steps(steps []Step, stamps []int64) (_ []int64, err error) {
+	t := e.threads[0]
+	t.stamps = stamps
+	t.run(steps, func(failure error) { err = failure })
+	return t.stamps, err
+}
+
+func (t *thread) run(steps []Step, failed func(error)) {
+	var returned int64 // set if the thread has waited for its turn since
+	for i := 0; i < len(steps) && t.err == nil; i++ {
+		s := &steps[i]
+		if s.Gap > 0 {
+			t.compute(returned, int64(s.Gap))
+		}
+		if returned = 0; s.Enter != 0 {
+			t.takeTurn(s.Enter)
+		}
+		if t.act(&t.script.Actions[s.Action]); s.Exit != 0 {
+			returned = now()
+			t.takeTurn(s.Exit)
+		}
+	}
+	if t.err != nil {
+		failed(t.err)
+	}
+}
+
+// wakeEarly is how long before it is needed a sleeping thread wakes, since waking takes time.
+const wakeEarly = 200_000
+
+func (t *thread) compute(from, length int64) {
+	if from == 0 {
+		from = now()
+	}
+	if nap := from + length - wakeEarly; t.Crowded && t.Progress == nil {
+		for left := nap - now(); left > 0; left = nap - now() {
+			host.Sleep(left)
+		}
+	}
+	for now() < from+length {
+		if t.Progress != nil {
+			t.Progress()
+		}
+	}
+}
+
+func (t *thread) takeTurn(turn int32) {
+	const spin, nap = 1_000_000, 50_000
+	for began := int64(0); t.turn.Load() < turn-1 && !t.tired(&began); {
+		if now()-began < spin {
+			host.Yield()
+		} else {
+			host.Sleep(nap)
+		}
+	}
+	for passed := t.turn.Load(); passed < turn && !t.turn.CompareAndSwap(passed, turn); {
+		passed = t.turn.Load()
+	}
+}
+
+// tired reports whether a wait has run out of patience, which halves each time.
+func (t *thread) tired(began *int64) bool {
+	const shortest = 10 * time.Millisecond
+	if *began == 0 {
+		*began = now()
+	}
+	if t.Patience == 0 || now()-*began < int64(max(t.Patience>>t.GaveUp.Load(), shortest)) {
+		return false
+	}
+	t.GaveUp.Add(1)
+	return true
+}
+
+func (t *thread) call(call *mpi.Call, site int32) bool {
+	if site < 0 || t.Sites == nil {
+		site = traffic.None
+	} else {
+		site = t.Sites[site]
+	}
+	succeeded, err := t.Do(call, site)
+	if err != nil && t.err == nil {
+		t.err = err
+	}
+	return succeeded || err != nil
+}
