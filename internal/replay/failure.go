@@ -16,6 +16,14 @@ import (
 	"github.com/mpistalls/mpistalls/internal/result/journal"
 )
 
+// The pauses of a process that is ending the job.
+const (
+	othersMark     = 50 * time.Millisecond   // MPICH kills the others as soon as one is gone, and they had the same signal.
+	othersShowLife = 300 * time.Millisecond  // more than the longest tick of their watchdogs
+	turn           = 1500 * time.Millisecond // for process 0 to claim the report, or for MPI_Abort to work
+	longReport     = time.Minute             // for the one that reports to analyse a large result
+)
+
 // must ends the job if one process alone has met an error.
 func (p *process) must(err error) {
 	if err != nil {
@@ -70,7 +78,7 @@ func (d *watchdog) interrupted(s os.Signal) {
 		}
 		d.Report("", errors.Join(reason, err))
 	}
-	time.Sleep(50 * time.Millisecond) // MPICH kills the others as soon as one is gone.
+	time.Sleep(othersMark)
 	d.Exit()
 }
 
@@ -92,12 +100,11 @@ func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.S
 		}
 	}()
 
-	const turn, longReport = 1500 * time.Millisecond, time.Minute
 	if dir != "" && state == journal.Hung {
 		failure.Silent = d.awaitOthers(dir)
 	}
 	if dir != "" && state == journal.Failed { // A peer that shows no life after the error is taken for its cause.
-		time.Sleep(300 * time.Millisecond)
+		time.Sleep(othersShowLife)
 	}
 	if d.place.Rank != 0 && state == journal.Hung { // Process 0 reports if it can.
 		time.Sleep(turn)

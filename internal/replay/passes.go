@@ -182,7 +182,7 @@ func pauseCollector() *collector {
 }
 
 func (c *collector) tidy() {
-	const slack = 4 << 20
+	const slack = 4 << 20 // Less garbage is left, since a collection takes longer than a short pass.
 	var m runtime.MemStats
 	if runtime.ReadMemStats(&m); m.HeapAlloc > c.heap+slack {
 		runtime.GC()

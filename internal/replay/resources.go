@@ -121,11 +121,13 @@ func (p *process) checkDisk() error {
 func (p *process) syncClocks() error {
 	sync, trip := p.net.SyncClocks(p.clocks)
 	p.manifest.Clocks, p.synced = append(p.manifest.Clocks, sync), time.Now()
-	each := 10 * time.Microsecond
+	// Word of a start has to reach each process in turn, and a crowded one must first get its core.
+	const margin, perProcess, perCrowded = 200 * time.Microsecond, 10 * time.Microsecond, 500 * time.Microsecond
+	each := perProcess
 	if slices.ContainsFunc(p.manifest.Setup.Processes, traffic.Process.Crowded) {
-		each = 500 * time.Microsecond
+		each = perCrowded
 	}
-	p.lead = 2*trip + int64(200*time.Microsecond+time.Duration(p.net.Size)*each)
+	p.lead = 2*trip + int64(margin+time.Duration(p.net.Size)*each)
 	return p.save()
 }
 

@@ -20,6 +20,15 @@ import (
 	"github.com/mpistalls/mpistalls/transport"
 )
 
+const (
+	// Each tick takes a core from a poller for a moment, so they are as rare as a timeout allows.
+	longestTick, ticksPerTimeout = 250 * time.Millisecond, 16
+	// A beat has to reach process 0 and come back before the others' timeout, with room for a busy machine.
+	beatsPerTimeout = 8
+	// Starting a large job takes long even when all is well.
+	startingJob, startingProcess = 5 * time.Second, 50 * time.Millisecond
+)
+
 // A watchdog is a goroutine that makes no MPI call before the end, so it keeps
 // working when every other thread is stuck inside MPI.
 type watchdog struct {
@@ -115,7 +124,7 @@ func (d *watchdog) keep(dir string, w *journal.Writer, entries []journal.Entry, 
 
 func (d *watchdog) run(signals chan os.Signal) {
 	defer signal.Stop(signals)
-	tick := min(250*time.Millisecond, d.Timeout/16)
+	tick := min(longestTick, d.Timeout/ticksPerTimeout)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
@@ -158,8 +167,8 @@ func (d *watchdog) look(tick time.Duration) error {
 	d.showProgress(tick)
 
 	limit := d.Timeout
-	if ph.blocking { // Starting a large job takes long even when all is well.
-		limit += 5*time.Second + time.Duration(d.place.Size)*50*time.Millisecond
+	if ph.blocking {
+		limit += startingJob + time.Duration(d.place.Size)*startingProcess
 	}
 	if ph.idle < limit && stuck < limit {
 		return nil
@@ -190,7 +199,7 @@ func (d *watchdog) survey(now int64, tick time.Duration) (progress int64, waitin
 
 // beat has the main thread trade signs of life, once a phase is long enough to need them.
 func (d *watchdog) beat() {
-	ph, period := &d.phase, d.Timeout/8
+	ph, period := &d.phase, d.Timeout/beatsPerTimeout
 	if ph.age < period || ph.blocking {
 		return
 	}

@@ -126,7 +126,7 @@ func (r *replay) addEvents(p *traffic.Pass, own *journal.Pass, process int, at f
 
 // longest thins the events of a process with many folded ranks, each of which gets a copy of them.
 func longest(events []journal.Event, ranks int) []journal.Event {
-	const mostCopies = 1 << 19
+	const mostCopies = 1 << 19 // about 40 MB
 	if ranks <= 1 || len(events)*ranks <= mostCopies {
 		return events
 	}

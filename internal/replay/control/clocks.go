@@ -43,6 +43,7 @@ func (n *Net) SyncClocks(clocks []string) (sync clock.Sync, trip int64) {
 }
 
 func (n *Net) probeClock(peer int, sameClock bool) clock.Offset {
+	// The quickest trip counts. A few find it on a quiet path, and the budget bounds a slow one.
 	const fewest, most, budget = 8, 200, 5_000_000
 	var probe clock.Probe
 	var stamp [8]byte

@@ -97,6 +97,7 @@ func (n *Net) sendOut(peer, tag, length int) {
 
 // recv waits for a message. The next one overwrites it.
 func (n *Net) recv(peer, tag int) (int, []byte) {
+	// An answer usually comes within the spin. After it, naps leave the core to the peer.
 	const spin, nap = 2 * time.Millisecond, 100 * time.Microsecond
 	for began := mpi.Now(); ; n.Pulse() {
 		source, length, err := n.comm.Probe(peer, tag)

@@ -164,7 +164,7 @@ type Pass struct {
 // Add stores an event and returns its slot, or nil if there is no room. Any
 // thread may call it. The last quarter of the room is kept for long events.
 func (p *Pass) Add(e Event) *Event {
-	const long = 1_000_000
+	const long = 1_000_000 // the default threshold of a stall
 	room := int64(len(p.Room))
 	if e.End-e.Start < long {
 		room -= room / 4

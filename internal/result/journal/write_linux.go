@@ -24,7 +24,7 @@ type live struct {
 	mu           sync.Mutex
 }
 
-// room is the number of events that a pass can hold.
+// room is the number of events that a pass can hold: one a request, and some seconds of a busy machine's gaps.
 func room(requests int64) int64 { return 16384 + requests }
 
 // liveSize has a cache line for the offset, between the header and the pass.
