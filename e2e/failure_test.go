@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -105,7 +105,7 @@ func TestSignalsShowAndKeepWhatIsPending(t *testing.T) {
 		dir := freshDir(t)
 		p := mpitest.Start(t, mpitest.Binary(t), "replay", slowLog(t, time.Minute), "-o", dir, "--warmup", "0", "--launcher", m.Name)
 		eventually(t, "rank 1 had posted", func() bool {
-			h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(1)))
+			h, err := tracefile.ReadHeader(filepath.Join(dir, tracefile.Name(1)))
 			return err == nil && h.Threads[0].Progress > 0
 		})
 		for _, s := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGINT} {

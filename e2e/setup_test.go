@@ -10,7 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -41,7 +41,7 @@ func TestRanksMapNoFileOfTheResult(t *testing.T) {
 	dir := freshDir(t)
 	p := job{mpi: mpitest.OpenMPI, ranks: 3}.start(t, dir, slowLog(t, time.Minute), "--warmup", "0")
 	eventually(t, "the pass that stands still was saved", func() bool {
-		f, err := journal.Open(filepath.Join(dir, journal.Name(1)))
+		f, err := tracefile.Open(filepath.Join(dir, tracefile.Name(1)))
 		return err == nil && len(f.Summaries) == 1
 	})
 	for _, pid := range survivors(dir) {

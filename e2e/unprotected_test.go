@@ -13,7 +13,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
 
@@ -131,7 +131,7 @@ func TestClosedTerminalLeavesNothingBehind(t *testing.T) {
 			}
 			p := mpitest.Start(t, append(start, mpitest.Binary(t), "replay", slowLog(t, gap), "-o", dir, "--warmup", "0", "--launcher", m.Name)...)
 			eventually(t, "rank 1 had posted", func() bool {
-				h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(1)))
+				h, err := tracefile.ReadHeader(filepath.Join(dir, tracefile.Name(1)))
 				return err == nil && h.Threads[0].Progress > 0
 			})
 			mapped := sharedMemory(survivors(dir))

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/launch"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
 // The exit codes are part of the user interface.
@@ -39,7 +39,7 @@ func (e exitError) Error() string {
 func (e exitError) Unwrap() error { return e.err }
 
 func main() {
-	if served, err := journal.ServeGuard(); served {
+	if served, err := tracefile.ServeGuard(); served {
 		os.Exit(explain(err, os.Stderr))
 	}
 	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

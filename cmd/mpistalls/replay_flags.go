@@ -11,7 +11,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
 	"github.com/mpistalls/mpistalls/internal/replay/engine"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/poll"
 )
 
@@ -54,7 +54,7 @@ func addReplayFlags(cmd *cobra.Command) *replay.Options {
 	f.IntVar(&e.MinPollers, "min-pollers", 1, "pool: the fewest that it shrinks to, without --balance")
 	addChoice(cmd, &e.Balance, "balance", "pool: give each poller a side, and move pollers by this policy", balance.Idle, balance.Rate)
 	for side, name := range []string{"send", "recv"} {
-		e.Limits[side] = balance.Limits{Min: 1, Max: journal.MaxThreads, Step: 1}
+		e.Limits[side] = balance.Limits{Min: 1, Max: tracefile.MaxThreads, Step: 1}
 		f.Var((*pollerLimits)(&e.Limits[side]), name+"-pollers", "pool: the limits of the "+name+" side under --balance")
 	}
 	f.IntVar(&e.Workers, "workers", 4, "steal: the workers")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
 // The pauses of a process that is ending the job.
@@ -32,7 +32,7 @@ func (p *process) must(err error) {
 }
 
 // rescue is the main thread's part once the job has to end: it passes on an
-// error, if it has one, and tries to bring the journals together. The watchdog
+// error, if it has one, and tries to bring the trace files together. The watchdog
 // ends the process whether or not that works.
 func (p *process) rescue(err error) {
 	if err != nil {
@@ -44,24 +44,24 @@ func (p *process) rescue(err error) {
 			select {}
 		}
 	}
-	if p.journal != nil && p.journal.State == journal.Hung && p.collect() == nil {
+	if p.trace != nil && p.trace.State == tracefile.Hung && p.collect() == nil {
 		p.dog.shipped.Store(slices.Contains(p.apart, p.net.Rank))
 	}
 	select {}
 }
 
-// mark stops the engine, and puts into the journal how the process ended.
-func (d *watchdog) mark(state journal.State, reason string) (dir string, err error) {
+// mark stops the engine, and puts into the trace file how the process ended.
+func (d *watchdog) mark(state tracefile.State, reason string) (dir string, err error) {
 	d.with(func() {
 		if d.engine != nil {
 			d.engine.Stop()
 		}
-		if d.header.State != journal.Finished || state != journal.Interrupted { // Whole records stay whole.
+		if d.header.State != tracefile.Finished || state != tracefile.Interrupted { // Whole records stay whole.
 			d.header.Seen, d.header.State = mpi.Now(), state
-			journal.SetText(d.header.Error[:], reason)
+			tracefile.SetText(d.header.Error[:], reason)
 		}
-		if dir = d.dir; d.journal != nil {
-			err = d.journal.Sync()
+		if dir = d.dir; d.trace != nil {
+			err = d.trace.Sync()
 		}
 	})
 	return dir, err
@@ -70,7 +70,7 @@ func (d *watchdog) mark(state journal.State, reason string) (dir string, err err
 // interrupted does little, because SIGKILL may follow within 250 ms.
 func (d *watchdog) interrupted(s os.Signal) {
 	name := unix.SignalName(s.(unix.Signal))
-	dir, err := d.mark(journal.Interrupted, name)
+	dir, err := d.mark(tracefile.Interrupted, name)
 	if d.place.Rank == 0 || err != nil {
 		reason := fmt.Errorf("ended by %s", name)
 		if dir != "" {
@@ -84,15 +84,15 @@ func (d *watchdog) interrupted(s os.Signal) {
 
 // giveUp waits for the other processes to save their records too. Then one of
 // them reports, and ends the job.
-func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.Signal) {
+func (d *watchdog) giveUp(state tracefile.State, reason error, signals <-chan os.Signal) {
 	var failure result.Failure
-	if d.with(func() { failure.Silent = d.deadNeighbours() }); state == journal.Hung && failure.Silent != nil {
-		state, reason = journal.Interrupted, fmt.Errorf("process %d has died", failure.Silent[0])
+	if d.with(func() { failure.Silent = d.deadNeighbours() }); state == tracefile.Hung && failure.Silent != nil {
+		state, reason = tracefile.Interrupted, fmt.Errorf("process %d has died", failure.Silent[0])
 	}
 	dir, err := d.mark(state, reason.Error())
 	close(d.marked)
 	d.net.Abandon()
-	go func() { // The launcher is ending the job, and the journal already says why.
+	go func() { // The launcher is ending the job, and the trace file already says why.
 		for s := range signals {
 			if s != unix.SIGUSR1 {
 				d.Exit()
@@ -100,13 +100,13 @@ func (d *watchdog) giveUp(state journal.State, reason error, signals <-chan os.S
 		}
 	}()
 
-	if dir != "" && state == journal.Hung {
+	if dir != "" && state == tracefile.Hung {
 		failure.Silent = d.awaitOthers(dir)
 	}
-	if dir != "" && state == journal.Failed { // A peer that shows no life after the error is taken for its cause.
+	if dir != "" && state == tracefile.Failed { // A peer that shows no life after the error is taken for its cause.
 		time.Sleep(othersShowLife)
 	}
-	if d.place.Rank != 0 && state == journal.Hung { // Process 0 reports if it can.
+	if d.place.Rank != 0 && state == tracefile.Hung { // Process 0 reports if it can.
 		time.Sleep(turn)
 	}
 	if d.shipped.Load() || dir != "" && !failure.Claim(dir) {

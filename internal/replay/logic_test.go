@@ -15,7 +15,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay/engine"
 	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/internal/replay/payload"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -29,20 +29,20 @@ func same[T any](t *testing.T, what string, got, want T) {
 func TestWhenTheWatchdogGivesUp(t *testing.T) {
 	const tick, never = 100 * time.Millisecond, -1
 	for name, c := range map[string]struct {
-		each     func(h *journal.Header)
+		each     func(h *tracefile.Header)
 		blocking bool
 		ticks    int
 		stuck    bool
 	}{
-		"no progress":           {each: func(*journal.Header) {}, ticks: 10},
-		"a slow start of MPI":   {each: func(*journal.Header) {}, blocking: true, ticks: 60},
-		"progress":              {each: func(h *journal.Header) { h.Threads[1].Progress++ }, ticks: never},
-		"a gap in the schedule": {each: func(h *journal.Header) { h.Threads[0].NextDue = mpi.Now() + 1e12 }, ticks: never},
-		"nothing left to post":  {each: func(h *journal.Header) { h.Threads[0].NextDue = transport.Never }, ticks: 10},
+		"no progress":           {each: func(*tracefile.Header) {}, ticks: 10},
+		"a slow start of MPI":   {each: func(*tracefile.Header) {}, blocking: true, ticks: 60},
+		"progress":              {each: func(h *tracefile.Header) { h.Threads[1].Progress++ }, ticks: never},
+		"a gap in the schedule": {each: func(h *tracefile.Header) { h.Threads[0].NextDue = mpi.Now() + 1e12 }, ticks: never},
+		"nothing left to post":  {each: func(h *tracefile.Header) { h.Threads[0].NextDue = transport.Never }, ticks: 10},
 		"one thread inside a call while another gets on": {
-			each: func(h *journal.Header) { h.Threads[0].Inside, h.Threads[1].Progress = 1, h.Threads[1].Progress+1 }, ticks: 10, stuck: true},
+			each: func(h *tracefile.Header) { h.Threads[0].Inside, h.Threads[1].Progress = 1, h.Threads[1].Progress+1 }, ticks: 10, stuck: true},
 	} {
-		d := &watchdog{Options: Options{Timeout: time.Second}, net: &control.Net{}, header: &journal.Header{}, phase: phase{blocking: c.blocking}}
+		d := &watchdog{Options: Options{Timeout: time.Second}, net: &control.Net{}, header: &tracefile.Header{}, phase: phase{blocking: c.blocking}}
 		ticks := never
 		for n := 1; n <= 200 && ticks == never; n++ {
 			if c.each(d.header); d.look(tick) != nil {
@@ -78,10 +78,10 @@ func TestWrongPayloadsAreListed(t *testing.T) {
 		p.seeds[id].Fill(arena.Buffer(id))
 	}
 	arena.Buffer(1)[57]++
-	pass := &journal.Pass{PassHeader: &journal.PassHeader{}, Records: []transport.Record{{Length: 100}, {Length: 100}, {Length: 99}, {Length: 100}, {}}}
+	pass := &tracefile.Pass{PassHeader: &tracefile.PassHeader{}, Records: []transport.Record{{Length: 100}, {Length: 100}, {Length: 99}, {Length: 100}, {}}}
 	p.check(pass)
 	same(t, "corruptions", pass.Corruptions[:pass.Corrupted],
-		[]journal.Corruption{{Request: 1, Offset: 57, Length: 100}, {Request: 2, Offset: 99, Length: 99}, {Request: 3, Length: 100}})
+		[]tracefile.Corruption{{Request: 1, Offset: 57, Length: 100}, {Request: 2, Offset: 99, Length: 99}, {Request: 3, Length: 100}})
 	same(t, "the first wrong byte of a buffer that is ready for the next pass", p.seeds[0].Check(arena.Buffer(0)), 0)
 }
 

@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
-// lock takes a journal's lock as flock would, or returns nil. Each process holds that of its
+// lock takes a trace file's lock as flock would, or returns nil. Each process holds that of its
 // own for life, so the kernel tells a process that died from one that was stopped.
 func lock(dir string, process, how int) *os.File {
-	file, err := os.OpenFile(filepath.Join(dir, journal.Name(process)), os.O_RDWR, 0)
+	file, err := os.OpenFile(filepath.Join(dir, tracefile.Name(process)), os.O_RDWR, 0)
 	if err == nil && unix.Flock(int(file.Fd()), how) == nil {
 		return file
 	}
@@ -47,7 +47,7 @@ func (d *watchdog) deadNeighbours() (dead []int) {
 	for _, process := range d.neighbours {
 		if file := lock(d.dir, process, unix.LOCK_SH|unix.LOCK_NB); file != nil {
 			_ = file.Close()
-			if h, err := journal.ReadHeader(file.Name()); err == nil && h.State == journal.Running {
+			if h, err := tracefile.ReadHeader(file.Name()); err == nil && h.State == tracefile.Running {
 				dead = append(dead, process)
 			}
 		}
@@ -66,14 +66,14 @@ func (d *watchdog) awaitOthers(dir string) (silent []int) {
 	pause := 20*time.Millisecond + time.Duration(d.place.Size)*time.Millisecond // Every process reads every header.
 	for deadline := time.Now().Add(d.Timeout/2 + time.Second); ; time.Sleep(pause) {
 		running = slices.DeleteFunc(running, func(process int) bool {
-			h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(process)))
+			h, err := tracefile.ReadHeader(filepath.Join(dir, tracefile.Name(process)))
 			if err != nil {
 				return false
 			}
 			if h.Seen != seen[process] {
 				seen[process], signs[process] = h.Seen, signs[process]+1
 			}
-			return h.State != journal.Running && h.State != journal.Finished
+			return h.State != tracefile.Running && h.State != tracefile.Finished
 		})
 		if len(running) == 0 || time.Now().After(deadline) {
 			return slices.DeleteFunc(running, func(process int) bool { return signs[process] > stale })

@@ -15,7 +15,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/replay/control"
 	"github.com/mpistalls/mpistalls/internal/replay/engine"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -56,12 +56,12 @@ func (p *process) runPasses() (corrupt bool) {
 		}
 		p.dog.enter(name)
 		p.dog.setPass(nil)
-		pass, err := p.journal.NextPass(n < p.Warmup)
+		pass, err := p.trace.NextPass(n < p.Warmup)
 		p.must(err)
 		p.dog.setPass(pass)
 		collector.tidy()
 
-		p.must(p.explain(e.Run(ports, pass, p.journal.Threads[:], p.hooks(pass, queues))))
+		p.must(p.explain(e.Run(ports, pass, p.trace.Threads[:], p.hooks(pass, queues))))
 		if pass.Finished == 0 {
 			p.rescue(nil)
 		}
@@ -78,7 +78,7 @@ func (p *process) runPasses() (corrupt bool) {
 // passNews is what all processes must know after a pass.
 type passNews struct{ Corrupt, Resync bool }
 
-func (p *process) confer(pass *journal.Pass) passNews {
+func (p *process) confer(pass *tracefile.Pass) passNews {
 	corrupt := slices.Contains(control.Gather(p.net, pass.Corrupted > 0), true)
 	return control.Broadcast(p.net, passNews{Corrupt: corrupt, Resync: time.Since(p.synced) > resyncEvery})
 }
@@ -101,13 +101,13 @@ func (p *process) watchQueues() *mpi.Queues {
 	return queues
 }
 
-func (p *process) hooks(pass *journal.Pass, queues *mpi.Queues) engine.Hooks {
+func (p *process) hooks(pass *tracefile.Pass, queues *mpi.Queues) engine.Hooks {
 	hooks := engine.Hooks{Start: p.start, Chore: p.net.Pulse}
 	if queues != nil {
 		hooks.Sample = func() {
 			posted, unexpected := queues.Longest()
-			pass.Raise(journal.PeakPostedQueue, posted)
-			pass.Raise(journal.PeakUnexpectedQueue, unexpected)
+			pass.Raise(tracefile.PeakPostedQueue, posted)
+			pass.Raise(tracefile.PeakUnexpectedQueue, unexpected)
 		}
 	}
 	return hooks
@@ -136,7 +136,7 @@ func (p *process) fill() {
 }
 
 // check compares the length and every byte of each received message, and readies its buffer for the next pass.
-func (p *process) check(pass *journal.Pass) {
+func (p *process) check(pass *tracefile.Pass) {
 	for id, r := range p.plan.Requests {
 		if r.Op != transport.Irecv {
 			continue
@@ -153,7 +153,7 @@ func (p *process) check(pass *journal.Pass) {
 			continue
 		}
 		if pass.Corrupted < int64(len(pass.Corruptions)) {
-			pass.Corruptions[pass.Corrupted] = journal.Corruption{Request: int64(id), Offset: offset, Length: length}
+			pass.Corruptions[pass.Corrupted] = tracefile.Corruption{Request: int64(id), Offset: offset, Length: length}
 		}
 		pass.Corrupted++
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay/control"
 	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -20,9 +20,9 @@ import (
 // A share is one process's part of the step.
 type share struct {
 	plan    *inject.Plan
-	entries []journal.Entry // by ID
-	seeds   []payload.Seed  // by ID
-	totals  tally           // of the whole job
+	entries []tracefile.Entry // by ID
+	seeds   []payload.Seed    // by ID
+	totals  tally             // of the whole job
 }
 
 // A tally sums up the sends of a process, or of the job.
@@ -71,7 +71,7 @@ func (p *process) makePlan() error {
 	return nil
 }
 
-// label gives each request its journal entry and its content, and sums up the sends.
+// label gives each request its trace file entry and its content, and sums up the sends.
 // The content depends on the message's place among those of its two ranks, which both know.
 func (p *process) label(logged []traffic.Message, subtypes []string) tally {
 	places, counts := make([]int64, len(logged)), map[[2]int32]int64{}
@@ -84,7 +84,7 @@ func (p *process) label(logged []traffic.Message, subtypes []string) tally {
 	for i, name := range subtypes {
 		names[i] = int64(crc64.Checksum([]byte(name), crc64.MakeTable(crc64.ISO)))
 	}
-	p.entries, p.seeds = make([]journal.Entry, len(p.plan.Posts)), make([]payload.Seed, len(p.plan.Posts))
+	p.entries, p.seeds = make([]tracefile.Entry, len(p.plan.Posts)), make([]payload.Seed, len(p.plan.Posts))
 	for id, post := range p.plan.Posts {
 		m := &logged[post.Pair]
 		end, rank, peer := m.Recv, m.Dst, m.Src
@@ -94,7 +94,7 @@ func (p *process) label(logged []traffic.Message, subtypes []string) tally {
 			own.Digest += payload.Mix(int64(m.Src), int64(m.Dst), names[m.Subtype], int64(m.Tag), m.Size)
 		}
 		p.seeds[id] = payload.Mix(int64(m.Src), int64(m.Dst), places[post.Pair])
-		p.entries[id] = journal.Entry{Posted: int64(end.Posted), Done: int64(end.Done), Size: m.Size,
+		p.entries[id] = tracefile.Entry{Posted: int64(end.Posted), Done: int64(end.Done), Size: m.Size,
 			Rank: rank, Peer: peer, Tag: m.Tag, Subtype: m.Subtype, Op: p.plan.Requests[id].Op}
 	}
 	return own

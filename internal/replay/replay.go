@@ -12,7 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -30,7 +30,7 @@ type process struct {
 	share
 	comms     []mpi.Comm // by subtype
 	arena     *payload.Arena
-	journal   *journal.Writer
+	trace     *tracefile.Writer
 	stopGuard func()
 	// apart lists the processes whose folder process 0 cannot see.
 	apart []int
@@ -122,4 +122,4 @@ func (p *process) introduce() error {
 }
 
 // newLaunch returns a name that no other launch has.
-func newLaunch() string { return rand.Text()[:len(journal.Header{}.Launch)] }
+func newLaunch() string { return rand.Text()[:len(tracefile.Header{}.Launch)] }

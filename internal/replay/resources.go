@@ -17,7 +17,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/internal/replay/payload"
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -26,7 +26,7 @@ const perRequest = 1024
 
 // checkMemory refuses a plan whose processes together need more than a machine or a cgroup has.
 func (p *process) checkMemory() error {
-	_, records := journal.Size(int64(len(p.entries)), 1)
+	_, records := tracefile.Size(int64(len(p.entries)), 1)
 	need := payload.Need(p.plan.Requests, p.ReuseBuffers) + records + perRequest*int64(len(p.entries))
 	claims := control.Gather(p.net, host.Claim{Where: host.Inspect(), Need: need})
 	advice := "use more hosts, replay a part with --subtype, --from and --to, or add --reuse-buffers"
@@ -61,18 +61,18 @@ func (p *process) makeCommunicators() error {
 	return p.net.Agree(err)
 }
 
-func (p *process) journalPath(process int) string { return filepath.Join(p.Dir, journal.Name(process)) }
+func (p *process) tracePath(process int) string { return filepath.Join(p.Dir, tracefile.Name(process)) }
 
-// makeFolder creates the journals and the manifest. If it cannot, it leaves no file behind.
+// makeFolder creates the trace files and the manifest. If it cannot, it leaves no file behind.
 func (p *process) makeFolder() error {
 	launch := p.manifest.Setup.Launch
 	err := result.Claim(p.Dir, launch)
 	claimed := err == nil
 	if claimed {
-		p.journal, err = journal.Create(p.journalPath(p.net.Rank), launch, p.net.Rank, p.entries)
+		p.trace, err = tracefile.Create(p.tracePath(p.net.Rank), launch, p.net.Rank, p.entries)
 	}
 	if err == nil {
-		p.stopGuard, err = p.journal.Guard()
+		p.stopGuard, err = p.trace.Guard()
 	}
 	if err = p.net.Agree(err); err == nil {
 		err = p.checkDisk()
@@ -81,15 +81,15 @@ func (p *process) makeFolder() error {
 		result.Settle(p.Dir, launch)
 	}
 	if err != nil {
-		if p.journal != nil {
-			_ = os.Remove(p.journalPath(p.net.Rank))
+		if p.trace != nil {
+			_ = os.Remove(p.tracePath(p.net.Rank))
 		}
 		return err
 	}
 	if err = p.syncClocks(); err != nil {
 		return err
 	}
-	p.net.Life = p.dog.keep(p.Dir, p.journal, p.entries, p.hosts())
+	p.net.Life = p.dog.keep(p.Dir, p.trace, p.entries, p.hosts())
 	p.net.Barrier()
 	p.dog.with(p.dog.watchNext)
 	return nil
@@ -97,13 +97,13 @@ func (p *process) makeFolder() error {
 
 // checkDisk also finds out which processes have a folder apart from process 0's.
 func (p *process) checkDisk() error {
-	own, _ := journal.Size(int64(len(p.entries)), int64(p.Warmup+p.Repeat))
+	own, _ := tracefile.Size(int64(len(p.entries)), int64(p.Warmup+p.Repeat))
 	need := own
 	if sizes := control.Gather(p.net, own); sizes != nil {
 		need = 0
 		for process, size := range sizes {
 			need += size
-			if h, err := journal.ReadHeader(p.journalPath(process)); err != nil || journal.Text(h.Launch[:]) != p.manifest.Setup.Launch {
+			if h, err := tracefile.ReadHeader(p.tracePath(process)); err != nil || tracefile.Text(h.Launch[:]) != p.manifest.Setup.Launch {
 				p.apart = append(p.apart, process)
 			}
 		}
@@ -151,22 +151,22 @@ func (p *process) finish() {
 	p.manifest.Idle.Links = p.net.MeasureLinks(p.hosts())
 	p.must(p.syncClocks())
 	p.dog.setPass(nil)
-	err := p.journal.Trim()
-	p.journal.State = journal.Finished
-	p.net.Busy(func() { err = errors.Join(err, p.journal.Sync()) })
+	err := p.trace.Trim()
+	p.trace.State = tracefile.Finished
+	p.net.Busy(func() { err = errors.Join(err, p.trace.Sync()) })
 	p.must(err)
 	p.net.Barrier()
 	p.must(p.collect())
 	p.net.Barrier()
 }
 
-// collect copies to process 0 the journals that it cannot see.
+// collect copies to process 0 the trace files that it cannot see.
 func (p *process) collect() (err error) {
 	if slices.Contains(p.apart, p.net.Rank) {
-		return p.net.SendFile(p.journalPath(p.net.Rank))
+		return p.net.SendFile(p.tracePath(p.net.Rank))
 	}
 	for i := 0; p.net.Rank == 0 && i < len(p.apart); i++ {
-		err = errors.Join(err, p.net.ReceiveFile(p.journalPath))
+		err = errors.Join(err, p.net.ReceiveFile(p.tracePath))
 	}
 	return err
 }

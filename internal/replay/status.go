@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -38,7 +38,7 @@ func (d *watchdog) showProgress(tick time.Duration) {
 // listPending answers SIGUSR1.
 func (d *watchdog) listPending() {
 	const mostPeers = 8
-	text := fmt.Sprintf("mpistalls: process %d is in %s", d.place.Rank, journal.Text(d.header.Phase[:]))
+	text := fmt.Sprintf("mpistalls: process %d is in %s", d.place.Rank, tracefile.Text(d.header.Phase[:]))
 	if d.pass == nil {
 		fmt.Fprintln(d.Pending, text)
 		return

@@ -16,7 +16,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/replay/control"
 	"github.com/mpistalls/mpistalls/internal/replay/engine"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -37,20 +37,20 @@ type watchdog struct {
 	place launch.Place
 
 	errors chan error    // from the main thread
-	marked chan struct{} // closed once a failure is in the journal
+	marked chan struct{} // closed once a failure is in the trace file
 	quit   chan struct{}
-	// shipped says that this process's journal reached process 0 after a failure.
+	// shipped says that this process's trace file reached process 0 after a failure.
 	shipped atomic.Bool
 
 	mu      sync.Mutex // guards the rest, which the main thread hands over
-	header  *journal.Header
-	journal *journal.Writer // nil until the folder exists
+	header  *tracefile.Header
+	trace   *tracefile.Writer // nil until the folder exists
 	dir     string
-	entries []journal.Entry
+	entries []tracefile.Entry
 	// neighbours are the other processes of this host, and alive the lock that they look at.
 	neighbours []int
 	alive      *os.File
-	pass       *journal.Pass
+	pass       *tracefile.Pass
 	engine     *engine.Engine
 	world      *mpi.World
 	phase      phase
@@ -64,14 +64,14 @@ type phase struct {
 	age, idle, sinceBeat time.Duration
 	owesBeat             bool
 	progress, heard      int64
-	calls                [journal.MaxThreads]struct {
+	calls                [tracefile.MaxThreads]struct {
 		seen  int64
 		stuck time.Duration
 	}
 }
 
 func watch(o Options, net *control.Net) *watchdog {
-	d := &watchdog{Options: o, net: net, header: &journal.Header{}, errors: make(chan error, 1),
+	d := &watchdog{Options: o, net: net, header: &tracefile.Header{}, errors: make(chan error, 1),
 		marked: make(chan struct{}), quit: make(chan struct{})}
 	d.place, _ = launch.Current()
 	net.Life = &d.header.Control
@@ -94,8 +94,8 @@ func (d *watchdog) enterBlocking(name string) { d.begin(name, true) }
 
 func (d *watchdog) begin(name string, blocking bool) {
 	d.with(func() {
-		if d.header.State == journal.Running || d.header.State == journal.Finished {
-			journal.SetText(d.header.Phase[:], name)
+		if d.header.State == tracefile.Running || d.header.State == tracefile.Finished {
+			tracefile.SetText(d.header.Phase[:], name)
 		}
 		d.phase = phase{blocking: blocking}
 	})
@@ -104,11 +104,11 @@ func (d *watchdog) begin(name string, blocking bool) {
 func (d *watchdog) joined(w *mpi.World) {
 	d.with(func() { d.world, d.place = w, launch.Place{Rank: w.Rank, Size: w.Size} })
 }
-func (d *watchdog) drive(e *engine.Engine)  { d.with(func() { d.engine = e }) }
-func (d *watchdog) setPass(p *journal.Pass) { d.with(func() { d.pass = p }) }
+func (d *watchdog) drive(e *engine.Engine)    { d.with(func() { d.engine = e }) }
+func (d *watchdog) setPass(p *tracefile.Pass) { d.with(func() { d.pass = p }) }
 
-// keep moves the watchdog's notes into the journal, and returns the control thread's place there.
-func (d *watchdog) keep(dir string, w *journal.Writer, entries []journal.Entry, hosts []string) *journal.Thread {
+// keep moves the watchdog's notes into the trace file, and returns the control thread's place there.
+func (d *watchdog) keep(dir string, w *tracefile.Writer, entries []tracefile.Entry, hosts []string) *tracefile.Thread {
 	d.with(func() {
 		d.alive = lock(dir, d.place.Rank, unix.LOCK_EX|unix.LOCK_NB)
 		for process, name := range hosts {
@@ -117,7 +117,7 @@ func (d *watchdog) keep(dir string, w *journal.Writer, entries []journal.Entry, 
 			}
 		}
 		w.Phase = d.header.Phase
-		d.dir, d.journal, d.header, d.entries = dir, w, w.Header, entries
+		d.dir, d.trace, d.header, d.entries = dir, w, w.Header, entries
 	})
 	return &w.Control
 }
@@ -132,7 +132,7 @@ func (d *watchdog) run(signals chan os.Signal) {
 		case <-d.quit:
 			return
 		case err := <-d.errors:
-			d.giveUp(journal.Failed, err, signals)
+			d.giveUp(tracefile.Failed, err, signals)
 		case s := <-signals:
 			if s == unix.SIGUSR1 {
 				d.with(d.listPending)
@@ -142,7 +142,7 @@ func (d *watchdog) run(signals chan os.Signal) {
 		case <-ticker.C:
 			var hang error
 			if d.with(func() { hang = d.look(tick) }); hang != nil {
-				d.giveUp(journal.Hung, hang, signals)
+				d.giveUp(tracefile.Hung, hang, signals)
 			}
 		}
 	}
@@ -176,7 +176,7 @@ func (d *watchdog) look(tick time.Duration) error {
 	if stuck >= d.Timeout/2 {
 		d.header.Stuck = int64(stuck)
 	}
-	return fmt.Errorf("process %d made no progress for %v in %s", d.place.Rank, limit, journal.Text(d.header.Phase[:]))
+	return fmt.Errorf("process %d made no progress for %v in %s", d.place.Rank, limit, tracefile.Text(d.header.Phase[:]))
 }
 
 // survey sums the threads' progress, and finds whether one is waiting for the

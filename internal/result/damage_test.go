@@ -17,7 +17,7 @@ func TestZeroedBlockIsNeverTakenForWhole(t *testing.T) {
 		512:  {mpitest.Stored(t, "slow-call")},
 	} {
 		for _, dir := range dirs {
-			for _, name := range journals {
+			for _, name := range traces {
 				whole := read(t, dir, name)
 				for at := 0; at < len(whole); at += size {
 					damaged := bytes.Clone(whole)

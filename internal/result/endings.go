@@ -3,24 +3,24 @@ package result
 import (
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func (r *replay) lastPass() int { return r.passes[r.timed-1] }
 
 func (r *replay) endings() []traffic.Ending {
-	states := map[journal.State]traffic.State{journal.Finished: traffic.Finished, journal.Hung: traffic.Hung,
-		journal.Interrupted: traffic.Interrupted, journal.Failed: traffic.Failed}
-	endings := make([]traffic.Ending, len(r.journals))
-	for process, f := range r.journals {
+	states := map[tracefile.State]traffic.State{tracefile.Finished: traffic.Finished, tracefile.Hung: traffic.Hung,
+		tracefile.Interrupted: traffic.Interrupted, tracefile.Failed: traffic.Failed}
+	endings := make([]traffic.Ending, len(r.traces))
+	for process, f := range r.traces {
 		if f == nil {
 			endings[process] = traffic.Ending{State: traffic.Missing, Seen: traffic.Never}
 			continue
 		}
-		e := traffic.Ending{State: states[f.State], Phase: journal.Text(f.Phase[:]), Error: journal.Text(f.Error[:]),
+		e := traffic.Ending{State: states[f.State], Phase: tracefile.Text(f.Phase[:]), Error: tracefile.Text(f.Error[:]),
 			Seen: r.timer(r.lastPass(), process)(f.LastSeen()), Stuck: traffic.Time(max(0, f.Stuck))}
-		e.InPost = slices.ContainsFunc(f.Threads[:], func(t journal.Thread) bool { return t.Inside == int64(journal.PostCall) })
+		e.InPost = slices.ContainsFunc(f.Threads[:], func(t tracefile.Thread) bool { return t.Inside == int64(tracefile.PostCall) })
 		e.DiedFirst = slices.Contains(r.seenDying, process)
 		switch {
 		case slices.Contains(r.silent, process) && e.State != traffic.Failed && (e.State != traffic.Hung || e.Stuck == 0):
@@ -37,7 +37,7 @@ func (r *replay) endings() []traffic.Ending {
 }
 
 func (r *replay) corruptions() (all []traffic.Corruption) {
-	for process, f := range r.journals {
+	for process, f := range r.traces {
 		if f == nil || r.lastPass() >= len(f.Summaries) {
 			continue
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
 // NewName returns a folder in results/ that no other run has, even one that starts at the same instant.
@@ -70,7 +70,7 @@ func Finished(dir string) bool {
 		return false
 	}
 	for process := range m.Setup.Processes {
-		if h, err := journal.ReadHeader(filepath.Join(dir, journal.Name(process))); err != nil || h.State != journal.Finished {
+		if h, err := tracefile.ReadHeader(filepath.Join(dir, tracefile.Name(process))); err != nil || h.State != tracefile.Finished {
 			return false
 		}
 	}

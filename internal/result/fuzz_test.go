@@ -24,16 +24,16 @@ import (
 type specimen struct {
 	dir      string
 	manifest []byte
-	journals [2][]byte
+	traces   [2][]byte
 }
 
 func newSpecimen(t testing.TB, name string) *specimen {
-	const used = 20 << 10 // The rest of a hung journal is empty room for events.
+	const used = 20 << 10 // The rest of a hung trace file is empty room for events.
 	s := &specimen{dir: stored(t, name)}
 	s.manifest = read(t, s.dir, "run.json")
-	for i, name := range journals {
+	for i, name := range traces {
 		data := read(t, s.dir, name)
-		s.journals[i] = data[:min(len(data), used)]
+		s.traces[i] = data[:min(len(data), used)]
 	}
 	return s
 }
@@ -45,7 +45,7 @@ const editSize = 8
 var number = regexp.MustCompile(`[0-9]+`)
 
 func (s *specimen) damage(t testing.TB, manifest, edits []byte) {
-	files := [2][]byte{slices.Clone(s.journals[0]), slices.Clone(s.journals[1])}
+	files := [2][]byte{slices.Clone(s.traces[0]), slices.Clone(s.traces[1])}
 	for ; len(edits) >= editSize; edits = edits[editSize:] {
 		file, place := &files[edits[0]%2], int(binary.LittleEndian.Uint16(edits[2:]))
 		value := int64(int32(binary.LittleEndian.Uint32(edits[4:]))) << (edits[1] % 64) >> 24
@@ -66,7 +66,7 @@ func (s *specimen) damage(t testing.TB, manifest, edits []byte) {
 		}
 	}
 	write(t, s.dir, "run.json", manifest)
-	for i, name := range journals {
+	for i, name := range traces {
 		if _ = os.Remove(filepath.Join(s.dir, name)); files[i] != nil {
 			write(t, s.dir, name, files[i])
 		}

@@ -1,4 +1,4 @@
-// Package result is the folder that a replay leaves: a manifest, and a journal
+// Package result is the folder that a replay leaves: a manifest, and a trace file
 // for each process. It opens one as a trace.
 package result
 
@@ -23,7 +23,7 @@ const (
 	failureName  = "failure.json"
 )
 
-// A Manifest describes a replay. Every host that holds journals has a copy.
+// A Manifest describes a replay. Every host that holds trace files has a copy.
 type Manifest struct {
 	Format    int           `json:"format"`
 	Step      int           `json:"step"`
@@ -137,7 +137,7 @@ func (m *Manifest) placement() ([]int, error) {
 
 // A Failure is what the first process to give up saw of the others. It is kept
 // because a stopped process wakes when the launcher ends the job, and its
-// journal then no longer shows that it had been silent.
+// trace file then no longer shows that it had been silent.
 type Failure struct {
 	Silent []int `json:"silent"` // processes that showed no life
 }

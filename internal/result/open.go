@@ -7,16 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A replay is an open result.
 type replay struct {
 	*Manifest
-	owners    []int           // the process of each rank
-	journals  []*journal.File // by process; nil where missing
-	silent    []int           // from the Failure
+	owners    []int             // the process of each rank
+	traces    []*tracefile.File // by process; nil where missing
+	silent    []int             // from the Failure
 	seenDying []int
 	gaveUp    bool // there is a Failure
 
@@ -52,7 +52,7 @@ func Open(dirs ...string) (*traffic.Step, error) {
 	}
 	for rank, process := range r.owners {
 		step.Hosts = append(step.Hosts, r.Setup.Processes[process].Host)
-		if r.journals[process] == nil {
+		if r.traces[process] == nil {
 			step.Silent = append(step.Silent, rank)
 		}
 	}
@@ -66,7 +66,7 @@ func open(dirs []string) (*replay, error) {
 			return nil, err
 		}
 	}
-	if !slices.ContainsFunc(r.journals, func(f *journal.File) bool { return f != nil }) {
+	if !slices.ContainsFunc(r.traces, func(f *tracefile.File) bool { return f != nil }) {
 		return nil, fmt.Errorf("%q holds no process-N.rec file; give the whole result folder", dirs)
 	}
 	if err := r.pair(); err != nil {
@@ -82,9 +82,9 @@ func (r *replay) add(dir string) error {
 	case err != nil:
 		return err
 	case r.Manifest == nil:
-		r.Manifest, r.journals = m, make([]*journal.File, len(m.Setup.Processes))
+		r.Manifest, r.traces = m, make([]*tracefile.File, len(m.Setup.Processes))
 		r.owners, _ = m.placement()
-	case m.Setup.Launch != r.Setup.Launch || len(m.Setup.Processes) != len(r.journals):
+	case m.Setup.Launch != r.Setup.Launch || len(m.Setup.Processes) != len(r.traces):
 		return fmt.Errorf("%s is from another launch; analyze one result at a time, or use 'mpistalls compare'", dir)
 	case len(m.Clocks) > len(r.Clocks):
 		r.Clocks = m.Clocks
@@ -95,20 +95,20 @@ func (r *replay) add(dir string) error {
 	} else if ok {
 		r.silent, r.gaveUp = f.Silent, true
 	}
-	for process, have := range r.journals {
+	for process, have := range r.traces {
 		if have != nil {
 			continue
 		}
-		path := filepath.Join(dir, journal.Name(process))
-		f, err := journal.Open(path)
+		path := filepath.Join(dir, tracefile.Name(process))
+		f, err := tracefile.Open(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return err
-		case journal.Text(f.Launch[:]) != r.Setup.Launch || f.Process != int64(process):
+		case tracefile.Text(f.Launch[:]) != r.Setup.Launch || f.Process != int64(process):
 			return fmt.Errorf("%s is from another launch or process; remove it", path)
 		default:
-			r.journals[process] = f
+			r.traces[process] = f
 		}
 	}
 	return nil
@@ -117,8 +117,8 @@ func (r *replay) add(dir string) error {
 // choosePasses picks the timed passes, or the last warm-up if the replay got no
 // further. If no pass began, there is one in which nothing happened.
 func (r *replay) choosePasses() {
-	var longest []journal.PassHeader
-	for _, f := range r.journals {
+	var longest []tracefile.PassHeader
+	for _, f := range r.traces {
 		if f != nil && len(f.Summaries) > len(longest) {
 			longest = f.Summaries
 		}

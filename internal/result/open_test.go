@@ -53,24 +53,24 @@ func TestUnknownKeysAndFilesAreIgnored(t *testing.T) {
 	same(t, "pass", sumUp(t, open(t, filepath.Join(dir, "run.json")), 0), want)
 }
 
-func TestBadJournal(t *testing.T) {
+func TestBadTraceFile(t *testing.T) {
 	dir := stored(t, "finished")
-	whole := read(t, dir, journals[1])
+	whole := read(t, dir, traces[1])
 	for _, length := range []int{0, 100, 5000, 6000, len(whole) - 1} {
-		write(t, dir, journals[1], whole[:length])
+		write(t, dir, traces[1], whole[:length])
 		refused(t, "process-1.rec: the file is cut short", dir)
 	}
-	write(t, dir, journals[1], bytes.Repeat([]byte("text\n"), 2000))
+	write(t, dir, traces[1], bytes.Repeat([]byte("text\n"), 2000))
 	refused(t, "process-1.rec: not a record file", dir)
-	write(t, dir, journals[1], read(t, dir, journals[0]))
+	write(t, dir, traces[1], read(t, dir, traces[0]))
 	refused(t, "process-1.rec is from another launch or process", dir)
-	write(t, dir, journals[1], read(t, stored(t, "hung"), journals[1]))
+	write(t, dir, traces[1], read(t, stored(t, "hung"), traces[1]))
 	refused(t, "process-1.rec is from another launch or process", dir)
 }
 
-func TestMissingJournal(t *testing.T) {
+func TestMissingTraceFile(t *testing.T) {
 	dir := stored(t, "finished")
-	remove(t, dir, journals[0])
+	remove(t, dir, traces[0])
 	step := open(t, dir)
 	same(t, "silent ranks", step.Silent, []int{0})
 	same(t, "states", states(step), []traffic.State{traffic.Missing, traffic.Finished})
@@ -78,7 +78,7 @@ func TestMissingJournal(t *testing.T) {
 	f := sumUp(t, step, 0)
 	same(t, "messages, open requests and bytes", []int{f.Messages, f.Open, int(f.Bytes)}, []int{28, 28, 181709})
 
-	remove(t, dir, journals[1])
+	remove(t, dir, traces[1])
 	refused(t, "holds no process-N.rec file", dir)
 	remove(t, dir, "run.json")
 	same(t, "Is", result.Is(dir), false)
@@ -87,8 +87,8 @@ func TestMissingJournal(t *testing.T) {
 
 func TestPartsOfOneLaunch(t *testing.T) {
 	whole, first, second := stored(t, "hung"), stored(t, "hung"), stored(t, "hung")
-	remove(t, first, journals[1])
-	remove(t, second, journals[0])
+	remove(t, first, traces[1])
+	remove(t, second, traces[0])
 	// Each host saw no life in the other's process, because it had no file of it.
 	write(t, first, "failure.json", []byte(`{"silent":[1]}`))
 	write(t, second, "failure.json", []byte(`{"silent":[0]}`))
@@ -128,7 +128,7 @@ func TestClockOffsetsApply(t *testing.T) {
 func TestClaim(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "result")
 	must(t, result.Claim(dir, "first"))
-	write(t, dir, journals[0], nil)
+	write(t, dir, traces[0], nil)
 	must(t, result.Claim(dir, "first"))
 	if result.Claim(dir, "second") == nil {
 		t.Error("a second launch got the folder")

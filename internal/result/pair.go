@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/internal/source/envelope"
 	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// A request is a journal's entry. Where a rank left no journal, its partners'
+// A request is a trace file's entry. Where a rank left no trace file, its partners'
 // entries stand in for its own.
 type request struct {
 	process, id int32
 	order       int32 // among the posts of its rank
 }
 
-// pair matches the journals' entries. Its messages are in the order of their sends, by rank.
+// pair matches the trace files' entries. Its messages are in the order of their sends, by rank.
 func (r *replay) pair() error {
 	sends, recvs, err := r.requestsBySender()
 	if err != nil {
@@ -49,9 +49,9 @@ func (r *replay) pair() error {
 
 var errDisagree = errors.New("the processes disagree about their messages")
 
-func (r *replay) entry(q request) *journal.Entry { return &r.journals[q.process].Entries[q.id] }
+func (r *replay) entry(q request) *tracefile.Entry { return &r.traces[q.process].Entries[q.id] }
 
-func destination(e *journal.Entry) int32 {
+func destination(e *tracefile.Entry) int32 {
 	if e.Op == transport.Irecv {
 		return e.Rank
 	}
@@ -76,8 +76,8 @@ func (r *replay) addMessage(src int32, send, recv request) {
 func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 	sends, recvs = make([][]request, r.Ranks), make([][]request, r.Ranks)
 	posts := make([]int32, r.Ranks)
-	r.ends = make([][]end, len(r.journals))
-	for process, f := range r.journals {
+	r.ends = make([][]end, len(r.traces))
+	for process, f := range r.traces {
 		if f == nil {
 			continue
 		}
@@ -92,7 +92,7 @@ func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 			}
 			*own = append(*own, request{int32(process), int32(id), posts[e.Rank]})
 			posts[e.Rank]++
-			if r.journals[r.owners[e.Peer]] == nil {
+			if r.traces[r.owners[e.Peer]] == nil {
 				*other = append(*other, request{int32(process), int32(id), posts[e.Peer]})
 				posts[e.Peer]++
 			}
@@ -101,20 +101,20 @@ func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 	return sends, recvs, nil
 }
 
-func (r *replay) plausible(process int, e journal.Entry) bool {
+func (r *replay) plausible(process int, e tracefile.Entry) bool {
 	inRange := func(rank int32) bool { return rank >= 0 && int(rank) < r.Ranks }
 	ticks := func(t int64) bool { return t >= -int64(traffic.MaxTime) && t <= int64(traffic.MaxTime) }
 	return inRange(e.Rank) && inRange(e.Peer) && r.owners[e.Rank] == process && int(e.Subtype) < len(r.Subtypes) && e.Tag >= 0 &&
 		e.Op <= transport.Issend && e.Size >= 0 && e.Size <= traffic.MaxSize && ticks(e.Posted) && (ticks(e.Done) || e.Done == int64(traffic.Never))
 }
 
-// original returns the step as its log had it. An end that left no journal is
+// original returns the step as its log had it. An end that left no trace file is
 // taken to have been posted with its partner.
 func (r *replay) original() (*traffic.Step, error) {
 	raw := &traffic.Pass{Messages: slices.Clone(r.messages), Stop: traffic.Never}
 	for process, ends := range r.ends {
 		for id, at := range ends {
-			e, m := &r.journals[process].Entries[id], &raw.Messages[at.message]
+			e, m := &r.traces[process].Entries[id], &raw.Messages[at.message]
 			own, other := &m.Recv, &m.Send
 			if m.Sync = false; at.send {
 				own, other = other, own

@@ -5,21 +5,21 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-var eventKinds = map[journal.EventKind]traffic.EventKind{
-	journal.PostCall: traffic.PostCall, journal.TestCall: traffic.TestCall, journal.Gap: traffic.Gap,
-	journal.SendsUnpolled: traffic.SendsUnpolled, journal.RecvsUnpolled: traffic.RecvsUnpolled,
-	journal.Compute: traffic.Compute, journal.MoveToSend: traffic.MoveToSend, journal.MoveToRecv: traffic.MoveToRecv,
-	journal.Resize: traffic.Resize,
+var eventKinds = map[tracefile.EventKind]traffic.EventKind{
+	tracefile.PostCall: traffic.PostCall, tracefile.TestCall: traffic.TestCall, tracefile.Gap: traffic.Gap,
+	tracefile.SendsUnpolled: traffic.SendsUnpolled, tracefile.RecvsUnpolled: traffic.RecvsUnpolled,
+	tracefile.Compute: traffic.Compute, tracefile.MoveToSend: traffic.MoveToSend, tracefile.MoveToRecv: traffic.MoveToRecv,
+	tracefile.Resize: traffic.Resize,
 }
 
 // timer returns the function that puts a process's times on the clock of a stored pass.
 func (r *replay) timer(stored, process int) func(int64) traffic.Time {
 	start := r.Clocks[0].At
-	for p, f := range r.journals {
+	for p, f := range r.traces {
 		if f != nil && stored < len(f.Summaries) {
 			start = r.Clocks.Common(p, f.Summaries[stored].Start)
 			break
@@ -50,7 +50,7 @@ func (r *replay) pass(i int) (*traffic.Pass, error) {
 		Cold:     stored == 0, Last: i == r.timed-1, Stop: traffic.Never, Counters: map[string]int64{},
 	}
 	finished := true
-	for process, f := range r.journals {
+	for process, f := range r.traces {
 		if f == nil || stored >= len(f.Summaries) {
 			finished = false
 			continue
@@ -74,7 +74,7 @@ func (r *replay) pass(i int) (*traffic.Pass, error) {
 
 // stop is when the last process that took part in an unfinished pass left it.
 func (r *replay) stop(stored int) (stop traffic.Time) {
-	for process, f := range r.journals {
+	for process, f := range r.traces {
 		if f != nil && stored < len(f.Summaries) && !slices.Contains(r.silent, process) {
 			at := r.timer(stored, process)
 			for _, t := range f.Threads {
@@ -90,7 +90,7 @@ func (r *replay) stop(stored int) (stop traffic.Time) {
 	return stop
 }
 
-func (r *replay) addRecords(p *traffic.Pass, own *journal.Pass, process int, at func(int64) traffic.Time) {
+func (r *replay) addRecords(p *traffic.Pass, own *tracefile.Pass, process int, at func(int64) traffic.Time) {
 	for id, where := range r.ends[process] {
 		record := &own.Records[id]
 		e, calls := &p.Messages[where.message].Recv, &p.Details[where.message].Recv
@@ -103,7 +103,7 @@ func (r *replay) addRecords(p *traffic.Pass, own *journal.Pass, process int, at 
 	}
 }
 
-func (r *replay) addEvents(p *traffic.Pass, own *journal.Pass, process int, at func(int64) traffic.Time) {
+func (r *replay) addEvents(p *traffic.Pass, own *tracefile.Pass, process int, at func(int64) traffic.Time) {
 	ranks := r.Setup.Processes[process].Ranks
 	for _, e := range longest(own.Room, len(ranks)) {
 		kind, known := eventKinds[e.Kind]
@@ -125,20 +125,20 @@ func (r *replay) addEvents(p *traffic.Pass, own *journal.Pass, process int, at f
 }
 
 // longest thins the events of a process with many folded ranks, each of which gets a copy of them.
-func longest(events []journal.Event, ranks int) []journal.Event {
+func longest(events []tracefile.Event, ranks int) []tracefile.Event {
 	const mostCopies = 1 << 19 // about 40 MB
 	if ranks <= 1 || len(events)*ranks <= mostCopies {
 		return events
 	}
-	slices.SortFunc(events, func(a, b journal.Event) int { return cmp.Compare(b.End-b.Start, a.End-a.Start) })
+	slices.SortFunc(events, func(a, b tracefile.Event) int { return cmp.Compare(b.End-b.Start, a.End-a.Start) })
 	return events[:mostCopies/ranks]
 }
 
 func addCounters(into map[string]int64, own [16]int64) {
-	for c, name := range journal.CounterNames {
+	for c, name := range tracefile.CounterNames {
 		switch {
 		case own[c] <= 0:
-		case journal.Counter(c) >= journal.PeakSendQueue:
+		case tracefile.Counter(c) >= tracefile.PeakSendQueue:
 			into[name] = max(into[name], own[c])
 		default:
 			into[name] += own[c]

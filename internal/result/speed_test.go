@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -20,12 +20,12 @@ func BenchmarkOpenAndPass(b *testing.B) {
 	dir = b.TempDir()
 	must(b, m.Save(dir, 0))
 	for process := range 2 {
-		entries := make([]journal.Entry, requests)
+		entries := make([]tracefile.Entry, requests)
 		for id := range entries {
-			entries[id] = journal.Entry{Posted: int64(id), Done: int64(id + 9), Size: 88,
+			entries[id] = tracefile.Entry{Posted: int64(id), Done: int64(id + 9), Size: 88,
 				Rank: int32(process), Peer: int32(1 - process), Tag: int32(id / 2), Op: transport.Op(id % 2)}
 		}
-		w, err := journal.Create(filepath.Join(dir, journal.Name(process)), m.Setup.Launch, process, entries)
+		w, err := tracefile.Create(filepath.Join(dir, tracefile.Name(process)), m.Setup.Launch, process, entries)
 		must(b, err)
 		p, err := w.NextPass(false)
 		must(b, err)

@@ -17,7 +17,7 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-var journals = [2]string{"process-0.rec", "process-1.rec"}
+var traces = [2]string{"process-0.rec", "process-1.rec"}
 
 // stored unpacks a result of format 1. The archives must never be made again:
 // they stand for the results that users have kept.

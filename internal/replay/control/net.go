@@ -19,7 +19,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/replay/host"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
 // The tags of control traffic.
@@ -47,7 +47,7 @@ type Net struct {
 	// may spin, which costs a time slice a message when ranks outnumber cores.
 	Crowded bool
 	// Life is where the net shows that it is alive and getting on.
-	Life *journal.Thread
+	Life *tracefile.Thread
 	// Rescue is called when a call fails, or with nil after Abandon. It does not return.
 	Rescue func(error)
 

@@ -13,7 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
 // A wire stands in for MPI between two processes, which send in the order that they receive.
@@ -52,7 +52,7 @@ func onTwo(t *testing.T, work func(*Net)) {
 	queues := [2]chan []byte{make(chan []byte, 8), make(chan []byte, 8)}
 	var all sync.WaitGroup
 	for rank := range 2 {
-		n := &Net{Rank: rank, Size: 2, Life: &journal.Thread{}}
+		n := &Net{Rank: rank, Size: 2, Life: &tracefile.Thread{}}
 		n.comm = &wire{t: t, net: n, in: queues[rank], out: queues[1-rank]}
 		all.Go(func() { work(n) })
 	}

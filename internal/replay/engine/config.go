@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/poll"
 )
 
@@ -79,8 +79,8 @@ func (c *Config) Check() error {
 		return errors.New("--injectors, --pollers and --min-pollers must each be at least 1")
 	case c.Model == Steal && c.Workers < 1:
 		return errors.New("--workers must be at least 1")
-	case c.Injectors > journal.MaxThreads || c.Pollers > journal.MaxThreads || c.Roles() > journal.MaxThreads:
-		return fmt.Errorf("a rank can have at most %d injectors, pollers or workers; ask for fewer", journal.MaxThreads)
+	case c.Injectors > tracefile.MaxThreads || c.Pollers > tracefile.MaxThreads || c.Roles() > tracefile.MaxThreads:
+		return fmt.Errorf("a rank can have at most %d injectors, pollers or workers; ask for fewer", tracefile.MaxThreads)
 	case c.Compute < 0 || c.Compute > 0 && !(c.ComputeShare > 0 && c.ComputeShare <= 0.95):
 		return errors.New("--compute must be positive, and --compute-share above 0 and at most 0.95")
 	case c.Balance != balance.None:

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -73,7 +73,7 @@ func (e *Engine) Nudge() { e.nudged.Store(true) }
 // Run makes one pass, and returns when it has drained or been stopped. The
 // caller's OS thread is the last of the threads, and the only one if the roles
 // take turns. slots has a place for each.
-func (e *Engine) Run(port transport.Port, out *journal.Pass, slots []journal.Thread, hooks Hooks) error {
+func (e *Engine) Run(port transport.Port, out *tracefile.Pass, slots []tracefile.Thread, hooks Hooks) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	p := newPass(e, out, hooks)

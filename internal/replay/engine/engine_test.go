@@ -12,7 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -23,21 +23,21 @@ func TestEachRequestCompletesOnce(t *testing.T) {
 		least = 30
 	}
 	eachConfig(t, func(t *testing.T, c Config) {
-		var unseen []journal.Counter
+		var unseen []tracefile.Counter
 		switch {
 		case c.Model == Steal:
-			unseen = []journal.Counter{journal.Steals, journal.Sleeps}
+			unseen = []tracefile.Counter{tracefile.Steals, tracefile.Sleeps}
 		case c.Balance != balance.None:
-			unseen = []journal.Counter{journal.Moves}
+			unseen = []tracefile.Counter{tracefile.Moves}
 		case c.Model == Pool:
-			unseen = []journal.Counter{journal.Resizes}
+			unseen = []tracefile.Counter{tracefile.Resizes}
 		}
 		for n := 0; n < least || len(unseen) > 0; n++ {
 			if seed++; n > 200 {
 				t.Fatalf("counters %v stayed at 0", unseen)
 			}
 			for _, r := range runRandomStep(t, c, seed) {
-				unseen = slices.DeleteFunc(unseen, func(c journal.Counter) bool { return r.count(c) > 0 })
+				unseen = slices.DeleteFunc(unseen, func(c tracefile.Counter) bool { return r.count(c) > 0 })
 			}
 		}
 	})
@@ -141,14 +141,14 @@ func TestTimedSectionDoesNotAllocate(t *testing.T) {
 // A poller can find a queue empty, because another has just taken its requests.
 func TestAnEmptySideIsNotUnpolled(t *testing.T) {
 	r := alone(t, new(traffic).add(1, 0, 0, 0).engines(t, Config{Model: Single}, inject.ASAP))
-	own := newThread(newPass(r.engine, r.out, r.hooks), r, &journal.Thread{}, 0, true)
+	own := newThread(newPass(r.engine, r.out, r.hooks), r, &tracefile.Thread{}, 0, true)
 	own.now = r.Now()
-	if own.sweep(sends); len(r.events(journal.SendsUnpolled)) != 0 {
+	if own.sweep(sends); len(r.events(tracefile.SendsUnpolled)) != 0 {
 		t.Error("sends went unpolled while there were none")
 	}
 	own.sides[sends].queue.Put(0)
 	own.now += 2 * unpolledAfter
-	if own.sweep(sends); len(r.events(journal.SendsUnpolled)) != 1 {
+	if own.sweep(sends); len(r.events(tracefile.SendsUnpolled)) != 1 {
 		t.Error("a send that waited for its test was not recorded")
 	}
 }

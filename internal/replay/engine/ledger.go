@@ -2,7 +2,7 @@ package engine
 
 import (
 	"github.com/mpistalls/mpistalls/internal/replay/host"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -21,7 +21,7 @@ type ledger struct {
 	meter   meter
 	audited int64 // the clock at the last audit, moved on by any deliberate sleep
 	inMPI   int64
-	lastGap *journal.Event
+	lastGap *tracefile.Event
 }
 
 func (t *thread) openLedger() {
@@ -34,12 +34,12 @@ func (t *thread) openLedger() {
 }
 
 func (t *thread) closeLedger() {
-	t.audit(transport.Call{Enter: t.now, Return: t.now}, journal.Gap, -1)
+	t.audit(transport.Call{Enter: t.now, Return: t.now}, tracefile.Gap, -1)
 	t.slot.NextDue = 0
-	t.out.Raise(journal.PeakTimeInMPI, t.inMPI)
+	t.out.Raise(tracefile.PeakTimeInMPI, t.inMPI)
 }
 
-func (t *thread) observe(call transport.Call, kind journal.EventKind, id transport.ID) {
+func (t *thread) observe(call transport.Call, kind tracefile.EventKind, id transport.ID) {
 	if call.Return-t.now > long || call.Return-t.audited > auditEvery {
 		t.audit(call, kind, id)
 	}
@@ -49,9 +49,9 @@ func (t *thread) observe(call transport.Call, kind journal.EventKind, id transpo
 
 // audit finds the time spent off the CPU since the last audit, and charges it
 // to the call or to the gap before it, the longer first.
-func (t *thread) audit(call transport.Call, kind journal.EventKind, id transport.ID) {
+func (t *thread) audit(call transport.Call, kind tracefile.EventKind, id transport.ID) {
 	queued, blocked := t.meter.read(call.Return - t.audited)
-	t.out.Count(journal.RunQueueTime, queued)
+	t.out.Count(tracefile.RunQueueTime, queued)
 	off := queued + blocked
 	inCall, before := call.Return-call.Enter, call.Enter-t.now
 	offInCall := min(off, inCall)
@@ -68,7 +68,7 @@ func (t *thread) audit(call transport.Call, kind journal.EventKind, id transport
 	}
 	if inCall > long/2 {
 		blocked = min(blocked, offInCall)
-		t.note(journal.Event{Kind: kind, Start: call.Enter, End: call.Return, Request: id, Queued: offInCall - blocked, Blocked: blocked})
+		t.note(tracefile.Event{Kind: kind, Start: call.Enter, End: call.Return, Request: id, Queued: offInCall - blocked, Blocked: blocked})
 	}
 	t.audited = call.Return
 	if t.main && t.hooks.Sample != nil {
@@ -85,11 +85,11 @@ func (t *thread) gap(start, end, off int64) {
 		last.End, last.Queued = end, last.Queued+off
 		return
 	}
-	t.lastGap = t.note(journal.Event{Kind: journal.Gap, Start: start, End: end, Queued: off})
+	t.lastGap = t.note(tracefile.Event{Kind: tracefile.Gap, Start: start, End: end, Queued: off})
 }
 
-func (t *thread) note(e journal.Event) *journal.Event {
-	if e.Thread = t.index; e.Kind != journal.PostCall && e.Kind != journal.TestCall {
+func (t *thread) note(e tracefile.Event) *tracefile.Event {
+	if e.Thread = t.index; e.Kind != tracefile.PostCall && e.Kind != tracefile.TestCall {
 		e.Request = -1
 	}
 	return t.out.Add(e)

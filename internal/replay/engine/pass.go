@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/poll"
 	"github.com/mpistalls/mpistalls/transport"
 )
@@ -19,7 +19,7 @@ const (
 // A pass is what the roles share while they run.
 type pass struct {
 	*Engine
-	out   *journal.Pass
+	out   *tracefile.Pass
 	hooks Hooks
 	sides [2]side
 	start atomic.Int64 // 0 until the schedule has begun
@@ -34,7 +34,7 @@ type side struct {
 	_      [64]byte // The two sides are written by different threads.
 }
 
-func newPass(e *Engine, out *journal.Pass, hooks Hooks) *pass {
+func newPass(e *Engine, out *tracefile.Pass, hooks Hooks) *pass {
 	p := &pass{Engine: e, out: out, hooks: hooks}
 	for i, total := range e.totals {
 		p.sides[i].queue = poll.NewQueue(total)
@@ -44,7 +44,7 @@ func newPass(e *Engine, out *journal.Pass, hooks Hooks) *pass {
 }
 
 // threads builds the model's roles and deals them to threads.
-func (p *pass) threads(port transport.Port, slots []journal.Thread) []*thread {
+func (p *pass) threads(port transport.Port, slots []tracefile.Thread) []*thread {
 	threads := make([]*thread, p.config.Threads())
 	for i := range threads {
 		threads[i] = newThread(p, port, &slots[i], int32(i), i == len(threads)-1)
@@ -96,8 +96,8 @@ func (p *pass) fail(err error) {
 }
 
 func (p *pass) end() error {
-	p.out.Raise(journal.PeakSendQueue, int64(p.sides[sends].queue.Peak()))
-	p.out.Raise(journal.PeakRecvQueue, int64(p.sides[recvs].queue.Peak()))
+	p.out.Raise(tracefile.PeakSendQueue, int64(p.sides[sends].queue.Peak()))
+	p.out.Raise(tracefile.PeakRecvQueue, int64(p.sides[recvs].queue.Peak()))
 	if err := p.err.Load(); err != nil {
 		return *err
 	}
@@ -151,7 +151,7 @@ func (t *thread) sweep(s int) bool {
 		return false
 	}
 	if since := side.polled.Load(); t.now-since > unpolledAfter {
-		t.note(journal.Event{Kind: journal.SendsUnpolled + journal.EventKind(s), Start: since, End: t.now})
+		t.note(tracefile.Event{Kind: tracefile.SendsUnpolled + tracefile.EventKind(s), Start: since, End: t.now})
 	}
 	n, err := t.poller.Sweep(side.queue, t.nextDue)
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -113,8 +113,8 @@ func (s *supervisor) resize() {
 	default:
 		return
 	}
-	s.out.Count(journal.Resizes, 1)
-	s.note(journal.Event{Kind: journal.Resize, Start: s.now, End: s.now, Value: int32(s.active)})
+	s.out.Count(tracefile.Resizes, 1)
+	s.note(tracefile.Event{Kind: tracefile.Resize, Start: s.now, End: s.now, Value: int32(s.active)})
 }
 
 func (s *supervisor) rebalance() {
@@ -134,8 +134,8 @@ func (s *supervisor) rebalance() {
 		idlest.duty.Store(int32(to))
 		idlest.worked.Store(s.now)
 	}
-	s.out.Count(journal.Moves, int64(n))
-	s.note(journal.Event{Kind: journal.MoveToSend + journal.EventKind(to), Start: s.now, End: s.now, Value: int32(s.contexts[to].Pollers + n)})
+	s.out.Count(tracefile.Moves, int64(n))
+	s.note(tracefile.Event{Kind: tracefile.MoveToSend + tracefile.EventKind(to), Start: s.now, End: s.now, Value: int32(s.contexts[to].Pollers + n)})
 }
 
 func (s *supervisor) survey() {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/poll"
 	"github.com/mpistalls/mpistalls/transport"
@@ -86,7 +86,7 @@ func must(t *testing.T, err error) {
 type rig struct {
 	transport.Port
 	engine *Engine
-	out    *journal.Pass
+	out    *tracefile.Pass
 	hooks  Hooks
 	// held keeps a request pending, so that a test need not depend on timing.
 	held func(transport.ID) bool
@@ -99,7 +99,7 @@ func connect(engines [2]*Engine) (rigs [2]*rig) {
 	for i, e := range engines {
 		port := network.Port(i)
 		rigs[i] = &rig{Port: port, engine: e, held: func(transport.ID) bool { return false },
-			out:   &journal.Pass{PassHeader: &journal.PassHeader{}, Records: make([]transport.Record, len(e.requests)), Room: make([]journal.Event, 1<<14)},
+			out:   &tracefile.Pass{PassHeader: &tracefile.PassHeader{}, Records: make([]transport.Record, len(e.requests)), Room: make([]tracefile.Event, 1<<14)},
 			hooks: Hooks{Start: func() (int64, error) { return port.Now(), nil }}}
 	}
 	return rigs
@@ -143,11 +143,11 @@ func (r *rig) Testsome(ids []transport.ID, lengths []int64) (call transport.Call
 	return call, err
 }
 
-func (r *rig) count(c journal.Counter) int64 { return atomic.LoadInt64(&r.out.Counters[c]) }
+func (r *rig) count(c tracefile.Counter) int64 { return atomic.LoadInt64(&r.out.Counters[c]) }
 
 func (r *rig) run() error {
 	deadline := time.AfterFunc(time.Minute, r.engine.Stop)
-	err := r.engine.Run(r, r.out, make([]journal.Thread, journal.MaxThreads), r.hooks)
+	err := r.engine.Run(r, r.out, make([]tracefile.Thread, tracefile.MaxThreads), r.hooks)
 	if !deadline.Stop() {
 		return fmt.Errorf("the pass hung, with counters %v", r.out.Counters)
 	}
@@ -170,6 +170,6 @@ func (r *rig) drain() error {
 	return nil
 }
 
-func (r *rig) events(kinds ...journal.EventKind) []journal.Event {
-	return slices.DeleteFunc(slices.Clone(r.out.Room), func(e journal.Event) bool { return !slices.Contains(kinds, e.Kind) })
+func (r *rig) events(kinds ...tracefile.EventKind) []tracefile.Event {
+	return slices.DeleteFunc(slices.Clone(r.out.Room), func(e tracefile.Event) bool { return !slices.Contains(kinds, e.Kind) })
 }

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/transport"
 )
 
@@ -51,12 +51,12 @@ func (w *worker) turn() bool {
 			w.victim = (w.victim + 1) % len(w.all)
 		}
 		if found, moved = w.visit(w.all[w.victim], false); found {
-			w.out.Count(journal.Steals, 1)
+			w.out.Count(tracefile.Steals, 1)
 		}
 	}
 	if !found && !posted && w.number > recvs {
 		w.asleep, w.asleepUntil = len(w.roles) == 1, w.now+wakeEvery
-		w.out.Count(journal.Sleeps, 1)
+		w.out.Count(tracefile.Sleeps, 1)
 	}
 	return posted || moved
 }
@@ -71,7 +71,7 @@ func (w *worker) visit(owner *worker, busy bool) (found, moved bool) {
 	}
 	if !moved && !busy && owner.takeTask(w.now) {
 		w.busyUntil = w.now + int64(w.config.Compute)
-		w.note(journal.Event{Kind: journal.Compute, Start: w.now, End: w.busyUntil})
+		w.note(tracefile.Event{Kind: tracefile.Compute, Start: w.now, End: w.busyUntil})
 		found = true
 	}
 	return found, moved
@@ -87,6 +87,6 @@ func (w *worker) takeTask(now int64) bool {
 	}
 	arrived := 1 + int64(float64(elapsed)*c.ComputeShare/float64(c.Compute))
 	taken := w.taken.Load()
-	w.out.Raise(journal.PeakTaskQueue, arrived-taken)
+	w.out.Raise(tracefile.PeakTaskQueue, arrived-taken)
 	return taken < arrived && w.taken.CompareAndSwap(taken, taken+1)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/replay/host"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/poll"
 	"github.com/mpistalls/mpistalls/transport"
 )
@@ -29,7 +29,7 @@ type role interface {
 type thread struct {
 	*pass
 	port  transport.Port
-	slot  *journal.Thread
+	slot  *tracefile.Thread
 	index int32
 	main  bool // runs the hooks
 
@@ -43,7 +43,7 @@ type thread struct {
 	ledger
 }
 
-func newThread(p *pass, port transport.Port, slot *journal.Thread, index int32, main bool) *thread {
+func newThread(p *pass, port transport.Port, slot *tracefile.Thread, index int32, main bool) *thread {
 	t := &thread{pass: p, port: port, slot: slot, index: index, main: main}
 	t.poller = poll.Poller{Port: t, Records: p.out.Records, Mode: p.config.Poll, FirstOnly: p.config.Model == Steal}
 	return t
@@ -143,30 +143,30 @@ func (t *thread) idle(until int64) {
 // Now implements transport.Port.
 func (t *thread) Now() int64 {
 	now := t.port.Now()
-	t.observe(transport.Call{Enter: now, Return: now}, journal.Gap, -1)
+	t.observe(transport.Call{Enter: now, Return: now}, tracefile.Gap, -1)
 	return now
 }
 
 // Post implements transport.Port.
 func (t *thread) Post(id transport.ID) (transport.Call, error) {
-	t.slot.Inside = int64(journal.PostCall)
+	t.slot.Inside = int64(tracefile.PostCall)
 	call, err := t.port.Post(id)
-	t.observe(call, journal.PostCall, id)
+	t.observe(call, tracefile.PostCall, id)
 	return call, err
 }
 
 // Test implements transport.Port.
 func (t *thread) Test(id transport.ID) (transport.Call, int64, error) {
-	t.slot.Inside = int64(journal.TestCall)
+	t.slot.Inside = int64(tracefile.TestCall)
 	call, length, err := t.port.Test(id)
-	t.observe(call, journal.TestCall, id)
+	t.observe(call, tracefile.TestCall, id)
 	return call, length, err
 }
 
 // Testsome implements transport.Port.
 func (t *thread) Testsome(ids []transport.ID, lengths []int64) (transport.Call, error) {
-	t.slot.Inside = int64(journal.TestCall)
+	t.slot.Inside = int64(tracefile.TestCall)
 	call, err := t.port.Testsome(ids, lengths)
-	t.observe(call, journal.TestCall, -1)
+	t.observe(call, tracefile.TestCall, -1)
 	return call, err
 }

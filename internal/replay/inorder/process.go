@@ -16,7 +16,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/record"
 	"github.com/mpistalls/mpistalls/internal/replay/control"
 	"github.com/mpistalls/mpistalls/internal/replay/host"
-	"github.com/mpistalls/mpistalls/internal/result/journal"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -37,7 +37,7 @@ type process struct {
 // agree on is returned by the first only. Any other goes to failed, which must end the process.
 func Run(o Options, failed func(error)) error {
 	runtime.LockOSThread()
-	p := &process{Options: o, failed: failed, net: &control.Net{Life: &journal.Thread{}, Rescue: failed}}
+	p := &process{Options: o, failed: failed, net: &control.Net{Life: &tracefile.Thread{}, Rescue: failed}}
 	var unread error
 	if p.recording, unread = record.Open(o.Recording...); unread != nil {
 		unread = fmt.Errorf("every rank reads the recording: %w", unread)

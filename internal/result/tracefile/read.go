@@ -1,4 +1,4 @@
-package journal
+package tracefile
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// A File is a journal that has been opened for reading. It holds no descriptor,
+// A File is a trace file that has been opened for reading. It holds no descriptor,
 // so a result may have any number of them.
 type File struct {
 	*Header

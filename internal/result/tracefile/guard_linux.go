@@ -1,4 +1,4 @@
-package journal
+package tracefile
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	guardName = "journal-guard"
+	guardName = "trace-guard"
 	// lookEvery is the watchdog's longest tick, so a living process shows life between two looks.
 	lookEvery = 250 * time.Millisecond
 	// Saving a pass disturbs its timing, so that waits until nothing has moved for this many looks.
@@ -21,7 +21,7 @@ const (
 )
 
 // Guard starts a second process of this program, whose main must call ServeGuard.
-// It saves the journal if this one is killed or stands still. stop ends it.
+// It saves the trace file if this one is killed or stands still. stop ends it.
 func (w *Writer) Guard() (stop func(), err error) {
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{guardName}, Env: []string{"GOMAXPROCS=1"},
 		ExtraFiles:  []*os.File{w.memory, w.file},

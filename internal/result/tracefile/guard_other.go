@@ -1,6 +1,6 @@
 //go:build !linux
 
-package journal
+package tracefile
 
 // ServeGuard reports that this process is no guard: replays need Linux.
 func ServeGuard() (served bool, err error) { return false, nil }

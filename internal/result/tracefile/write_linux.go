@@ -1,4 +1,4 @@
-package journal
+package tracefile
 
 import (
 	"errors"
@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A live journal is the header and the current pass, in memory that a process
+// A live trace file is the header and the current pass, in memory that a process
 // shares with its guard. A mapped file would not do: once the kernel has written
 // a page back, the next store to it faults, and waits for the file system.
 type live struct {
@@ -32,7 +32,7 @@ func liveSize(requests int64) int64 {
 	return sizeOf[Header](1) + pad(1) + passSize(requests, room(requests))
 }
 
-// Size is about how much disk the journal of a replay takes, and how much memory.
+// Size is about how much disk the trace file of a replay takes, and how much memory.
 func Size(requests, passes int64) (disk, resident int64) {
 	resident = firstPass(requests) + passSize(requests, room(requests))
 	return resident + (passes-1)*passSize(requests, 0), resident
@@ -88,14 +88,14 @@ func (l *live) save() error {
 	return l.saveHeader(l.Header)
 }
 
-// A Writer is a journal that is being recorded. Its header stays mapped until
+// A Writer is a trace file that is being recorded. Its header stays mapped until
 // the process ends, so the watchdog can always use it.
 type Writer struct {
 	*live
 	end int64 // of the passes that are over
 }
 
-// Create makes a new journal, which other hosts can see once it returns. It never replaces a file.
+// Create makes a new trace file, which other hosts can see once it returns. It never replaces a file.
 func Create(path, launch string, process int, entries []Entry) (*Writer, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package journal is the file in which one process of a replay keeps its
+// Package tracefile is the file in which one process of a replay keeps its
 // records. A guard process saves them after a hang or SIGKILL.
 //
 // The file is these structures as they lie in memory on a little-endian machine:
@@ -6,7 +6,7 @@
 // transport.Record for each request, and the pass's Events. Each of the
 // header, the entries and the passes is padded to a multiple of 64 bytes.
 // Changing any of them makes a new format version.
-package journal
+package tracefile
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ import (
 
 var magic = [8]byte{'m', 'p', 'i', 's', 't', 'a', 'l', '1'}
 
-// Name is the file name of a process's journal.
+// Name is the file name of a process's trace file.
 func Name(process int) string { return fmt.Sprintf("process-%d.rec", process) }
 
 // MaxThreads is the most threads that one process can record.
