@@ -96,6 +96,7 @@ func sources(extra []string) []source {
 // entryPoints writes a C definition of each function, under each of its names.
 func entryPoints() []byte {
 	text := []byte("#include \"entry.h\"\n")
+	var rows []string
 	for f := range traffic.Function(traffic.Functions()) {
 		class, large, arity := f.Class(), false, 0
 		if f.Blocking().Class().Collective() {
@@ -112,6 +113,7 @@ func entryPoints() []byte {
 		}
 		define := func(symbol, more string) {
 			text = fmt.Appendf(text, "DEFINE(%s, %d, %q, %d, %d%s%s)\n", symbol, arity, f.String(), class, arity, fields, more)
+			rows = append(rows, "&"+symbol+"_row")
 		}
 		define(f.String(), "")
 		if large {
@@ -121,5 +123,5 @@ func entryPoints() []byte {
 			define(strings.Replace(f.String(), "MPI_", "MPIX_", 1), "")
 		}
 	}
-	return text
+	return fmt.Appendf(text, "struct function *const functions[] = {%s};\nconst int function_count = %d;\n", strings.Join(rows, ", "), len(rows))
 }

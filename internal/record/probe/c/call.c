@@ -6,9 +6,10 @@
 
 /* Bounds on what one call appends, with the run before it and the run after it. */
 enum { CALL_ROOM = 2048, REQUEST_ROOM = 96, PEER_ROOM = 20 };
+enum { NO_SUCH_FUNCTION = 16 }; /* MPI_ERR_OTHER, or in MPICH MPI_ERR_INTERN */
 static const word IN_CALL = 0x6d70697374616c6c;
 
-int forward(mpi_function next, const struct function *f, const word *a) {
+static int forward(mpi_function next, const struct function *f, const word *a) {
   if (f->arity <= 6) return next(a[1], a[2], a[3], a[4], a[5], a[6]);
   return next(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
 }
@@ -127,7 +128,10 @@ static int record(struct thread *t, struct function *f, mpi_function next, word 
 }
 
 static __attribute__((noinline)) int initialise(struct function *f, mpi_function next, const word *a) {
+  static int begun; /* a tool's MPI_Init comes here again, as PMPI_Init */
+  if (__atomic_exchange_n(&begun, 1, __ATOMIC_ACQ_REL)) return forward(next, f, a);
   int saved = errno, records = begin_process();
+  withdraw_absent();
   errno = saved;
   int error = forward(next, f, a);
   saved = errno;
@@ -144,7 +148,7 @@ int intercept(struct function *f, int profiled, word *a, word address, word *sta
     int saved = errno;
     STORE(f->next[profiled], next = find_from(f->symbol + profiled, (void *)address));
     errno = saved;
-    if (!next) return stand_in(f, profiled, a, (void *)address);
+    if (!next) return NO_SUCH_FUNCTION;
   }
   if (SELDOM(!LOAD(recording))) return f->initialises ? initialise(f, next, a) : forward(next, f, a);
   struct thread *t = self;

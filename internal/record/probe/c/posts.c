@@ -29,10 +29,12 @@ static void put_got(struct thread *t, const struct request *got) {
   put(t, got->size);
 }
 
-/* Completes a receive with what MPI matched, or with what was posted if there is no status. */
+/* Completes a receive with what MPI matched, or with what was posted if the status
+   is missing or cannot be this one's. MPICH 4.0 leaves that of MPI_Isendrecv unset. */
 void put_receipt(struct thread *t, const struct request *r, const char *status) {
   struct request got = status ? matched(r, status) : *r;
-  put_got(t, &got);
+  int fits = (r->peer == ANY || r->peer == got.peer) && (r->tag == ANY || r->tag == got.tag);
+  put_got(t, fits ? &got : r);
 }
 
 static void take_message(struct thread *t, const struct function *f, const word *a) {

@@ -47,6 +47,9 @@ struct function {
   mpi_function next[2]; /* the next PMPI_ and MPI_ definitions, once found */
 };
 
+extern struct function *const functions[];
+extern const int function_count;
+
 /* library.c: what mpi.h would have said. */
 enum family { OPEN_MPI, MPICH, STANDARD };
 extern struct mpi {
@@ -209,6 +212,5 @@ void close_run(struct thread *);
 /* call.c */
 int intercept(struct function *, int profiled, word *a, word address, word *stack);
 
-/* wide.c */
-int stand_in(struct function *, int profiled, word *a, void *caller);
-int forward(mpi_function, const struct function *, const word *a);
+/* absent.c */
+void withdraw_absent(void);

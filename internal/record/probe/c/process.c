@@ -87,11 +87,10 @@ int out_of_the_way(int descriptor) {
 
 static void in_child(void) { recording = 0, stopped = 1; }
 
-/* Called on entry to MPI_Init. Returns whether this is the call that starts a recording. */
+/* Called on entry to MPI_Init. Returns whether there is anywhere to record. */
 int begin_process(void) {
-  static int begun;
   const char *spool = getenv("MPISTALLS_SPOOL");
-  if (__atomic_exchange_n(&begun, 1, __ATOMIC_ACQ_REL) || !spool) return 0;
+  if (!spool) return 0;
   if (asprintf(&folder, "%s/%d-XXXXXX", spool, getpid()) < 0 || !mkdtemp(folder)) return 0;
   if (asprintf(&process_file, "%s/process", folder) < 0) return 0;
   pthread_atfork(NULL, NULL, in_child);
