@@ -54,3 +54,14 @@ func (s *Setup) Settings() Settings {
 	}
 	return o
 }
+
+// Setup returns how a replay or a recording was run, or nil for a log.
+func (s *Step) Setup() *Setup {
+	switch {
+	case s.Replay != nil:
+		return &s.Replay.Setup
+	case s.Program != nil:
+		return &s.Program.Setup
+	}
+	return nil
+}

@@ -12,12 +12,10 @@ import (
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/internal/words"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// An input holds the flags that say how to read logs and results. Commands that
-// read only logs call openLog; those that take results too call load or analyze.
+// An input holds the flags that say how to read logs and results.
 type input struct {
 	cmd         *cobra.Command
 	step        int
@@ -61,31 +59,6 @@ func (in *input) logOptions() (o source.Options, err error) {
 		}
 	}
 	return o, nil
-}
-
-// openLog opens SWIFT's logs and picks the one step to replay. With pairedOnly,
-// a part of the step will do.
-func (in *input) openLog(paths []string, pairedOnly bool) (logs *mpiuse.Logs, step int, err error) {
-	o, err := in.logOptions()
-	if err != nil {
-		return nil, 0, err
-	}
-	if logs, err = source.OpenLogs(paths, o); err != nil {
-		return nil, 0, err
-	}
-	if step, err = in.pick(logs.Steps()); err == nil && !pairedOnly {
-		err = checkNotOverwritten(logs, step)
-	}
-	return logs, step, err
-}
-
-// checkNotOverwritten refuses a step whose missing files nobody can supply.
-func checkNotOverwritten(logs *mpiuse.Logs, step int) error {
-	if logs.Overwritten(step) {
-		return fmt.Errorf("a restart of SWIFT overwrote the other ranks' files of step %d, so it cannot be replayed; "+
-			"pick another --step, and move the logs aside before the next restart", step)
-	}
-	return nil
 }
 
 // open opens logs or a result.

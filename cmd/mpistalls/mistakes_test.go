@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 )
 
 // mistake runs a command line in which TESTDATA stands for that folder.
@@ -44,7 +46,7 @@ func TestAResultIsNotTakenForALog(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "run.json"), []byte("{}"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, "reduce --while hang "+dir, "is a replay's result, not a log")
+	wantRefusal(t, "reduce --while hang "+mpitest.Stored(t, mpitest.StoredNames()[0]), "is a replay's result, not a log")
 	wantRefusal(t, "analyze "+parent, "such as "+dir)
 }
 

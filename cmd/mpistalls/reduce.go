@@ -3,11 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,31 +12,37 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/experiment/reduce"
-	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/internal/render/experiment"
+	"github.com/mpistalls/mpistalls/internal/replay"
 )
 
 func newReduceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "reduce LOG... --while EXPR",
-		Short: "Shrink a log to the least that still stalls",
-		Long: `Reduce replays ever smaller parts of a step, and keeps those that still show
-the stall with the same cause. It leaves a folder to attach to a bug report: the
-small log, a C program that needs only mpicc, a plot and a summary.
+		Use:   "reduce LOG...|RECORDING --while EXPR",
+		Short: "Shrink a log or a recording to the least that still stalls",
+		Long: `Reduce runs ever smaller parts of the traffic, and keeps those that still show
+the stall with the same cause. It leaves a folder to attach to a bug report: a short
+C program that needs only mpicc, a plot and a summary.
 
-The folder always holds the best log so far. After Ctrl-C, or when the budget has
-run out, the same command resumes. Every flag of replay applies to each trial.
+The folder always holds the best program so far. After Ctrl-C, or when the budget has
+run out, the same command resumes. Every flag of replay applies to a log's trials.
+A recording's trials are the C program itself, so they need mpicc.
 Run it outside mpirun and srun: it starts the launcher itself.`,
 		Example: `  mpistalls reduce my-run/ --step 14 --while 'stalls.max>20ms' -o results/bug
-  mpistalls reduce my-run/ --step 14 --while hang --launcher mpich --env UCX_TLS=tcp`,
+  mpistalls reduce my-run/ --step 14 --while hang --launcher mpich --env UCX_TLS=tcp
+  mpistalls reduce results/run --while hang -o results/hang`,
 		Args: needPaths,
 	}
 	o, f := reduce.Options{Budget: 10 * time.Minute}, cmd.Flags()
+	out := &experiment.Reduction{Options: &o}
+	o.Writer = out
 	while := f.String("while", "", "keep cuts for which `EXPR` holds: a limit as for --fail-if, or a cause such as hang")
 	f.StringVarP(&o.Dir, "output", "o", "results/reduced", "the `FOLDER` for the report; the state for resuming goes in FOLDER.work")
 	f.Var((*positiveDuration)(&o.Budget), "budget", "stop after this long")
-	f.IntVar(&o.Runs, "runs", 10, "fresh runs that measure how often the small log stalls")
-	addChoice(cmd, &o.Cause, "cause", "the `CAUSE` to keep, such as slow-call, or any (default: what the full log shows)", append(slices.Clone(finding.Causes), reduce.AnyCause)...)
-	f.BoolVar(&o.KeepNames, "keep-names", false, "leave host names and paths in the report")
+	f.IntVar(&o.Runs, "runs", 10, "fresh runs that measure how often the small traffic stalls")
+	addChoice(cmd, &o.Cause, "cause", "the `CAUSE` to keep, such as slow-call, or any (default: what the full traffic shows)", append(slices.Clone(finding.Causes), reduce.AnyCause)...)
+	f.BoolVar(&out.KeepNames, "keep-names", false, "leave host names and paths in the report")
+	f.StringVar(&o.Compiler, "cc", "", "the `MPICC` that builds a recording's trials (default: the one beside the launcher)")
 	quiet := f.BoolP("quiet", "q", false, "print no progress")
 	trials := addTrialFlags(cmd)
 
@@ -53,65 +56,20 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 		if o.While, err = gate.Parse(*while); err != nil {
 			return fmt.Errorf("--while: %w", err)
 		}
-		step, pairs, err := trials.prepare(paths, &o)
+		step, err := trials.prepare(paths, out)
 		if err != nil {
 			return err
 		}
 		if !*quiet {
-			o.Progress = reduceProgress(cmd.ErrOrStderr())
+			o.Progress = experiment.ReduceProgress(cmd.ErrOrStderr())
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := signal.NotifyContext(cmd.Context(), replay.EndSignals()...)
 		defer stop()
-		r, err := reduce.Run(ctx, step, pairs, o)
+		r, err := reduce.Run(ctx, step, o)
 		if err != nil {
 			return err
 		}
-		return tellReduced(cmd.OutOrStdout(), r, o.Dir)
+		return out.Conclude(cmd.OutOrStdout(), r)
 	}
 	return cmd
-}
-
-// reduceProgress prints a line for each cut, and one now and then between cuts.
-// Lines, unlike a bar, also suit a batch job's output file.
-func reduceProgress(w io.Writer) func(reduce.Progress) {
-	began := time.Now()
-	var last time.Time
-	var cause finding.Cause
-	return func(p reduce.Progress) {
-		if p.Cause != cause {
-			cause = p.Cause
-			fmt.Fprintf(w, "Keeping the cause %s; --cause picks another.\n", cause)
-		}
-		if p.News == "" && time.Since(last) < 10*time.Second {
-			return
-		}
-		if p.News == "" {
-			p.News = "replaying"
-		}
-		last = time.Now()
-		fmt.Fprintf(w, "%6s  trial %-4d %-18s %s\n", time.Since(began).Round(time.Second), p.Trials, p.News, p.Best)
-	}
-}
-
-func tellReduced(w io.Writer, r *reduce.Result, dir string) error {
-	fmt.Fprintf(w, "Reduced %s to %s in %s", r.Full, r.Small, words.Count(r.Trials, "trial"))
-	if r.Resumed > 0 {
-		fmt.Fprintf(w, " (%d from the last attempt)", r.Resumed)
-	}
-	if fmt.Fprintf(w, ".\nThe full log stalled in %s", r.FullRate); r.Cause != "" {
-		fmt.Fprintf(w, ", with the cause %s", r.Cause)
-	}
-	if r.SmallRate.Runs > 0 {
-		fmt.Fprintf(w, ".\nThe small log reproduces it in %d of %s", r.SmallRate.Hits, words.Count(r.SmallRate.Runs, "fresh run"))
-	}
-	fmt.Fprintf(w, ".\nThe report is in %s; start with its %s.\n", dir, reduce.SummaryFile)
-	switch {
-	case errors.Is(r.Stopped, reduce.ErrBudget):
-		fmt.Fprintln(w, "The time budget ran out; run the same command to go on.")
-	case r.Stopped != nil:
-		return errors.New("interrupted; run the same command to go on")
-	case r.SmallRate.Hits == 0:
-		return errors.New("the small log no longer stalls; try again in a new folder, with a limit further above the machine's noise or a higher --repeat")
-	}
-	return nil
 }

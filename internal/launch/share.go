@@ -24,6 +24,7 @@ var (
 	// The values of these launcher options say where ranks run.
 	placementOption = regexp.MustCompile(`^--?(n|np|N|c|H|w|f|rf|ppn|npernode|ntasks(-per-node)?|nodes|cpus-per-(task|rank|proc)|` +
 		`bind-to|map-by|rank-by|cpu-(bind|set|list)|distribution|hint|mpi|iface|hosts?|hostfile|machinefile|rankfile|nodelist|exclude)$`)
+	notTuning    = regexp.MustCompile(`(?i)^(LD|OMP|PRTE)_|_(plm|ras|rmaps|hwloc)(_|$)|oversubscribe|path|dir|file|lib|prefix|agent|exec|debugger|gdb|handle_errors`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	optionName   = regexp.MustCompile(`^--?[A-Za-z][A-Za-z-]*$`)
 )
@@ -31,6 +32,12 @@ var (
 func isSetting(name, value string) bool {
 	return settingName.MatchString(name) && !launcherOwn.MatchString(name) && !credentialName.MatchString(name) &&
 		!strings.Contains(value, "://") // a URL may hold a password
+}
+
+// Tunes reports whether a variable is a setting that only tunes MPI: it names no file or
+// program, and does not place the ranks, which is the launcher's to do.
+func Tunes(name, value string) bool {
+	return isSetting(name, value) && !notTuning.MatchString(name) && !strings.Contains(value, "/")
 }
 
 // Fingerprint stands for a value that may be secret. Its 16 bits tell two values

@@ -61,14 +61,6 @@ func Open(paths []string, o Options) (*Source, error) {
 	return &Source{Logs: logs}, nil
 }
 
-// OpenLogs is for a job that a result cannot serve.
-func OpenLogs(paths []string, o mpiuse.Options) (*mpiuse.Logs, error) {
-	if i := slices.IndexFunc(paths, result.Is); i >= 0 {
-		return nil, fmt.Errorf("%s is a replay's result, not a log; give the SWIFT logs that it was replayed from", paths[i])
-	}
-	return mpiuse.Open(paths, o)
-}
-
 // pointAtResult rewords the error for a folder that holds results in place of logs.
 func pointAtResult(path string, err error) error {
 	entries, _ := os.ReadDir(path)

@@ -72,6 +72,7 @@ type limit struct {
 	value                int64
 	unit                 traffic.Unit
 	cause                finding.Cause // empty for a figure
+	share                float64       // of the span, in place of a value
 }
 
 var comparisons = map[string]func(a, b int64) bool{
@@ -85,6 +86,12 @@ var comparisons = map[string]func(a, b int64) bool{
 
 func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 	written := l.name + l.operator + l.text
+	if l.share > 0 {
+		absolute := *l
+		absolute.value, absolute.unit, absolute.share = int64(l.share*float64(r.Span)), r.Unit, 0
+		crossed, detail, err := absolute.eval(r)
+		return crossed, fmt.Sprintf("%s of %s", detail, r.Unit.Format(r.Span)), err
+	}
 	switch {
 	case r.Schedule && !slices.Contains([]string{"messages", "bytes", "unmatched", "incomplete"}, l.name):
 		return false, "", cannotCheck(written, errSchedule)
@@ -100,8 +107,8 @@ func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 		shown = r.Unit.Format(traffic.Time(v))
 	}
 	crossed := comparisons[l.operator](v, l.value)
-	// A figure that falls short can still be too large, but says nothing else.
-	if why := l.blind(r); why != nil && !(crossed && v > 0 && l.operator[0] != '<') {
+	// A figure that falls short can still be too large, but says nothing else. A log's computing is all that is left over.
+	if why := l.blind(r); why != nil && (!crossed || v == 0 || l.operator[0] == '<' || errors.Is(why, errNoCallTimes)) {
 		return false, "", cannotCheck(written, why)
 	}
 	return crossed, l.name + " is " + shown, nil
@@ -122,20 +129,24 @@ type figure struct {
 
 // figures are named by their keys in the report's JSON.
 var figures = map[string]figure{
-	"messages":     {count, func(r *analysis.Report) int64 { return r.Messages }},
-	"bytes":        {size, func(r *analysis.Report) int64 { return r.Bytes }},
-	"unmatched":    {count, func(r *analysis.Report) int64 { return r.Unmatched }},
-	"span":         {duration, func(r *analysis.Report) int64 { return int64(r.Span) }},
-	"waited":       {duration, func(r *analysis.Report) int64 { return int64(r.Waited) }},
-	"lost":         {duration, func(r *analysis.Report) int64 { return int64(r.Lost) }},
-	"transit.p50":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P50) }},
-	"transit.p90":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P90) }},
-	"transit.p99":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P99) }},
-	"transit.max":  {duration, func(r *analysis.Report) int64 { return int64(r.Transit.Max) }},
-	"stalls.count": {count, func(r *analysis.Report) int64 { return r.Stalls.Count }},
-	"stalls.max":   {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Max) }},
-	"stalls.time":  {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Time) }},
-	"outliers":     {count, func(r *analysis.Report) int64 { return int64(len(r.Outliers)) }},
+	"messages":       {count, func(r *analysis.Report) int64 { return r.Messages }},
+	"bytes":          {size, func(r *analysis.Report) int64 { return r.Bytes }},
+	"collectives":    {count, func(r *analysis.Report) int64 { return r.Collectives }},
+	"budget.compute": {duration, func(r *analysis.Report) int64 { return int64(r.Budget.Compute) }},
+	"budget.waiting": {duration, func(r *analysis.Report) int64 { return int64(r.Budget.Waiting) }},
+	"budget.mpi":     {duration, func(r *analysis.Report) int64 { return int64(r.Budget.MPI) }},
+	"unmatched":      {count, func(r *analysis.Report) int64 { return r.Unmatched }},
+	"span":           {duration, func(r *analysis.Report) int64 { return int64(r.Span) }},
+	"waited":         {duration, func(r *analysis.Report) int64 { return int64(r.Waited) }},
+	"lost":           {duration, func(r *analysis.Report) int64 { return int64(r.Lost) }},
+	"transit.p50":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P50) }},
+	"transit.p90":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P90) }},
+	"transit.p99":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P99) }},
+	"transit.max":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.Max) }},
+	"stalls.count":   {count, func(r *analysis.Report) int64 { return r.Stalls.Count }},
+	"stalls.max":     {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Max) }},
+	"stalls.time":    {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Time) }},
+	"outliers":       {count, func(r *analysis.Report) int64 { return int64(len(r.Outliers)) }},
 }
 
 // causeFigure is the most time that the cause cost on any one rank. The word

@@ -14,7 +14,7 @@ import (
 
 func report(unit traffic.Unit) *analysis.Report {
 	return &analysis.Report{Unit: unit, Messages: 10, Bytes: 3000, Span: 2e9, Incomplete: 2,
-		Complete: true, Threshold: 1e6, Evidence: analysis.Evidence{CallTimes: true, Payloads: true, PostTimes: true, IdlePath: true},
+		Complete: true, Budget: analysis.Budget{Compute: 17e8, MPI: 3e8}, Threshold: 1e6, Evidence: analysis.Evidence{CallTimes: true, Payloads: true, PostTimes: true, IdlePath: true},
 		Transit: analysis.Percentiles{P99: 200e3}, Stalls: analysis.Stalls{Count: 3, Max: 6e6},
 		Findings: []finding.Finding{{Cause: finding.SlowCall, Rank: 1, Time: 6e6}, {Cause: finding.SlowCall, Time: 2e6}}}
 }
@@ -33,7 +33,7 @@ func TestEval(t *testing.T) {
 		"stalls.max>5ms": true, " Stalls.Max > 6 ms ": false, "transit.p99>=200us": true, "transit.p99>200µs": false,
 		"stalls.count>0": true, "span>1.5s": true, "span<1s": false, "unmatched>0": false, "messages!=10": false,
 		"bytes>2kB": true, "hang": false, "slow-call": true, "slow-call>5ms": true, "slow-call>7ms": false,
-		"backlog<1ms": true, "incomplete": false, "incomplete==2": true, "hang || slow-call": true, "hang && slow-call": false,
+		"backlog<1ms": true, "incomplete": false, "incomplete==2": true, "hang || slow-call": true, "budget.mpi>10%": true, "budget.mpi>20 %": false, "slow-call>0.2%": true, "budget.mpi>0.4s": false, "hang && slow-call": false,
 		"slow-call || hang && corrupt": true, "(slow-call || hang) && corrupt": false,
 	} {
 		if got, _, err := eval(t, text, report(traffic.Nanoseconds)); got != want || err != nil {
@@ -67,6 +67,7 @@ func TestLimitsThatCannotBeChecked(t *testing.T) {
 		{"corrupt", "--reuse-buffers", log}, {"late-sender>5ms", "late posts", log},
 		{"backlog>500us", "--threshold", report(traffic.Nanoseconds)},
 		{"stalls.max>7ms", "missing", cut}, {"hang", "missing", cut}, {"messages<11", "missing", cut}, {"span<1s", "missing", cut},
+		{"budget.compute>1%", "recording", log}, {"collectives>0", "recording", log}, {"late-collective", "recording", report(traffic.Nanoseconds)},
 		{"transit.p99>1s", "missing", unpaired},
 		{"span>5ticks", "not in ticks", report(traffic.Nanoseconds)},
 		{"stalls.count>0", "no completions", schedule},
@@ -84,7 +85,7 @@ func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "missing", "hang ||": "missing", "(hang": "bracket", "hang)": "unexpected", "hang | corrupt": "&& or ||",
 		"stall.max>5ms": "stalls.max", "stalls.max": "quotes", "stalls.max>5": "unit", "span>-1s": "unit", "span=>1s": "one of",
-		"stalls.count>1ms": "whole number", "bytes>lots": "size", strings.Repeat("(", 5000): "longer",
+		"stalls.count>1ms": "whole number", "lost>200%": "share", "bytes>lots": "size", strings.Repeat("(", 5000): "longer",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %q", text, err, want)

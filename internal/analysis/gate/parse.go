@@ -26,6 +26,7 @@ type Expr struct {
 	text   string
 	root   node
 	causes []finding.Cause
+	limits []*limit
 }
 
 // String returns the expression as it was written.
@@ -33,6 +34,17 @@ func (e *Expr) String() string { return e.text }
 
 // Causes returns the causes that the expression names.
 func (e *Expr) Causes() []finding.Cause { return e.causes }
+
+// LeastTime returns the shortest time that the expression asks a figure to exceed,
+// or 0, and whether that figure is the span.
+func (e *Expr) LeastTime() (least time.Duration, span bool) {
+	for _, l := range e.limits {
+		if t := time.Duration(l.value); l.unit == traffic.Nanoseconds && l.operator[0] == '>' && (least == 0 || t < least) {
+			least, span = t, l.name == "span"
+		}
+	}
+	return least, span
+}
 
 // Parse reads an expression. Each limit is a figure or a cause compared with a
 // value, as in "transit.p99>=200us" and "slow-call>5ms", or a bare cause.
@@ -48,7 +60,7 @@ func Parse(expr string) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Expr{text: strings.TrimSpace(expr), root: root, causes: p.causes}, nil
+	return &Expr{text: strings.TrimSpace(expr), root: root, causes: p.causes, limits: p.limits}, nil
 }
 
 var token = regexp.MustCompile(`[()]|[&|]+|[<>=!]+|[^()&|<>=!\s][^()&|<>=!]*`)
@@ -56,6 +68,7 @@ var token = regexp.MustCompile(`[()]|[&|]+|[<>=!]+|[^()&|<>=!\s][^()&|<>=!]*`)
 type parser struct {
 	tokens []string
 	causes []finding.Cause
+	limits []*limit
 }
 
 func (p *parser) peek() string {
@@ -119,6 +132,7 @@ func (p *parser) term() (node, error) {
 	if isCause {
 		l.cause = cause
 	}
+	p.limits = append(p.limits, &l)
 	return &l, l.setValue(p.next())
 }
 
@@ -137,7 +151,12 @@ func (l *limit) setValue(text string) error {
 			return fmt.Errorf("%s needs a size such as 20MB, not %q", l.name, l.text)
 		}
 	case duration:
-		if l.value, l.unit = parseTime(text); l.value < 0 {
+		if percent, ok := strings.CutSuffix(text, "%"); ok {
+			n, err := strconv.ParseFloat(percent, 64)
+			if l.share = n / 100; err != nil || !(n >= 0 && n <= 100) || l.name == "span" {
+				return fmt.Errorf("%s cannot be %s of the span; give a share such as 5%%, or a time", l.name, l.text)
+			}
+		} else if l.value, l.unit = parseTime(text); l.value < 0 {
 			return fmt.Errorf("%s needs a time with its unit, such as 5ms, 200us or 3000000ticks, not %q", l.name, l.text)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -35,7 +34,7 @@ func Run(ctx context.Context, command []string, dir string) (*traffic.Step, erro
 		return nil, err
 	}
 	var step *traffic.Step
-	src, err := source.Open([]string{dir}, mpiuse.Options{})
+	src, err := source.Open([]string{dir}, source.Options{})
 	if err == nil {
 		step, err = src.Load(src.Steps()[0])
 	}

@@ -6,9 +6,16 @@ import (
 	"time"
 )
 
-// patience is how many refused cuts in a row bring a recheck. It and the other
-// numbers here were tuned on simulated faults; see TestFlakyFaults.
-const patience = 8
+// These were tuned on simulated faults; see TestFlakyFaults.
+const (
+	patience = 8 // refused cuts in a row bring a recheck
+	// A rate is measured in mostRuns, or in fewRuns with manyHits, or in leastHits if the runs are slow or all fail.
+	mostRuns, fewRuns, manyHits, leastHits = 20, 8, 5, 2
+	slowRuns                               = 20 * time.Second
+	recurring                              = 0.25 // the share of the hits that a cause or a size must show in
+	// lostCuts is the share of good cuts that may be refused: a later and smaller cut makes up for one cheaply.
+	lostCuts = 0.21
+)
 
 // A standard is the evidence that a log needs.
 type standard struct {
@@ -23,6 +30,8 @@ var (
 	rough = standard{accept: 2, recheck: 3, share: 0.5}
 	// Near the user's limit, each cut makes the stall a little less likely.
 	fine = standard{accept: 4, recheck: 8, share: 0.8}
+	// A failure that came in every run is no matter of noise, and each of its runs waits out a timeout.
+	certain = standard{accept: 1, recheck: 1, share: 0.5}
 )
 
 var (
@@ -35,7 +44,7 @@ var (
 type judge struct {
 	replay func(candidate) (outcome, error)
 	// changed is told of each new best log, and why.
-	changed func(why string)
+	changed func(why Change)
 
 	target   target
 	settled  bool    // the target's cause is fixed
@@ -61,23 +70,23 @@ func (j *judge) measure() (runs []outcome, err error) {
 		if !j.settled {
 			cause = mainCause(runs, share)
 		}
-		j.target = aim(cause, runs, share)
+		j.target = newTarget(cause, runs, share)
 		j.target.floor = max(j.target.floor, least)
 		return j.target.tally(runs)
 	}
-	for !enough(choose(0), runs) {
+	for !j.enough(choose(0), runs) {
 		o, err := j.replay(j.best())
 		if err != nil {
 			return runs, err
 		}
 		runs = append(runs, o)
 	}
-	tally := choose(0.25)
-	if tally.Hits < 2 {
+	tally := choose(recurring)
+	if tally.Hits < leastHits {
 		j.target.floor = least
 		tally = j.target.tally(runs)
 	}
-	if tally.Hits < 2 {
+	if tally.Hits < leastHits {
 		return runs, errRare
 	}
 	j.rate, j.settled, j.trusted = tally.rate(), true, len(j.accepted)
@@ -85,28 +94,28 @@ func (j *judge) measure() (runs []outcome, err error) {
 }
 
 // enough says whether runs give a rate to work with. Slow runs are spared.
-func enough(t Tally, runs []outcome) bool {
+func (j *judge) enough(t Tally, runs []outcome) bool {
 	var took time.Duration
 	for _, o := range runs {
 		took += o.Took
 	}
-	return t.Runs >= 20 || t.Runs >= 8 && t.Hits >= 5 || took > 20*time.Second && t.Hits >= 2
+	return t.Runs >= mostRuns || t.Runs >= fewRuns && t.Hits >= manyHits ||
+		t.Hits >= leastHits && (took > slowRuns || t.Hits == t.Runs && j.target.cause.Failure())
 }
 
-// tries is how many misses in a row refuse a cut. Up to one good cut in five
-// may be lost, because a later and smaller cut makes up for it cheaply.
+// tries is how many misses in a row refuse a cut.
 func (j *judge) tries() int {
 	rate := j.rate
 	if j.observed.Runs > 0 {
 		rate = min(rate, j.observed.rate())
 	}
-	return max(1, int(math.Ceil(math.Log(0.21)/math.Log(1-min(rate, 0.99)))))
+	return max(1, int(math.Ceil(math.Log(lostCuts)/math.Log(1-min(rate, 0.99)))))
 }
 
 // try makes the candidate the best log if it shows the stall repeatedly.
-func (j *judge) try(c candidate, why string) (bool, error) {
+func (j *judge) try(c candidate, why Change) (bool, error) {
 	digest := c.digest()
-	if len(c) == 0 || j.refused[digest] {
+	if len(c) == 0 || j.refused[digest] || len(c.pinned()) < len(j.best().pinned()) {
 		return false, nil
 	}
 	for hits, misses := 0, 0; hits < j.standard.accept; {
@@ -145,7 +154,7 @@ func (j *judge) recheck() error {
 			break
 		}
 		j.accepted = j.accepted[:len(j.accepted)-1]
-		j.changed("stepped back")
+		j.changed(SteppedBack)
 	}
 	return result
 }

@@ -6,27 +6,51 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/mpiuse"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 const (
 	timeSlices = 8
 	smallSize  = 8 // bytes
 	maxRounds  = 4
+	// A stall needs bulk if most of many chunks must stay. Finer cuts would only wear it down to the limit.
+	manyChunks, manyParts, most = 15, 64, 0.8
+	// A round that leaves less than this share is worth another.
+	worthRepeating = 0.75
+	// Gaps are shortened early only if that halves a trial and saves this much.
+	worthHastening = 100 * millisecond
+
+	microsecond traffic.Time = 1000
+	millisecond              = 1000 * microsecond
 )
 
-// A search is delta debugging over ever finer parts of a log.
+// A Change is how the best traffic came about.
+type Change string
+
+// The changes.
+const (
+	Full          Change = "full traffic"
+	CutTime       Change = "cut a time window"
+	CutKinds      Change = "cut kinds"
+	CutRanks      Change = "cut ranks"
+	CutMessages   Change = "cut messages"
+	ShrankSizes   Change = "shrank sizes"
+	ShortenedGaps Change = "shortened gaps"
+	Retagged      Change = "renumbered tags"
+	SteppedBack   Change = "stepped back"
+)
+
+// A search is delta debugging over ever finer parts of the traffic.
 type search struct {
 	judge
-	microsecond mpiuse.Ticks
-	baseline    []outcome      // of the full log
-	haste       []mpiuse.Ticks // gap limits, in µs, that hasten has yet to see refused
+	baseline []outcome      // of the full traffic
+	haste    []traffic.Time // gap limits that hasten has yet to see refused
 }
 
 // run first keeps the stall large, so that it takes away what is unrelated
 // while that is easy to tell. Then it keeps only what the user asked for.
 func (s *search) run(full candidate) error {
-	s.accepted, s.standard, s.haste = []candidate{full}, rough, []mpiuse.Ticks{50, 1000}
+	s.accepted, s.standard, s.haste = []candidate{full}, rough, []traffic.Time{50 * microsecond, millisecond}
 	if err := s.begin(); err != nil {
 		return err
 	}
@@ -35,11 +59,16 @@ func (s *search) run(full candidate) error {
 		s.standard.accept++
 		err = s.round()
 	}
-	s.target.floor, s.standard = 0, fine
+	if s.target.floor = 0; s.standard != certain {
+		s.standard = fine
+	}
 	for again := err == nil || errors.Is(err, errRolledBack); again; {
 		before := len(s.best())
 		err = s.round()
-		again = err == nil && 4*len(s.best()) <= 3*before
+		again = err == nil && float64(len(s.best())) <= worthRepeating*float64(before)
+	}
+	if retagged := s.best().retagged(); (err == nil || errors.Is(err, errRolledBack)) && len(retagged) > manyParts && !slices.Equal(retagged, s.best()) {
+		_, err = s.try(retagged, Retagged)
 	}
 	if errors.Is(err, errRolledBack) {
 		return nil
@@ -53,14 +82,19 @@ func (s *search) begin() (err error) {
 		return err
 	}
 	s.refused = map[string]bool{}
-	s.changed("full log")
+	s.changed(Full)
+	if s.target.cause.Failure() && s.rate == 1 {
+		s.standard = certain
+		_, err = s.try(s.best().pinned(), CutMessages) // A deadlock needs nothing else.
+		return err
+	}
 	if err := s.hasten(); err != nil || len(s.accepted) == 1 {
 		return err
 	}
 	slow := s.target
 	if _, err = s.measure(); errors.Is(err, errRare) {
 		s.accepted, s.target, s.haste, err = s.accepted[:1], slow, nil, nil
-		s.changed("stepped back")
+		s.changed(SteppedBack)
 	}
 	return err
 }
@@ -79,7 +113,7 @@ func (s *search) round() error {
 
 // minimise drops as many of the parts as it can, in chunks of halving length,
 // starting with chunk. build makes the candidate that has only the given parts.
-func minimise[P comparable](s *search, why string, parts []P, chunk int, build func(has map[P]bool) candidate) error {
+func minimise[P comparable](s *search, why Change, parts []P, chunk int, build func(has map[P]bool) candidate) error {
 	for ; chunk > 0 && len(parts) > 0; chunk = min(chunk/2+chunk%2, (len(parts)+1)/2) {
 		before := len(parts)
 		// From the end, because what follows a stall cannot have caused it.
@@ -101,9 +135,7 @@ func minimise[P comparable](s *search, why string, parts []P, chunk int, build f
 				parts = rest
 			}
 		}
-		// When hardly any of many chunks can go, the stall needs bulk, and finer
-		// cuts would only wear it down to the limit.
-		bulk := before >= 15*chunk && 5*len(parts) > 4*before && len(parts) > 64
+		bulk := before >= manyChunks*chunk && float64(len(parts)) > most*float64(before) && len(parts) > manyParts
 		if chunk == 1 || bulk {
 			break
 		}
@@ -112,15 +144,21 @@ func minimise[P comparable](s *search, why string, parts []P, chunk int, build f
 }
 
 // cut is minimise for the parts that key sorts the messages into.
-func cut[P cmp.Ordered](s *search, why string, key func(i int, m *message) P) error {
+func cut[P cmp.Ordered](s *search, why Change, key func(i int, m *operation) P) error {
 	t := s.best()
-	parts := distinct(t, key)
+	keys := make([]P, len(t))
+	for i := range t {
+		if keys[i] = key(i, &t[i]); i > 0 && t[i].group == t[i-1].group {
+			keys[i] = keys[i-1]
+		}
+	}
+	parts := distinct(t, func(i int, _ *operation) P { return keys[i] })
 	return minimise(s, why, parts, (len(parts)+1)/2, func(has map[P]bool) candidate {
-		return t.where(func(i int, m *message) bool { return has[key(i, m)] })
+		return t.where(func(i int, m *operation) bool { return has[keys[i]] || m.pinned })
 	})
 }
 
-func distinct[P cmp.Ordered](t candidate, key func(i int, m *message) P) []P {
+func distinct[P cmp.Ordered](t candidate, key func(i int, m *operation) P) []P {
 	keys := make([]P, len(t))
 	for i := range t {
 		keys[i] = key(i, &t[i])
@@ -131,30 +169,30 @@ func distinct[P cmp.Ordered](t candidate, key func(i int, m *message) P) []P {
 
 func (s *search) cutTime() error {
 	n := len(s.best())
-	return cut(s, "cut a time window", func(i int, _ *message) int { return i * timeSlices / n })
+	return cut(s, CutTime, func(i int, _ *operation) int { return i * timeSlices / n })
 }
 
 func (s *search) cutSubtypes() error {
-	return cut(s, "cut subtypes", func(_ int, m *message) uint16 { return m.subtype })
+	return cut(s, CutKinds, func(_ int, m *operation) uint16 { return m.Subtype })
 }
 
 func (s *search) cutRanks() error {
 	t := s.best()
 	ranks := t.ranks()
-	return minimise(s, "cut ranks", ranks, len(ranks)/2, func(has map[int32]bool) candidate {
-		return t.where(func(_ int, m *message) bool { return has[m.send.rank] && has[m.recv.rank] })
+	return minimise(s, CutRanks, ranks, len(ranks)/2, func(has map[int32]bool) candidate {
+		return t.where(func(_ int, m *operation) bool { return has[m.Src] && has[m.Dst] })
 	})
 }
 
 // cutMessages goes by direction and by size first, which parts a pattern from
 // the traffic around it where chunks of time would cut into both.
 func (s *search) cutMessages() error {
-	for _, key := range []func(int, *message) int64{
-		func(_ int, m *message) int64 { return int64(m.send.rank)<<32 | int64(m.recv.rank) },
-		func(_ int, m *message) int64 { return m.size },
-		func(i int, _ *message) int64 { return int64(i) },
+	for _, key := range []func(int, *operation) int64{
+		func(_ int, m *operation) int64 { return int64(m.Src)<<32 | int64(m.Dst) },
+		func(_ int, m *operation) int64 { return m.Size },
+		func(i int, _ *operation) int64 { return int64(i) },
 	} {
-		if err := cut(s, "cut messages", key); err != nil {
+		if err := cut(s, CutMessages, key); err != nil {
 			return err
 		}
 	}
@@ -163,9 +201,9 @@ func (s *search) cutMessages() error {
 
 // shrinkSizes makes tiny each size that does not matter, then halves the largest.
 func (s *search) shrinkSizes() error {
-	const why = "shrank sizes"
+	const why = ShrankSizes
 	t := s.best()
-	size := func(_ int, m *message) int64 { return m.size }
+	size := func(_ int, m *operation) int64 { return m.Size }
 	sizes := slices.DeleteFunc(distinct(t, size), func(n int64) bool { return n <= smallSize })
 	err := minimise(s, why, sizes, len(sizes), func(has map[int64]bool) candidate {
 		return t.resized(func(n int64) int64 {
@@ -177,23 +215,24 @@ func (s *search) shrinkSizes() error {
 	})
 	for ok := true; ok && err == nil; {
 		largest := slices.Max(distinct(s.best(), size))
-		if largest <= 2*smallSize {
+		limit := int64(1) << (bits.Len64(uint64(max(2*smallSize, largest-1))) - 1)
+		halved := s.best().resized(func(n int64) int64 { return min(n, limit) })
+		if slices.Equal(halved, s.best()) {
 			break
 		}
-		limit := int64(1) << (bits.Len64(uint64(largest-1)) - 1)
-		ok, err = s.try(s.best().resized(func(n int64) int64 { return min(n, limit) }), why)
+		ok, err = s.try(halved, why)
 	}
 	return err
 }
 
 // shortenGaps takes the tightest schedule that still stalls.
 func (s *search) shortenGaps() error {
-	for _, limit := range []mpiuse.Ticks{10, 300, 10_000} {
-		candidate := s.best().tightened(limit * s.microsecond)
+	for _, limit := range []traffic.Time{10 * microsecond, 300 * microsecond, 10 * millisecond} {
+		candidate := s.best().tightened(limit)
 		if candidate.digest() == s.best().digest() {
 			break
 		}
-		if ok, err := s.try(candidate, "shortened gaps"); ok || err != nil {
+		if ok, err := s.try(candidate, ShortenedGaps); ok || err != nil {
 			return err
 		}
 	}
@@ -204,11 +243,11 @@ func (s *search) shortenGaps() error {
 // A real step is mostly computing, which a replay only waits out.
 func (s *search) hasten() error {
 	for ; len(s.haste) > 0; s.haste = s.haste[1:] {
-		candidate, span := s.best().tightened(s.haste[0]*s.microsecond), s.best().span()
-		if saved := span - candidate.span(); 2*saved < span || saved < 100_000*s.microsecond {
+		candidate, span := s.best().tightened(s.haste[0]), s.best().span()
+		if saved := span - candidate.span(); 2*saved < span || saved < worthHastening {
 			break
 		}
-		if ok, err := s.try(candidate, "shortened gaps"); ok || err != nil {
+		if ok, err := s.try(candidate, ShortenedGaps); ok || err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -19,18 +18,16 @@ const ms = traffic.Time(1e6)
 func background(r *rand.Rand, n int) candidate {
 	t := make(candidate, n)
 	for i := range t {
-		at, src := mpiuse.Ticks(i)*50_000, r.Int32N(8)
-		t[i] = message{
-			send: end{at, at + 9000, src, int32(i)},
-			recv: end{at - 500, at + 9000, (src + 1 + r.Int32N(7)) % 8, int32(i)},
-			size: 100 * (1 + r.Int64N(200)), tag: int32(i), subtype: uint16(r.IntN(6)),
-		}
+		at, src := traffic.Time(i)*50_000, r.Int32N(8)
+		t[i] = operation{traffic.Message{Send: traffic.End{Posted: at, Done: at + 9000}, Recv: traffic.End{Posted: at - 500, Done: at + 9000},
+			Src: src, Dst: (src + 1 + r.Int32N(7)) % 8, SendOrder: int32(i), RecvOrder: int32(i),
+			Size: 100 * (1 + r.Int64N(200)), Tag: int32(i), Subtype: uint16(r.IntN(6))}, recorded{group: int32(i)}}
 	}
 	return t
 }
 
 func has(t candidate, tags ...int32) bool {
-	return len(t.where(func(_ int, m *message) bool { return slices.Contains(tags, m.tag) })) == len(tags)
+	return len(t.where(func(_ int, m *operation) bool { return slices.Contains(tags, m.Tag) })) == len(tags)
 }
 
 // noisy is a machine on which the fault, when it strikes, costs lost. Large logs
@@ -54,8 +51,8 @@ func noisy(r *rand.Rand, t candidate, cause finding.Cause, lost traffic.Time) ou
 }
 
 func simulate(full candidate, oracle func(candidate) outcome) (s *search, trials int, err error) {
-	s = &search{microsecond: 1000}
-	s.changed = func(string) {}
+	s = &search{}
+	s.changed = func(Change) {}
 	s.replay = func(t candidate) (outcome, error) {
 		trials++
 		return oracle(t), nil
@@ -118,10 +115,10 @@ func TestBulkStallKeepsItsPatternAndItsRate(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		full := background(r, n)
 		for i := n / 3; i < 2*n/3; i += 2 {
-			full[i].send.rank, full[i].recv.rank, full[i].subtype, full[i].size, full[i].tag = 2, 5, 1, 64, -1
+			full[i].Src, full[i].Dst, full[i].Subtype, full[i].Size, full[i].Tag = 2, 5, 1, 64, -1
 		}
 		oracle := func(t candidate) outcome {
-			share := float64(len(t.where(func(_ int, m *message) bool { return m.tag < 0 }))) / float64(n/6)
+			share := float64(len(t.where(func(_ int, m *operation) bool { return m.Tag < 0 }))) / float64(n/6)
 			lost := traffic.Time(float64(30*ms) * share * share * (1 + 0.2*r.NormFloat64()))
 			if lost < ms {
 				return outcome{}
@@ -133,7 +130,7 @@ func TestBulkStallKeepsItsPatternAndItsRate(t *testing.T) {
 		for range 100 {
 			runs = append(runs, oracle(s.best()))
 		}
-		foreign, hits := len(s.best().where(func(_ int, m *message) bool { return m.tag >= 0 })), s.target.tally(runs).Hits
+		foreign, hits := len(s.best().where(func(_ int, m *operation) bool { return m.Tag >= 0 })), s.target.tally(runs).Hits
 		if err != nil || foreign > 0 || len(s.best()) > n/18 || hits < 50 {
 			bad++
 			t.Logf("seed %d: %d messages, %d of them foreign, stall in %d of 100 runs, error %v", seed, len(s.best()), foreign, hits, err)
@@ -149,16 +146,16 @@ func TestBulkStallKeepsItsPatternAndItsRate(t *testing.T) {
 
 func TestSizesAndGapsShrinkOnlyAsFarAsTheStallAllows(t *testing.T) {
 	full := background(rand.New(rand.NewPCG(1, 3)), 500)
-	full[20].size = 1 << 20
+	full[20].Size = 1 << 20
 	s, _, err := simulate(full, func(t candidate) outcome {
-		return outcome{Crossed: has(t, 20, 400) && slices.ContainsFunc(t, func(m message) bool { return m.tag == 20 && m.size > 4096 }) &&
-			t[len(t)-1].send.posted-t[0].send.posted > 100_000}
+		return outcome{Crossed: has(t, 20, 400) && slices.ContainsFunc(t, func(m operation) bool { return m.Tag == 20 && m.Size > 4096 }) &&
+			t[len(t)-1].Send.Posted-t[0].Send.Posted > 100_000}
 	})
 	best := s.best()
-	if err != nil || len(best) != 2 || best[0].size != 8192 || best[1].size != smallSize {
+	if err != nil || len(best) != 2 || best[0].Size != 8192 || best[1].Size != smallSize {
 		t.Fatalf("got %+v, %v", best, err)
 	}
-	if gap := best[1].send.posted - best[0].send.posted; gap <= 100_000 || gap > 400_000 {
+	if gap := best[1].Send.Posted - best[0].Send.Posted; gap <= 100_000 || gap > 400_000 {
 		t.Errorf("the gap is %d ticks", gap)
 	}
 }
@@ -174,8 +171,9 @@ func TestSlowLogIsSpared(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 6))
 	full := background(r, 500)
 	for i := range full {
-		wait := mpiuse.Ticks(i/100) * 2e9
-		full[i].send, full[i].recv = full[i].send.moved(wait), full[i].recv.moved(wait)
+		for _, at := range full[i : i+1].times() {
+			*at += traffic.Time(i/100) * 2e9
+		}
 	}
 	slow, fast := 0, 0
 	s, _, err := simulate(full, func(t candidate) outcome {

@@ -1,16 +1,15 @@
 package reduce
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// An outcome is what one replay showed. The journal stores it.
+// An outcome is what one replay showed. The history stores it.
 type outcome struct {
 	Crossed bool `json:"crossed"` // the --while expression held
 	// Lost holds the time of each cause that is large enough to explain that.
@@ -44,10 +43,6 @@ func (t target) tally(runs []outcome) Tally {
 // A Tally says how often a log showed the stall.
 type Tally struct{ Hits, Runs int }
 
-func (t Tally) String() string {
-	return fmt.Sprintf("%d of %s", t.Hits, words.Count(t.Runs, "run"))
-}
-
 func (t Tally) rate() float64 { return float64(t.Hits) / float64(max(1, t.Runs)) }
 
 // mainCause picks the cause that costs most when it strikes, of those seen in
@@ -80,9 +75,9 @@ func mainCause(runs []outcome, share float64) (best finding.Cause) {
 	return best
 }
 
-// aim sets the floor at a third of the largest loss that is no outlier: one
+// newTarget sets the floor at a third of the largest loss that is no outlier: one
 // that at least share of the hits come near.
-func aim(cause finding.Cause, runs []outcome, share float64) target {
+func newTarget(cause finding.Cause, runs []outcome, share float64) target {
 	loose := target{cause: cause}
 	if cause.Failure() {
 		return loose
@@ -95,4 +90,43 @@ func aim(cause finding.Cause, runs []outcome, share float64) target {
 		}
 	}
 	return best
+}
+
+// losses gives what the named causes cost. If none of them is there, it gives the
+// failures, and each cause that covers a good part of the worst stall.
+func losses(r *analysis.Report, named []finding.Cause) map[finding.Cause]traffic.Time {
+	lost := map[finding.Cause]traffic.Time{}
+	for _, f := range r.Findings {
+		if slices.Contains(named, f.Cause) {
+			lost[f.Cause] = max(lost[f.Cause], f.Time)
+		}
+	}
+	if len(lost) > 0 {
+		return lost
+	}
+	for _, f := range r.Findings {
+		if r.Evidence.Program { // Each finding of a recording is time lost.
+			lost[f.Cause] = max(lost[f.Cause], f.Time)
+		} else if covered, ok := covers(f, r.Worst); ok || f.Cause.Failure() {
+			lost[f.Cause] = max(lost[f.Cause], covered)
+		}
+	}
+	if len(r.Worst) > 0 && lost[r.Worst[0].Cause] == 0 {
+		lost[r.Worst[0].Cause] = r.Worst[0].Stall
+	}
+	return lost
+}
+
+// leastCover is the share of the worst stall that a finding must cover to explain it. It is
+// low because where ranks share cores, a thread is starved for much of any long call.
+const leastCover = 0.2
+
+// covers takes a finding on any rank, because one stuck rank can hold up the traffic between others.
+func covers(f finding.Finding, worst []analysis.Stalled) (traffic.Time, bool) {
+	if len(worst) == 0 || f.Cause.Late() {
+		return 0, false
+	}
+	w := worst[0]
+	covered := f.When.Overlap(w.Ready, w.Ready+w.Stall)
+	return covered, f.Pass == w.Pass && float64(covered) >= leastCover*float64(w.Stall)
 }

@@ -1,113 +1,124 @@
 package reduce
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
-	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/experiment/child"
 	"github.com/mpistalls/mpistalls/internal/outfile"
-	"github.com/mpistalls/mpistalls/internal/render/prose"
-	"github.com/mpistalls/mpistalls/internal/result"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// A replayed log is readable until its folder is removed.
-type replayed struct {
-	step   *traffic.Step
-	report *analysis.Report
+// A launcher runs some traffic once, with a new folder for its files. The step
+// that it measured is readable until the folder is removed.
+type launcher func(ctx context.Context, small *traffic.Step, dir string, args []string) (*traffic.Step, error)
+
+// launch is the launcher that uses MPI. It replays a log. A recording has no
+// smaller form but the C program, so it builds that and records it.
+func (o *Options) launch(ctx context.Context, small *traffic.Step, dir string, args []string) (step *traffic.Step, err error) {
+	path, command := filepath.Join(dir, LogFile), []string(nil)
+	if small.Program == nil {
+		err = outfile.Write(path, func(w io.Writer) error { return o.Writer.Log(w, small) })
+		command = slices.Concat([]string{"replay", "--quiet", path}, args)
+	} else {
+		path, err = o.compile(ctx, small, dir)
+		command = slices.Concat([]string{"record", "-n", fmt.Sprint(small.Ranks)}, args, []string{"--", path})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if step, err = child.Run(ctx, command, filepath.Join(dir, "result")); step == nil {
+		return nil, fmt.Errorf("a trial could not run: %w", err)
+	}
+	return step, nil // A hang or a crash may be what is wanted.
 }
 
-// A replayer runs a log once, with a new folder for its files.
-type replayer func(ctx context.Context, log *mpiuse.Step, dir string) (replayed, error)
-
-// launchReplay is the replayer that uses MPI.
-func (o *Options) launchReplay(ctx context.Context, log *mpiuse.Step, dir string) (r replayed, err error) {
-	path, out := filepath.Join(dir, LogFile), filepath.Join(dir, "result")
-	if err := outfile.Write(path, func(w io.Writer) error { return mpiuse.Write(w, log, o.TickRate) }); err != nil {
-		return r, err
-	}
-	var stderr bytes.Buffer
-	exit, err := launch.Self(ctx, slices.Concat([]string{"replay", path, "-o", out}, o.ReplayArgs), io.Discard, &stderr)
-	switch {
-	case ctx.Err() != nil:
-		return r, context.Cause(ctx)
-	case err != nil:
-		return r, err
-	case exit == 2 || !result.Is(out): // A hang or a crash leaves a result, and may be what is wanted.
-		return r, fmt.Errorf("a replay could not run (exit %d):\n%s", exit, strings.TrimSpace(stderr.String()))
-	}
-	if r.step, err = result.Open(out); err != nil {
-		return r, err
-	}
-	r.report, err = prose.Analyze(r.step, analysis.Options{Threshold: o.Threshold})
-	return r, err
-}
-
-// trial replays a candidate, and lets look read the result before it is removed.
-func (r *reduction) trial(ctx context.Context, t candidate, look func(outcome, replayed) error) (o outcome, err error) {
+// trial runs a candidate, and lets look read the result before it is removed.
+func (r *reduction) trial(ctx context.Context, c candidate, args []string, look func(outcome, *traffic.Step, *analysis.Report) error) (o outcome, err error) {
 	dir, err := os.MkdirTemp(r.work, "trial-")
 	if err != nil {
 		return o, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	run, err := r.replayer(ctx, t.step(r.full), dir)
+	step, err := r.launcher(ctx, r.step(c), dir, args)
+	if err != nil {
+		return o, err
+	}
+	report, err := r.analyze(step, analysis.Options{Threshold: r.Threshold})
 	if err != nil {
 		return o, err
 	}
 	// A run that cannot be checked is a miss, unless the first shows that none can be.
-	if o.Crossed, _, err = r.While.Eval(run.report); err != nil && r.Trials == 0 && !errors.Is(err, gate.ErrPartial) {
+	if o.Crossed, _, err = r.While.Eval(report); err != nil && r.Trials == 0 && !errors.Is(err, gate.ErrPartial) {
 		return o, fmt.Errorf("--while: %w", err)
 	}
 	named := r.While.Causes()
 	if r.Options.Cause != "" {
 		named = []finding.Cause{r.Options.Cause}
 	}
-	o.Lost = losses(run.report, named)
-	return o, look(o, run)
-}
-
-// losses gives what the named causes cost. If none of them is there, it gives the
-// failures, and each cause that covers a good part of the worst stall.
-func losses(r *analysis.Report, named []finding.Cause) map[finding.Cause]traffic.Time {
-	lost := map[finding.Cause]traffic.Time{}
-	for _, f := range r.Findings {
-		if slices.Contains(named, f.Cause) {
-			lost[f.Cause] = max(lost[f.Cause], f.Time)
+	o.Lost, r.Setup = losses(report, named), step.Setup()
+	for _, p := range r.Setup.Processes {
+		if !slices.Contains(r.Hosts, p.Host) {
+			r.Hosts = append(r.Hosts, p.Host)
 		}
 	}
-	if len(lost) > 0 {
-		return lost
+	if look != nil {
+		err = look(o, step, report)
 	}
-	for _, f := range r.Findings {
-		if covered, ok := covers(f, r.Worst); ok || f.Cause.Failure() {
-			lost[f.Cause] = max(lost[f.Cause], covered)
-		}
-	}
-	if len(r.Worst) > 0 && lost[r.Worst[0].Cause] == 0 {
-		lost[r.Worst[0].Cause] = r.Worst[0].Stall
-	}
-	return lost
+	return o, err
 }
 
-// covers takes a finding on any rank, because one stuck rank can hold up the
-// traffic between others. It asks for only a fifth of the stall, because where
-// ranks share cores, a thread is starved for much of any long call.
-func covers(f finding.Finding, worst []analysis.Stalled) (traffic.Time, bool) {
-	if len(worst) == 0 || f.Cause == finding.LateSender || f.Cause == finding.LateReceiver {
-		return 0, false
+// saveBest writes new best traffic in place of the last.
+func (r *reduction) saveBest() error {
+	if r.change == "" {
+		return nil
 	}
-	w := worst[0]
-	covered := f.When.Overlap(w.Ready, w.Ready+w.Stall)
-	return covered, f.Pass == w.Pass && 5*covered >= w.Stall
+	// These describe other traffic now.
+	for _, name := range []string{SummaryFile, PlotFile} {
+		if err := os.Remove(filepath.Join(r.Dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	r.Step, r.Small = r.step(r.search.best()), sizeOf(r.search.best())
+	err := r.history.write(filepath.Join(r.Dir, ProgramFile), func(w io.Writer) error { return r.Writer.Program(w, r.Step, r.search.target.cause) })
+	if err == nil && r.Step.Program == nil {
+		err = r.history.write(filepath.Join(r.Dir, LogFile), func(w io.Writer) error { return r.Writer.Log(w, r.Step) })
+	}
+	r.tell(r.change)
+	r.change = ""
+	return err
+}
+
+// finish measures the small traffic in fresh runs. Those of the search would
+// flatter it, since it was picked for passing them.
+func (r *reduction) finish(ctx context.Context) (err error) {
+	args := slices.Concat(r.Args, r.Patient)
+	look := func(o outcome, step *traffic.Step, report *analysis.Report) error {
+		r.Fresh = append(r.Fresh, report)
+		if r.SmallRate.Runs++; !r.search.target.hit(o) {
+			return nil
+		}
+		if r.SmallRate.Hits++; r.SmallRate.Hits > 1 {
+			return nil
+		}
+		args = r.Args
+		return r.Writer.Plot(filepath.Join(r.Dir, PlotFile), step)
+	}
+	for r.SmallRate.Runs < r.Runs && err == nil && ctx.Err() == nil {
+		r.tell("")
+		_, err = r.trial(ctx, r.search.best(), args, look)
+	}
+	if ctx.Err() != nil && r.SmallRate.Runs < r.Runs {
+		r.Stopped, err = context.Cause(ctx), nil
+	}
+	return errors.Join(err, r.history.write(filepath.Join(r.Dir, SummaryFile), func(w io.Writer) error { return r.Writer.Summary(w, &r.Result) }))
 }

@@ -35,9 +35,6 @@ type Options struct {
 	CountBacklog bool
 }
 
-// AssumedTickRate stands in for an unknown one. It is within a factor of 1.5 of most x86 servers'.
-const AssumedTickRate = 2.5e9
-
 //go:embed program.c.tmpl
 var programText string
 

@@ -15,9 +15,9 @@ import (
 	"github.com/mpistalls/mpistalls/internal/outfile"
 )
 
-// A journal holds the outcome of every trial so far, one JSON object a line. A
+// A history holds the outcome of every trial so far, one JSON object a line. A
 // search resumes by running again from the start, with these in place of replays.
-type journal struct {
+type history struct {
 	file   *os.File
 	unread map[string][]outcome // by the candidate's digest
 }
@@ -30,15 +30,15 @@ type entry struct {
 	Wrote     string  `json:"wrote,omitempty"` // the digest of a file of the report
 }
 
-// openJournal starts or resumes the job's journal in the folder work. It
+// openHistory starts or resumes the job's history in the folder work. It
 // refuses an output folder that holds anything else's files.
-func openJournal(out, work, job string) (*journal, error) {
-	path := filepath.Join(work, "journal.jsonl")
+func openHistory(out, work, job string) (*history, error) {
+	path := filepath.Join(work, "trials.jsonl")
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; choose another folder with -o", err)
 	}
-	j := &journal{unread: map[string][]outcome{}}
+	h := &history{unread: map[string][]outcome{}}
 	var owner string
 	wrote := map[string]bool{}
 	for line := range bytes.Lines(text) {
@@ -50,7 +50,7 @@ func openJournal(out, work, job string) (*journal, error) {
 		case e.Wrote != "":
 			wrote[e.Wrote] = true
 		default:
-			j.unread[e.Candidate] = append(j.unread[e.Candidate], e.Outcome)
+			h.unread[e.Candidate] = append(h.unread[e.Candidate], e.Outcome)
 		}
 	}
 	files, err := os.ReadDir(out)
@@ -70,32 +70,32 @@ func openJournal(out, work, job string) (*journal, error) {
 	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	if owner != job || err != nil { // Removing the folder asks for a fresh start.
 		flags |= os.O_TRUNC
-		clear(j.unread)
+		clear(h.unread)
 	}
 	if err = errors.Join(os.MkdirAll(out, 0o777), os.MkdirAll(work, 0o777)); err == nil {
-		j.file, err = os.OpenFile(path, flags, 0o666)
+		h.file, err = os.OpenFile(path, flags, 0o666)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another folder with -o", err)
 	}
-	return j, j.add(entry{Job: job})
+	return h, h.add(entry{Job: job})
 }
 
 // recall returns the next outcome that an earlier attempt had for the candidate.
-func (j *journal) recall(digest string) (outcome, bool) {
-	outcomes := j.unread[digest]
+func (h *history) recall(digest string) (outcome, bool) {
+	outcomes := h.unread[digest]
 	if len(outcomes) == 0 {
 		return outcome{}, false
 	}
-	j.unread[digest] = outcomes[1:]
+	h.unread[digest] = outcomes[1:]
 	return outcomes[0], true
 }
 
 // add puts the newline first, so that an entry never joins a torn one.
-func (j *journal) add(e entry) error {
+func (h *history) add(e entry) error {
 	line, err := json.Marshal(e)
 	if err == nil {
-		_, err = fmt.Fprintf(j.file, "\n%s", line)
+		_, err = fmt.Fprintf(h.file, "\n%s", line)
 	}
 	return err
 }
@@ -103,9 +103,9 @@ func (j *journal) add(e entry) error {
 func digestOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text))[:24] }
 
 // write replaces a file of the report, and notes it as the reduction's own.
-func (j *journal) write(path string, fill func(io.Writer) error) error {
+func (h *history) write(path string, fill func(io.Writer) error) error {
 	var text bytes.Buffer
-	if err := cmp.Or(fill(&text), j.add(entry{Wrote: digestOf(text.Bytes())})); err != nil {
+	if err := cmp.Or(fill(&text), h.add(entry{Wrote: digestOf(text.Bytes())})); err != nil {
 		return err
 	}
 	return outfile.Write(path, func(w io.Writer) error { _, err := text.WriteTo(w); return err })
