@@ -10,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -83,11 +82,11 @@ func TestCompareErrorRates(t *testing.T) {
 	}
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		read := func(fault string) compare.Launch {
-			l, err := compare.ReadSide(launchWithFault(t, m, "14", fault, "--repeat", "10"), analysis.Options{})
-			if err != nil || l.Failure() != "" {
-				t.Fatal(err, l.Failure())
+			sides, err := compare.Reader{}.Read(launchWithFault(t, m, "14", fault, "--repeat", "10"))
+			if err != nil || sides[0].Failure() != "" {
+				t.Fatal(err, sides)
 			}
-			return l.Launches[0]
+			return sides[0].Launches[0]
 		}
 		// Neighbours are compared, so 41 launches make 40 comparisons. The fault counts
 		// in whole microseconds, so what it leaves over or short of 2x is scaled away.

@@ -199,3 +199,34 @@ func TestReduceFindsReverseOrderInARealStep(t *testing.T) {
 		}
 	})
 }
+
+func programLines(t *testing.T, dir string) int {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(dir, "stall.c"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Count(string(text), "\n")
+}
+
+func TestReduceKeepsTheHangOfARecording(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		for name, calls := range map[string][]string{
+			"wrong-tag":          {"MPI_Recv(in[SLOTS], 8, MPI_BYTE, 1, 17,", "MPI_Send(out, 8, MPI_BYTE, 0, 71,"},
+			"head-to-head":       {"MPI_Send(out, 80000, MPI_BYTE, 1, 0,", "MPI_Send(out, 80000, MPI_BYTE, 0, 0,"},
+			"skipped-collective": {"MPI_Allreduce(", "MPI_Irecv("},
+		} {
+			if !mpitest.Long() && (m != mpitest.MPICH || name != "wrong-tag") { // Each trial waits out a timeout.
+				continue
+			}
+			_, run := m.Record(t, 2, "--timeout", "300ms", m.Program(t, "cases.c"), name)
+			dir := reduceLog(t, run, "--while", "hang", "--runs", "1", "--timeout", "300ms")
+			text, _ := os.ReadFile(filepath.Join(dir, "stall.c"))
+			wantText(t, string(text), calls...)
+			o := runProgram(t, m, buildProgram(t, m, filepath.Join(dir, "stall.c")), 2)
+			if lines := programLines(t, dir); lines > 100 || o.Exit == 0 || !strings.Contains(o.Stdout, "HANG") {
+				t.Errorf("%s: %d lines, %s", name, lines, o)
+			}
+		}
+	})
+}

@@ -31,9 +31,10 @@ mpiuse logs or hang dumps, some of those files, or - for standard input. Logs of
 several steps are ranked by dead time, or else by time waited. --step explains one
 step of those or of a recording.
 
-A --fail-if limit compares a figure (span, waited, lost, transit.p50, .p90, .p99, .max,
-stalls.count, .max, .time, messages, bytes, unmatched, incomplete, outliers) or the
-time of a cause with a value, or is a bare cause. Join limits with && and ||.`,
+A --fail-if limit compares a figure (span, waited, lost, budget.compute, .waiting, .mpi,
+transit.p50, .p90, .p99, .max, stalls.count, .max, .time, messages, bytes, collectives,
+unmatched, incomplete, outliers) or the time of a cause with a value, or is a bare
+cause. A time may be a share of the span, such as 5%. Join limits with && and ||.`,
 		Example: `  mpistalls analyze results/run
   mpistalls analyze my-run/
   mpistalls analyze my-run/ --step 16

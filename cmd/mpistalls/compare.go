@@ -25,23 +25,24 @@ func newCompareCommand() *cobra.Command {
 	var f compareFlags
 	cmd := &cobra.Command{
 		Use:   "compare A B...",
-		Short: "Say whether replay B is really slower or faster than replay A",
-		Long: `compare sets each B against A: span, transit percentiles, stalls and their causes,
-with confidence intervals, and what differed between the set-ups. A side is a
-replay's result, or a folder of results from several launches of one set-up.
+		Short: "Say whether run B is really slower or faster than run A",
+		Long: `compare sets each B against A, with confidence intervals, and lists the causes of
+lost time and what differed between the set-ups. A side is a replay's result, a
+recording or a folder of SWIFT's logs, or a folder of several launches of one kind.
 
-Replay with --pace asap and --repeat 10. One launch a side shows large changes;
-five show much smaller ones.
+One launch a side shows large changes; five, made in turn, show much smaller ones.
+Replay with --pace asap and --repeat 10.
 
 With --fail-on-regression the exit code is 1 if a B is worse or failed, and 2 if
 the sides cannot tell: too few passes, other traffic, or the span at --pace log.`,
 		Example: `  mpistalls compare results/before results/after
+  mpistalls compare my-run/ my-run-tuned/
   mpistalls compare results/openmpi results/mpich --markdown --plots results/figures
   mpistalls compare results/old results/new --metric span --fail-on-regression`,
 		RunE: f.run,
 	}
 	f.addFormats(cmd)
-	f.in = (&input{cmd: cmd}).addThresholdFlag()
+	f.in = addInputFlags(cmd).addThresholdFlag()
 	flags := cmd.Flags()
 	flags.BoolVar(&f.gate, "fail-on-regression", false, "exit 1 if a B is worse than A, or failed")
 	addChoices(cmd, &f.metrics, "metric", "test only these `metrics`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames())
@@ -66,18 +67,26 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 		options.Metrics = append(options.Metrics, m)
 	}
-	sides := make([]compare.Side, len(paths))
-	for i, path := range paths {
-		var err error
-		if sides[i], err = compare.ReadSide(path, f.in.stallOptions()); err != nil {
-			return err
-		}
+	reader := compare.Reader{Analysis: f.in.stallOptions()}
+	if f.in.stepGiven() {
+		reader.Step = &f.in.step
+	}
+	var err error
+	if reader.Logs, err = f.in.logOptions(); err != nil {
+		return err
+	}
+	sides, err := reader.Read(paths...)
+	if err != nil {
+		return err
+	}
+	if f.plots != "" && sides[0].Launches[0].Real {
+		return errors.New("--plots draws replays together; leave it out, and run 'mpistalls plot' on each side")
 	}
 	report := compare.Compare(sides[0], sides[1:], options)
 	if err := errors.Join(f.print(cmd, experiment.NewComparison(report)), f.draw(cmd, sides)); err != nil || !f.gate {
 		return err
 	}
-	err := report.Gate()
+	err = report.Gate()
 	if errors.Is(err, compare.ErrRegression) {
 		return exitError{exitLimit, err}
 	}

@@ -3,12 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -18,6 +16,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
 	"github.com/mpistalls/mpistalls/internal/render/experiment"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/replay"
 )
 
@@ -26,24 +25,26 @@ type sweepFlags struct {
 	plan                     sweep.Plan
 	env, flags, launcherArgs []string
 	shared                   *pflag.FlagSet // replay's own, passed on
-	dir                      string
+	dir, program             string
 	limit                    time.Duration
 }
 
 func newSweepCommand() *cobra.Command {
 	f := sweepFlags{limit: 30 * time.Minute, shared: pflag.NewFlagSet("replay", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
-		Use:   "sweep LOG... [-- REPLAY FLAGS]",
-		Short: "Try settings and MPI libraries on a step, and rank them",
-		Long: `sweep replays a step under many set-ups, in interleaved order, and ranks them
+		Use:   "sweep LOG...|RECORDING [-- REPLAY FLAGS]",
+		Short: "Try settings and MPI libraries on a step or a recording, and rank them",
+		Long: `sweep replays a step or a recording under many set-ups, in interleaved order, and ranks them
 against the baseline: your set-up as it is, on the first MPI. It confirms the
 leader in fresh runs, and ends with the lines for a job script or for SWIFT's
 parameter file. A hang or a crash is a result like any other.
 
 It tries every combination of the axes (--mpi, --env, --flag, --launcher-args).
-With none, it tries every installed MPI with the built-in grids. Flags after --
-go to every replay. Run it outside mpirun; run it again with the same -o to resume.`,
-		Example: `  mpistalls sweep my-run/ --step 14
+With none, it tries every installed MPI with the built-in grids; for a recording,
+the settings of its own MPI that suit its findings. Flags after -- go to every
+replay. Run it outside mpirun; run it again with the same -o to resume.`,
+		Example: `  mpistalls sweep results/run --program "./app input.yml"
+  mpistalls sweep my-run/ --step 14
   mpistalls sweep my-run/ --step 14 --mpi openmpi,mpich --flag sync-limit=0,65536
   mpistalls sweep my-run/ --step 14 --env UCX_RNDV_THRESH=8192,65536 -o results/ucx -- --launcher mpich
   mpistalls sweep my-run/ --step 14 --flag model=pool,steal,single`,
@@ -51,8 +52,8 @@ go to every replay. Run it outside mpirun; run it again with the same -o to resu
 	}
 	f.addFormats(cmd)
 	f.shared.String("step", "", "the step's `number`, if the log has several")
-	f.shared.String("pace", "asap", "`asap` times the messages alone; causal predicts the whole step")
-	f.shared.String("repeat", "5", "timed `passes` in each launch")
+	f.shared.String("pace", "", "`asap` times the messages alone; causal predicts the whole step (default: asap for a log)")
+	f.shared.String("repeat", "", "timed `passes` in each launch (default: 5 for a log, 1 for a recording)")
 	f.shared.String("timeout", "", "call it a hang after this `time` without progress (default: replay's)")
 	f.shared.String("threshold", "", "a message that loses more than this `time` counts as stalled (default: replay's)")
 	flags := cmd.Flags()
@@ -67,6 +68,7 @@ go to every replay. Run it outside mpirun; run it again with the same -o to resu
 	addChoice(cmd, &f.plan.Metric, "metric", "rank by this `metric`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames()...)
 	flags.IntVar(&f.plan.Rounds, "rounds", 3, "launches of each set-up")
 	flags.IntVar(&f.plan.Confirm, "confirm", 6, "fresh launches of the leader, and of the baseline")
+	flags.StringVar(&f.program, "program", "", "confirm the leader on the real program: the `command` that was recorded")
 	flags.Var((*positiveDuration)(&f.limit), "limit", "a launch that takes longer than this has failed")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
@@ -88,11 +90,16 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	if f.dir == "" {
 		f.dir = filepath.Join("results", time.Now().Format("sweep-20060102-150405"))
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(cmd.Context(), replay.EndSignals()...)
 	defer stop()
 	in := inputIn(f.plan.Args)
-	if _, logged, err := in.analyze(logs); err == nil { // If not, the first replay says why.
-		f.plan.Whole = sweep.Length(logged)
+	var instead string
+	if step, report, err := in.analyze(logs); err == nil { // If not, the first replay says why.
+		f.plan.Study(step, report)
+		instead = prose.Instead(step, report)
+	}
+	if err := f.completePlan(); err != nil {
+		return err
 	}
 	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, in.stallOptions()), func(p sweep.Progress) { cmd.PrintErrln(experiment.SweepProgress(p)) })
 	if ctx.Err() != nil {
@@ -102,7 +109,7 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	cmd.PrintErrln()
-	if err := f.print(cmd, experiment.NewSweep(report)); err != nil || !report.AllFailed {
+	if err := f.print(cmd, experiment.NewSweep(report, instead)); err != nil || !report.AllFailed {
 		return err
 	}
 	return exitError{code: exitFailed}
@@ -117,17 +124,39 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 	case *output+*gate != "":
 		return errors.New("a sweep stores and judges its own runs; put -o before the --, and leave out --fail-if")
 	case len(logs) == 0:
-		return errors.New("name the log, as in 'mpistalls sweep my-run/ --step 14'")
+		return errors.New("name the log or recording, as in 'mpistalls sweep my-run/ --step 14'")
 	case slices.ContainsFunc(logs, replay.IsStream):
 		return errors.New("a sweep reads its log many times; save standard input or a pipe to a file first")
 	}
 	f.plan.Args = slices.Clone(logs)
 	f.shared.VisitAll(func(flag *pflag.Flag) {
-		if value := flag.Value.String(); value != "" {
-			f.plan.Args = append(f.plan.Args, "--"+flag.Name+"="+value)
+		if flag.Changed {
+			f.plan.Args = append(f.plan.Args, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})
 	f.plan.Args = append(f.plan.Args, fixed...)
+	return nil
+}
+
+// completePlan adds what depends on the kind of input. The user's own flags come later, and so win.
+func (f *sweepFlags) completePlan() error {
+	defaults := []string{"--pace=asap", "--repeat=5"}
+	if f.plan.Recorded != nil { // One pass is the whole run, cold as the program was.
+		defaults = []string{"--warmup=0"}
+	}
+	if f.program != "" {
+		program, err := shellquote.Split(f.program)
+		if err != nil || len(program) == 0 || f.plan.Recorded == nil {
+			return errors.New("--program takes the command that was recorded, as in 'mpistalls sweep results/run --program \"./app input.yml\"'")
+		}
+		set := lenientFlags()
+		for _, name := range []string{"launcher", "launcher-arg", "env"} {
+			set.Func(name, "", func(value string) error { f.plan.Program = append(f.plan.Program, "--"+name+"="+value); return nil })
+		}
+		_ = set.Parse(f.plan.Args)
+		f.plan.Program = slices.Concat(f.plan.Program, []string{"--"}, program)
+	}
+	f.plan.Args = append(defaults, f.plan.Args...)
 	return f.plan.AddAxes(f.env, f.flags, f.launcherArgs)
 }
 

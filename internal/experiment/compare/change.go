@@ -48,10 +48,10 @@ func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 	shift := b.mean() - a.mean()
 	c := Change{Metric: m.Name, Base: m.estimate(a), New: m.estimate(b), Kind: Ratio,
 		Value: m.unscale(shift), Outcome: TooFew}
-	if m.count {
+	if m.linear() {
 		c.Kind = Absolute
 	}
-	if min(base.passes(), next.passes()) < MinPasses {
+	if !base.measurable() || !next.measurable() {
 		return c
 	}
 	alpha, turns := (1-Confidence)*share, interleaved(base, next)
@@ -65,6 +65,9 @@ func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 	// The bound keeps a hopeless interval finite, for JSON.
 	c.Interval = &Interval{m.unscale(from), min(math.MaxFloat64, m.unscale(to))}
 	low, high := min(c.Base.Value, c.New.Value), max(c.Base.Value, c.New.Value)
+	if m.part {
+		m.least = tolerance * Span.estimate(Span.sample(base.Finished(), measured)).Value
+	}
 	switch {
 	case from <= 0 && c.Interval.High >= m.blindAt:
 		c.Outcome = TooFew

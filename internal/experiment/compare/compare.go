@@ -1,4 +1,4 @@
-// Package compare decides whether replays really differ.
+// Package compare decides whether replays, or runs of a real program, really differ.
 //
 // The launch is the independent unit. Its passes share a placement, a memory
 // layout and a moment, so they agree with each other better than launches do.
@@ -16,7 +16,7 @@ const DefaultTolerance = 0.05
 
 // Options say what counts as a difference.
 type Options struct {
-	Metrics   []Metric // nil means all
+	Metrics   []Metric // nil means those that suit the sides
 	Tolerance float64
 }
 
@@ -62,7 +62,7 @@ type Summary struct {
 // Compare sets each of the other sides against the base.
 func Compare(base Side, others []Side, o Options) *Report {
 	if len(o.Metrics) == 0 {
-		o.Metrics = Metrics
+		o.Metrics = defaults(base.Launches[0])
 	}
 	r := &Report{Format: 1, Confidence: Confidence, Tolerance: o.Tolerance}
 	for _, next := range others {

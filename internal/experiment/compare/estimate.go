@@ -37,6 +37,8 @@ func (m Metric) sample(launches []Launch, read reading) sample {
 	s := sample{allowance: m.allowance}
 	if m.count {
 		s.allowance *= float64(max(1, launches[0].Setup.Messages))
+	} else if m.part {
+		s.allowance *= float64(launches[0].Passes[0].Span)
 	} else if crowded(launches[0].Setup) {
 		s.allowance = max(s.allowance, crowdedAllowance)
 	}
@@ -119,10 +121,11 @@ type Estimate struct {
 	// Interval comes from the spread of the launches alone, so it needs three.
 	Interval *Interval `json:"interval,omitempty"`
 	Count    bool      `json:"-"` // else it is a time
+	Linear   bool      `json:"-"` // its interval is a sum, and not a factor
 }
 
 func (m Metric) estimate(s sample) Estimate {
-	e := Estimate{Value: math.Round(m.unscale(s.mean())), Count: m.count}
+	e := Estimate{Value: math.Round(m.unscale(s.mean())), Count: m.count, Linear: m.linear()}
 	if len(s.launches) >= leastLaunches {
 		sample := benchmath.NewSample(slices.Clone(s.launches), &benchmath.DefaultThresholds)
 		summary := benchmath.AssumeNormal.Summary(sample, Confidence)

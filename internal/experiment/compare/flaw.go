@@ -15,12 +15,26 @@ const (
 	SameLaunch    Flaw = "same-launch"
 	ScheduledSpan Flaw = "scheduled-span" // the span is tested, and is the log's whatever MPI does
 	UnequalPasses Flaw = "unequal-passes" // a worst pass is tested, and one side had more chances
+	OnlyBounds    Flaw = "only-bounds"    // a part of the span is tested, which a log cannot measure
 )
+
+// workTolerance is how far two real runs' traffic may differ. Timing moves the work of a
+// program that balances its load, and with it a few of its messages.
+const workTolerance = 0.1
+
+func otherWork(a, b Launch) bool {
+	differ := func(x, y int64) bool { return float64(max(x, y)) > (1+workTolerance)*float64(min(x, y)) }
+	return differ(a.Setup.Messages, b.Setup.Messages) || differ(a.Setup.Bytes, b.Setup.Bytes) || differ(a.Collectives, b.Collectives)
+}
 
 func flaws(base, next Side, tested []Metric) []Flaw {
 	all, finished := slices.Concat(base.Launches, next.Launches), slices.Concat(base.Finished(), next.Finished())
 	found := []Flaw{}
-	if slices.ContainsFunc(all, func(l Launch) bool { return l.Setup.Traffic != all[0].Setup.Traffic }) {
+	if all[0].Real { // One that failed has only a part of its traffic.
+		all = finished
+	}
+	if slices.ContainsFunc(all, func(l Launch) bool { return l.Setup.Traffic != all[0].Setup.Traffic }) ||
+		slices.ContainsFunc(finished, func(l Launch) bool { return otherWork(l, finished[0]) }) {
 		found = append(found, OtherTraffic)
 	}
 	if slices.ContainsFunc(next.Launches, base.holds) {
@@ -32,6 +46,9 @@ func flaws(base, next Side, tested []Metric) []Flaw {
 	if slices.ContainsFunc(tested, func(m Metric) bool { return m.worst }) &&
 		slices.ContainsFunc(finished, func(l Launch) bool { return len(l.Passes) != len(finished[0].Passes) }) {
 		found = append(found, UnequalPasses)
+	}
+	if slices.ContainsFunc(tested, func(m Metric) bool { return m.part }) && base.Launches[0].Logged {
+		found = append(found, OnlyBounds)
 	}
 	return found
 }

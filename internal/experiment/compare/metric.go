@@ -13,7 +13,7 @@ import (
 type Metric struct {
 	// Name is the figure's key in the JSON of analyze.
 	Name string
-	of   func(pass) float64
+	of   func(*Launch, pass) int64
 	// allowance is the standard deviation between launches that is assumed where
 	// none can be measured: of the logarithm of a time, or of a count's share of
 	// the messages. docs/tuning.md sets it beside measured values.
@@ -23,6 +23,8 @@ type Metric struct {
 	// least is the smallest difference worth a user's attention.
 	least float64
 	count bool
+	// part marks a part of the span, whose allowance and tolerance are shares of that.
+	part bool
 	// tail says that one delay to a few messages can make up the whole figure.
 	tail bool
 	// worst says that a launch counts with its worst pass, as in analyze. The median
@@ -33,17 +35,28 @@ type Metric struct {
 type pass = *analysis.PassSummary
 
 // Span is the metric that matters most.
-var Span = Metric{Name: "span", allowance: 0.10, blindAt: 2, of: func(p pass) float64 { return float64(p.Span) }}
+var Span = Metric{Name: "span", allowance: 0.10, blindAt: 2, of: func(_ *Launch, p pass) int64 { return int64(p.Span) }}
 
 // Metrics lists every metric, the span first.
 var Metrics = []Metric{
 	Span,
-	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P50) }},
-	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(p pass) float64 { return float64(p.Transit.P90) }},
-	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(p pass) float64 { return float64(p.Transit.P99) }},
-	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, worst: true, of: func(p pass) float64 { return float64(p.Stalls.Max) }},
-	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, worst: true, of: func(p pass) float64 { return float64(p.Stalls.Count) }},
+	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(_ *Launch, p pass) int64 { return int64(p.Transit.P50) }},
+	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(_ *Launch, p pass) int64 { return int64(p.Transit.P90) }},
+	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(_ *Launch, p pass) int64 { return int64(p.Transit.P99) }},
+	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, worst: true, of: func(_ *Launch, p pass) int64 { return int64(p.Stalls.Max) }},
+	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, worst: true, of: func(_ *Launch, p pass) int64 { return p.Stalls.Count }},
+	{Name: "lost", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ pass) int64 { return int64(l.Lost) }},
+	{Name: "budget.waiting", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ pass) int64 { return int64(l.Budget.Waiting) }},
+	{Name: "budget.mpi", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ pass) int64 { return int64(l.Budget.MPI) }},
 }
+
+// defaults are the metrics that suit a launch. In a real run, a message's times follow the
+// program's own work more than MPI. A log gives only bounds for the parts of its span.
+func defaults(l Launch) []Metric {
+	return slices.DeleteFunc(slices.Clone(Metrics), func(m Metric) bool { return !m.isSpan() && (l.Logged || m.part != l.Real) })
+}
+
+func (m Metric) linear() bool { return m.count || m.part }
 
 // crowdedAllowance is the least for a job with more threads than cores, whose
 // speed depends on which of them the system happens to put together.
@@ -82,17 +95,17 @@ func FindMetric(name string) (Metric, error) {
 	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, strings.Join(MetricNames(), ", "))
 }
 
-// scale takes a value to where its noise is about the same at any size. Counts
+// scale takes a value to where its noise is about the same at any size. Counts and parts
 // stay as they are, because they are often zero.
 func (m Metric) scale(v float64) float64 {
-	if m.count {
+	if m.linear() {
 		return v
 	}
 	return math.Log(max(1, v))
 }
 
 func (m Metric) unscale(v float64) float64 {
-	if m.count {
+	if m.linear() {
 		return v
 	}
 	return math.Exp(v)

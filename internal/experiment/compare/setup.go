@@ -28,7 +28,7 @@ func facts(s traffic.Setup) map[string]string {
 		threads = append(threads, strconv.Itoa(p.Threads))
 	}
 	f := map[string]string{
-		"traffic":           fmt.Sprintf("%s messages, %s (%.8s)", humanize.Comma(s.Messages), humanize.Bytes(uint64(s.Bytes)), s.Traffic),
+		"traffic":           strings.TrimSuffix(fmt.Sprintf("%s messages, %s (%.12s)", humanize.Comma(s.Messages), humanize.Bytes(uint64(s.Bytes)), s.Traffic), " ()"),
 		"MPI":               s.MPI.Version,
 		"MPI library":       s.MPI.Path,
 		"transport":         s.Carrier(),
@@ -57,7 +57,9 @@ func (s Side) facts() (merged map[string]string, varied []string) {
 	var all []map[string]string
 	merged = map[string]string{}
 	for _, l := range s.Launches {
-		all = append(all, facts(l.Setup))
+		if all = append(all, facts(l.Setup)); l.Real {
+			all[len(all)-1]["program"] = strings.Join(l.Setup.Command, " ")
+		}
 		maps.Copy(merged, all[len(all)-1])
 	}
 	for _, name := range slices.Sorted(maps.Keys(merged)) {
@@ -65,7 +67,7 @@ func (s Side) facts() (merged map[string]string, varied []string) {
 		for _, f := range all {
 			values = append(values, f[name])
 		}
-		if merged[name] = distinct(values); merged[name] != all[0][name] {
+		if merged[name] = distinct(values); merged[name] != all[0][name] && name != "traffic" { // which is a Flaw's to judge
 			varied = append(varied, name)
 		}
 	}

@@ -3,22 +3,27 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// A Launch is what one start of the replay measured.
+// A Launch is what one start of a replay, or of the real program, measured.
 type Launch struct {
-	Path     string                 `json:"path"`
-	Setup    traffic.Setup          `json:"setup"`
-	Passes   []analysis.PassSummary `json:"passes"`
-	Findings []finding.Finding      `json:"findings"`
+	Path        string                 `json:"path"`
+	Setup       traffic.Setup          `json:"setup"`
+	Passes      []analysis.PassSummary `json:"passes"`
+	Findings    []finding.Finding      `json:"findings"`
+	Lost        traffic.Time           `json:"lost"`
+	Budget      analysis.Budget        `json:"budget"`
+	Gain        traffic.Time           `json:"gain,omitempty"` // the most that a perfect MPI could save, if every call was timed
+	Collectives int64                  `json:"collectives,omitempty"`
+	// Real marks a run of the program itself, which is one long pass. It was recorded,
+	// or else Logged, and then perhaps timed by SWIFT's WallClock.
+	Real              bool `json:"real,omitempty"`
+	Logged, WallClock bool `json:"-"`
 	// Starved is, for each pass, how long some thread waited for a core.
 	Starved []traffic.Time `json:"starved"`
 	// Scheduled says that the span follows the log's times, and hardly MPI's.
@@ -35,79 +40,48 @@ type Side struct {
 	Launches []Launch
 }
 
-// NewLaunch analyses what one launch left in dir.
+// NewLaunch analyses the replay or recording that one launch left in dir.
 func NewLaunch(dir string, step *traffic.Step, o analysis.Options) (Launch, error) {
 	starved := watchStarvation(step)
 	report, err := analysis.Analyze(step, o)
 	if err != nil {
-		return Launch{}, fmt.Errorf("%s: %w", dir, err)
+		return Launch{}, err
 	}
-	l := Launch{Path: dir, Setup: step.Replay.Setup, Passes: report.Passes, Starved: starved,
-		Scheduled: step.Replay.Setup.Settings().Pace == traffic.PaceLog, Failure: failure(step, report)}
-	if len(l.Passes) > 0 { // A stall in a warm-up counts too.
-		worst := slices.MaxFunc(l.Passes, func(a, b analysis.PassSummary) int { return cmp.Compare(a.Stalls.Max, b.Stalls.Max) })
-		l.Passes[slices.Index(l.Passes, worst)].Stalls = report.Stalls
+	l := launchOf(dir, report)
+	l.Setup, l.Starved, l.Real = *step.Setup(), starved, step.Replay == nil
+	l.Scheduled = l.Setup.Settings().Pace == traffic.PaceLog
+	if l.Real {
+		l.Setup.Messages, l.Setup.Bytes, l.Collectives = report.Messages, report.Bytes, report.Collectives
 	}
-	for _, f := range report.Findings {
-		f.When = nil // it grows with the step, and many launches are held at once
-		l.Findings = append(l.Findings, f)
+	// Only a launch in which everything finished is timed.
+	if !l.Real && (report.Incomplete > 0 || slices.ContainsFunc(step.Replay.Processes, unfinished)) ||
+		l.Real && slices.ContainsFunc(step.Program.Ranks, func(r traffic.Rank) bool { return unfinished(r.Ending) }) {
+		l.Failure = cmp.Or(l.Failure, string(finding.Incomplete))
 	}
 	return l, nil
 }
 
-// failure trusts a launch only if every process and request finished.
-func failure(step *traffic.Step, report *analysis.Report) string {
-	if f := report.Findings; report.Failed() {
-		return fmt.Sprintf("%s (rank %d)", f[0].Cause, f[0].Rank)
-	}
-	unfinished := func(e traffic.Ending) bool { return e.State != traffic.Finished }
-	if report.Incomplete > 0 || len(report.Passes) == 0 || slices.ContainsFunc(step.Replay.Processes, unfinished) {
-		return string(finding.Incomplete)
-	}
-	return ""
-}
+func unfinished(e traffic.Ending) bool { return e.State != traffic.Finished }
 
-// ReadSide reads a result folder, or a folder of them. A copy of a launch counts once.
-func ReadSide(path string, o analysis.Options) (Side, error) {
-	dirs, err := resultsIn(path)
-	if err != nil {
-		return Side{}, err
+func launchOf(dir string, r *analysis.Report) Launch {
+	l := Launch{Path: dir, Passes: r.Passes, Lost: r.Lost, Budget: r.Budget}
+	if len(l.Passes) == 0 {
+		l.Passes = []analysis.PassSummary{{Span: r.Span, Transit: r.Transit}}
 	}
-	side := Side{Name: filepath.Clean(path)}
-	for _, dir := range dirs {
-		step, err := result.Open(dir)
-		if err != nil {
-			return Side{}, err
-		}
-		l, err := NewLaunch(dir, step, o)
-		if err != nil {
-			return Side{}, err
-		}
-		if !side.holds(l) {
-			side.Launches = append(side.Launches, l)
-		}
+	if r.Recording != nil {
+		l.Gain = r.Recording.Gain
 	}
-	return side, nil
-}
-
-func resultsIn(path string) ([]string, error) {
-	if result.Is(path) {
-		return []string{path}, nil
+	// A stall in a warm-up counts too.
+	worst := slices.MaxFunc(l.Passes, func(a, b analysis.PassSummary) int { return cmp.Compare(a.Stalls.Max, b.Stalls.Max) })
+	l.Passes[slices.Index(l.Passes, worst)].Stalls = r.Stalls
+	for _, f := range r.Findings {
+		f.When, f.Facts = nil, nil // They grow with the step, and many launches are held at once.
+		l.Findings = append(l.Findings, f)
 	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w; give the folder that 'mpistalls replay -o' wrote", err)
+	if r.Failed() {
+		l.Failure = fmt.Sprintf("%s (rank %d)", r.Findings[0].Cause, r.Findings[0].Rank)
 	}
-	var dirs []string
-	for _, e := range entries {
-		if dir := filepath.Join(path, e.Name()); result.Is(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	if len(dirs) == 0 {
-		return nil, fmt.Errorf("%s is neither a replay's result nor a folder of them; make one with 'mpistalls replay LOG --repeat 10 -o DIR'", path)
-	}
-	return dirs, nil
+	return l
 }
 
 func (s Side) holds(l Launch) bool {
@@ -135,3 +109,6 @@ func (s Side) passes() (n int) {
 	}
 	return n
 }
+
+// measurable reports whether the side's noise can be judged. A real run averages over its own steps.
+func (s Side) measurable() bool { return s.passes() >= MinPasses || s.Launches[0].Real }

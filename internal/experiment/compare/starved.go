@@ -15,7 +15,7 @@ import (
 // stays zero for a job with more threads than cores, which starves itself.
 func watchStarvation(step *traffic.Step) []traffic.Time {
 	starved := make([]traffic.Time, step.Passes+step.Warmups)
-	if crowded(step.Replay.Setup) {
+	if step.Pass == nil || crowded(*step.Setup()) {
 		return starved
 	}
 	load := step.Pass
@@ -50,7 +50,7 @@ func (l *Launch) starved(i int) (time, share float64) {
 // A reading takes a metric's value from one pass of a launch.
 type reading func(m Metric, l *Launch, i int) float64
 
-func measured(m Metric, l *Launch, i int) float64 { return m.of(&l.Passes[i]) }
+func measured(m Metric, l *Launch, i int) float64 { return float64(m.of(l, &l.Passes[i])) }
 
 // unstarved is about the least that the pass would have measured with its cores to itself.
 func unstarved(m Metric, l *Launch, i int) float64 {

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
@@ -37,13 +38,23 @@ func (s *sweeper) confirm(ctx context.Context, r *Report, trials []*trial) error
 		return nil
 	}
 	baseline, leader := newTrial(trials[0].settings), newTrial(screened.settings)
+	command := s.replay
+	// The program cannot take another library, or a flag of replay's.
+	if r.OnProgram = s.Program != nil && !slices.ContainsFunc(leader.settings, func(set Setting) bool {
+		return set.Kind == Flag || set.Kind == MPI && !slices.Contains(baseline.settings, set)
+	}); r.OnProgram {
+		command = func(settings Settings) []string {
+			dash := slices.Index(s.Program, "--")
+			return slices.Concat([]string{"record", "-n", fmt.Sprint(len(s.Recorded.Processes))}, s.Program[:dash], settings.args(), s.Program[dash:])
+		}
+	}
 	total := s.done + 2*s.Confirm
 	for pair, round := []*trial{baseline, leader}, 0; round < s.Confirm && !leader.dropped; round++ {
 		for _, t := range pair {
 			if t.dropped {
 				continue
 			}
-			if err := s.launch(ctx, confirmDir, t, total); err != nil {
+			if err := s.launch(ctx, confirmDir, t, command(t.settings), total); err != nil {
 				return err
 			}
 		}
@@ -55,7 +66,7 @@ func (s *sweeper) confirm(ctx context.Context, r *Report, trials []*trial) error
 	case baseline.Failure() != "":
 		r.Winner = row
 	case row.Change.Outcome == compare.Better:
-		r.Winner, r.Gain = row, s.gain(baseline, leader)
+		r.Winner, r.Gain = row, row.Gain
 	}
 	return nil
 }
@@ -64,7 +75,9 @@ func (s *sweeper) gain(baseline, winner *trial) *Gain {
 	c := compare.Span.Change(baseline.Side, winner.Side, 1, 0)
 	g := &Gain{Time: traffic.Time(c.Base.Value - c.New.Value)}
 	if s.Whole > 0 {
-		g.Whole = max(s.Whole, traffic.Time(c.Base.Value))
+		if g.Whole = max(s.Whole, traffic.Time(c.Base.Value)); s.Recorded != nil { // The baseline is the whole run.
+			g.Whole = traffic.Time(c.Base.Value)
+		}
 		g.Share = float64(g.Time) / float64(g.Whole)
 	}
 	return g

@@ -43,7 +43,7 @@ var (
 )
 
 // In a name, SM stands for the prefix of Open MPI's shared memory. In a value, FITS stands for
-// an eager limit above the largest stalled message, and SEGMENT for room for many of those.
+// an eager limit above the large messages, and SEGMENT for room for many of those.
 var tunings = []tuning{
 	{openMPI, ob1, "SM_eager_limit=32768", nil},
 	{openMPI, ob1, "SM_fbox_size=65536", queueing},
@@ -103,12 +103,6 @@ func inUse(s traffic.Setup) []string {
 		return []string{mvapich, string(s.MPI.Transport)}
 	}
 	return []string{s.MPI.Family, string(s.MPI.Transport)}
-}
-
-// Hints are what the analysis of the input says about which settings are worth trying.
-type Hints struct {
-	Causes  []finding.Cause // nil if the input cannot tell
-	Largest int64           // of the messages that stalled, in bytes
 }
 
 const (

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/launch"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Plan is what to sweep. A sweep resumes only under the same plan.
@@ -25,25 +23,18 @@ type Plan struct {
 	Metric       string   `json:"metric"`
 	Rounds       int      `json:"rounds"`  // launches of each set-up
 	Confirm      int      `json:"confirm"` // fresh launches of the leader, and of the baseline
-	// Whole is how long the real step took, or 0 if that is unknown.
-	Whole traffic.Time `json:"-"`
-	Hints Hints        `json:"-"`
-}
-
-// Length is a logged step's time by SWIFT's own clock, or else the part that the log covers.
-func Length(r *analysis.Report) traffic.Time {
-	switch {
-	case r.Timestep != nil:
-		return r.Timestep.WallClock.Time()
-	case r.Unit == traffic.Nanoseconds && !r.Schedule:
-		return r.Span
-	}
-	return 0
+	// Program is the arguments of record that run the real program. If there are
+	// any, the fresh launches are of that.
+	Program []string `json:"program,omitempty"`
+	Input   `json:"-"`
 }
 
 // shareable is the plan as it may be stored.
 func (p Plan) shareable() Plan {
 	p.Args, p.Axes = launch.Shareable(p.Args), slices.Clone(p.Axes)
+	if p.Program != nil {
+		p.Program = []string{launch.Fingerprint(fmt.Sprint(p.Program))}
+	}
 	for i, axis := range p.Axes {
 		p.Axes[i] = Axis(Settings(axis).shareable())
 	}

@@ -30,17 +30,25 @@ type Report struct {
 	Parameters   []string `json:"swift_parameters"`
 	Warnings     []string `json:"warnings"`
 	OtherTraffic bool     `json:"other_traffic"` // some set-ups replayed other messages
+	// Futile says that nothing was tried, since not even a perfect MPI would gain enough.
+	Futile bool `json:"futile"`
+	// OnProgram says that the fresh launches were of the real program.
+	OnProgram bool `json:"confirmed_on_program"`
+	Input     `json:"-"`
 }
 
 // Baseline returns the baseline as it screened.
 func (r *Report) Baseline() Row {
-	return r.Ranking[slices.IndexFunc(r.Ranking, func(row Row) bool { return row.Baseline })]
+	if i := slices.IndexFunc(r.Ranking, func(row Row) bool { return row.Baseline }); i >= 0 {
+		return r.Ranking[i]
+	}
+	return Row{}
 }
 
-// A Gain is what the winner takes off the span.
+// A Gain is what a set-up takes off the span.
 type Gain struct {
 	Time traffic.Time `json:"time"`
-	// Whole is the real step's time, or the baseline's span if that is longer. Share is
+	// Whole is the real step's or run's time, or the baseline's span if that is longer. Share is
 	// Time over Whole. Both are 0 if the step's time is unknown.
 	Whole traffic.Time `json:"whole"`
 	Share float64      `json:"share"`
@@ -58,12 +66,13 @@ type Row struct {
 	Failure  string            `json:"failure,omitempty"`
 	Estimate *compare.Estimate `json:"estimate,omitempty"`
 	Change   *compare.Change   `json:"change,omitempty"` // from the baseline
-	Setup    traffic.Setup     `json:"-"`                // of its first launch
+	Gain     *Gain             `json:"gain,omitempty"`
+	Setup    traffic.Setup     `json:"-"` // of its first launch
 }
 
 func (s *sweeper) rank(trials []*trial) *Report {
 	baseline := trials[0]
-	r := &Report{Format: 1, Metric: s.metric.Name, Dir: s.store.dir}
+	r := &Report{Format: 1, Metric: s.metric.Name, Dir: s.store.dir, Input: s.Input}
 	failed := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return t.Failure() == "" })
 	order := s.ordered(trials)
 	for _, t := range slices.Concat(order, failed) {
@@ -87,7 +96,7 @@ func (s *sweeper) row(part string, t, baseline *trial, share float64) Row {
 	row.Estimate = &e
 	if t != baseline && baseline.Failure() == "" {
 		c := s.metric.Change(baseline.Side, t.Side, share, compare.DefaultTolerance)
-		row.Change = &c
+		row.Change, row.Gain = &c, s.gain(baseline, t)
 	}
 	return row
 }

@@ -72,7 +72,7 @@ func (s *store) make(ctx context.Context, name string, args []string) (compare.L
 	return l, ctx.Err() // An interrupted run is not the set-up's fault.
 }
 
-// A Replay makes one launch into dir. Whatever goes wrong is the launch's Failure.
+// A Replay makes one launch of a command, replay or record, into dir. Whatever goes wrong is the launch's Failure.
 type Replay func(ctx context.Context, args []string, dir string) compare.Launch
 
 // Self returns the Replay that runs this program. It ends a launch that takes longer than limit.
@@ -81,7 +81,7 @@ func Self(limit time.Duration, o analysis.Options) Replay {
 		overran := fmt.Errorf("still running after --limit %v", limit)
 		ctx, cancel := context.WithTimeoutCause(ctx, limit, overran)
 		defer cancel()
-		step, err := child.Run(ctx, append([]string{"replay", "--quiet"}, args...), dir)
+		step, err := child.Run(ctx, args, dir)
 		if step != nil {
 			var unread error
 			l, unread = compare.NewLaunch(dir, step, o)

@@ -1,4 +1,4 @@
-// Package sweep replays a step under many set-ups and finds the best.
+// Package sweep replays a step or a recording under many set-ups and finds the best.
 //
 // It screens every set-up in interleaved rounds, so that drift in the machine
 // falls on all alike. The best of many noisy figures is partly luck, so only
@@ -68,6 +68,9 @@ func Run(ctx context.Context, p Plan, dir string, replay Replay, progress func(P
 	if err != nil {
 		return nil, errors.Join(err, store.discard())
 	}
+	if s.futile() {
+		return &Report{Format: 1, Metric: s.Metric, Dir: dir, Ranking: []Row{}, Futile: true, Input: s.Input}, nil
+	}
 	if err := s.screen(ctx, trials); err != nil {
 		return nil, err
 	}
@@ -99,7 +102,7 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 			trials = append(trials, newTrial(settings))
 		}
 	}
-	if len(trials) == 1 {
+	if len(trials) == 1 && !s.futile() {
 		return nil, errors.New("every setting is in effect already, or is for another MPI or transport; give other values, or the MPI with --mpi")
 	}
 	return trials, nil
@@ -110,7 +113,7 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (traffic.Setup, error) {
 	s.progress(Progress{What: library.String()})
 	name := filepath.Join(probesDir, library.folder())
-	l, err := s.store.make(ctx, name, slices.Concat(s.Args, library.args(), []string{"--warmup=0", "--repeat=1"}))
+	l, err := s.store.make(ctx, name, append(s.replay(library), "--warmup=0", "--repeat=1"))
 	if err != nil {
 		return traffic.Setup{}, err
 	}
@@ -119,12 +122,19 @@ func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (t
 	}
 	first, ok := s.store.load(name)
 	if !ok || first.Setup.Launch == "" {
-		return l.Setup, s.store.save(name, l)
+		first, err = l, s.store.save(name, l)
+	}
+	if baseline {
+		s.Hints.learn(first)
 	}
 	if now := l.Setup; now.Launch != "" && (now.Traffic != first.Setup.Traffic || now.MPI != first.Setup.MPI) {
 		return now, fmt.Errorf("the log or the MPI library has changed since the sweep in %s began; give a new folder with -o", s.store.dir)
 	}
-	return first.Setup, nil
+	return first.Setup, err
+}
+
+func (s *sweeper) replay(settings Settings) []string {
+	return slices.Concat([]string{"replay", "--quiet"}, s.Args, settings.args())
 }
 
 // screen runs each set-up once a round, in an order that changes every round.
@@ -134,7 +144,7 @@ func (s *sweeper) screen(ctx context.Context, trials []*trial) error {
 		rand.New(rand.NewPCG(uint64(round), 0)).Shuffle(len(live), func(i, j int) { live[i], live[j] = live[j], live[i] })
 		total := s.done + len(live)*(s.Rounds-round) + 2*s.Confirm
 		for _, t := range live {
-			if err := s.launch(ctx, runsDir, t, total); err != nil {
+			if err := s.launch(ctx, runsDir, t, s.replay(t.settings), total); err != nil {
 				return err
 			}
 		}
@@ -146,7 +156,7 @@ func (s *sweeper) screen(ctx context.Context, trials []*trial) error {
 }
 
 // launch adds one launch to a trial. After a failure the trial runs no more.
-func (s *sweeper) launch(ctx context.Context, part string, t *trial, total int) error {
+func (s *sweeper) launch(ctx context.Context, part string, t *trial, command []string, total int) error {
 	name := filepath.Join(part, t.settings.folder(), fmt.Sprint(len(t.Launches)+1))
 	l, stored := s.store.load(name)
 	if stored {
@@ -155,7 +165,7 @@ func (s *sweeper) launch(ctx context.Context, part string, t *trial, total int) 
 		s.progress(Progress{s.done, total, t.Name, s.spent / time.Duration(max(1, s.done-s.reused)) * time.Duration(total-s.done)})
 		start := time.Now()
 		var err error
-		if l, err = s.store.make(ctx, name, slices.Concat(s.Args, t.settings.args())); err != nil {
+		if l, err = s.store.make(ctx, name, command); err != nil {
 			return err
 		}
 		s.spent += time.Since(start)

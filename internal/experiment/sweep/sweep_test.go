@@ -30,7 +30,7 @@ type fake struct {
 const hang, refuse = -1, -2
 
 func (f *fake) replay(_ context.Context, args []string, dir string) compare.Launch {
-	run := strings.Join(append([]string{filepath.Base(filepath.Dir(filepath.Dir(dir)))}, args...), " ")
+	run := strings.Join(append([]string{filepath.Base(filepath.Dir(filepath.Dir(dir)))}, args[2:]...), " ")
 	if !slices.Contains(args, "--warmup=0") {
 		f.runs = append(f.runs, run)
 	}

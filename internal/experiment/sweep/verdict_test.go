@@ -23,7 +23,7 @@ func TestVerdicts(t *testing.T) {
 		}, true},
 		"failed once while": {func(run string) float64 { return map[bool]float64{true: sweep.Hang, false: 10}[run == "runs log"] }, false},
 	} {
-		r := experiment.NewSweep(sweep.FakeSweep(c.cost)(t, sweep.FakePlan(t, "A=1")))
+		r := experiment.NewSweep(sweep.FakeSweep(c.cost)(t, sweep.FakePlan(t, "A=1")), "")
 		if !strings.Contains(r.Verdict, says) || (r.Winner != nil) != c.winner || (r.JobScript != nil) != c.winner {
 			t.Errorf("wanted %q, got %s %q", says, r.Verdict, r.JobScript)
 		}
@@ -34,7 +34,7 @@ func TestTheGainIsAShareOfTheStep(t *testing.T) {
 	for whole, want := range map[traffic.Time]string{1e9: "5 ms, which is 0.5% of the step's 1 s", 2e6: "50.0% of the step's 10 ms", 0: "does not say how long"} {
 		p, f := sweep.FakePlan(t, "A=1"), sweep.FakeSweep(sweep.Costs(map[string]float64{"A=1": 0.5}))
 		p.Whole = whole
-		if r := experiment.NewSweep(f(t, p)); !strings.Contains(r.Verdict, want) || strings.Contains(r.Verdict, "as fast") {
+		if r := experiment.NewSweep(f(t, p), ""); !strings.Contains(r.Verdict, want) || strings.Contains(r.Verdict, "as fast") {
 			t.Errorf("want %q in %q", want, r.Verdict)
 		}
 	}
@@ -43,7 +43,7 @@ func TestTheGainIsAShareOfTheStep(t *testing.T) {
 func TestTheReportEndsWithTheLinesToPaste(t *testing.T) {
 	p := sweep.FakePlan(t)
 	p.Libraries, p.Grids = []string{"openmpi", "mpich"}, []string{"swift"}
-	r := experiment.NewSweep(sweep.FakeSweep(sweep.Costs(map[string]float64{"=mpich": 0.5, "limit=65536": 0.5}))(t, p))
+	r := experiment.NewSweep(sweep.FakeSweep(sweep.Costs(map[string]float64{"=mpich": 0.5, "limit=65536": 0.5}))(t, p), "")
 	var out strings.Builder
 	if err := r.Write(&out, experiment.Text); err != nil || !strings.Contains(out.String(), `against "MPICH 4.0.2"`) ||
 		!strings.HasSuffix(out.String(), "Scheduler:\n  mpi_message_limit: 64  # KiB\n") {

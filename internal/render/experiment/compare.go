@@ -36,7 +36,7 @@ func verdict(c *compare.Comparison) string {
 		var names []string
 		for _, ch := range c.Changes {
 			if ch.Outcome == o {
-				names = append(names, fmt.Sprintf("%s (%s)", ch.Metric, change(compare.Change{Kind: ch.Kind, Value: ch.Value})))
+				names = append(names, fmt.Sprintf("%s (%s)", ch.Metric, change(compare.Change{Kind: ch.Kind, Value: ch.Value, Base: ch.Base})))
 			}
 		}
 		return english.WordSeries(names, "and")
@@ -72,6 +72,7 @@ var flaws = map[compare.Flaw]string{
 	compare.SameLaunch:    "The same launch is on both sides, which hides differences. Run again into a new folder.",
 	compare.ScheduledSpan: "At --pace log the span follows the log's schedule, and hides most changes. Replay with --pace asap or causal, or test another --metric.",
 	compare.UnequalPasses: "Some launches have more passes than others, and so more chances to stall. Replay with one --repeat, or test another --metric.",
+	compare.OnlyBounds:    "A log gives only bounds for the time lost and the budget. Compare recordings, or test the span.",
 }
 
 // starvedWarning is the share of a pass without a core from which the intervals are visibly wider.

@@ -17,7 +17,7 @@ import (
 func TestJobScriptSurvivesTheShell(t *testing.T) {
 	const value = `it's "$HOME" * ; ^x`
 	winner := sweep.Settings{{Kind: sweep.Env, Name: "A", Value: value}, {Kind: sweep.Flag, Name: "poll", Value: "x\nexit 1"}}
-	script, _ := paste(winner, traffic.Setup{}, nil)
+	script, _ := paste(winner, traffic.Setup{}, nil, nil)
 	out, err := exec.Command("sh", "-c", strings.Join(script, "\n")+"\nprintenv A").Output()
 	if err != nil || string(out) != value+"\n" {
 		t.Errorf("%q gave %q, %v", script, out, err)

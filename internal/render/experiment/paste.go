@@ -11,12 +11,17 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// paste returns the lines that carry the winner's changes over to SWIFT: those
-// for the job script, and those for the parameter file. ran is one of its launches.
-func paste(winner sweep.Settings, ran traffic.Setup, baseline sweep.Settings) (script, parameters []string) {
+// paste returns the lines that carry the winner's changes over to the real run: those
+// for the job script, and those for SWIFT's parameter file. ran is one of its launches.
+func paste(winner sweep.Settings, ran traffic.Setup, baseline sweep.Settings, recorded *traffic.Setup) (script, parameters []string) {
+	name, program := "SWIFT", "swift_mpi"
+	if recorded != nil && len(recorded.Command) > 0 {
+		name, program = "the program", shellquote.Join(words.Printable(recorded.Command[0]))
+	}
 	var launcher, launcherArgs string
 	var newLauncher bool
 	for _, s := range winner {
@@ -27,7 +32,7 @@ func paste(winner sweep.Settings, ran traffic.Setup, baseline sweep.Settings) (s
 			}
 			if !slices.Contains(baseline, s) {
 				newLauncher = launcher != ""
-				script = append(script, fmt.Sprintf("# Build SWIFT against %q, %q.", ran.MPI.Version, ran.MPI.Path))
+				script = append(script, fmt.Sprintf("# Build %s against %q, %q.", name, ran.MPI.Version, ran.MPI.Path))
 			}
 		case s.Kind == sweep.Env:
 			script = append(script, "export "+s.Name+"="+shellquote.Join(s.Value))
@@ -36,7 +41,7 @@ func paste(winner sweep.Settings, ran traffic.Setup, baseline sweep.Settings) (s
 		case s.Name == sweep.SyncLimit:
 			parameters = messageLimit(cmp.Or(ran.Flags[sweep.SyncLimit], s.Value))
 		default:
-			script = append(script, fmt.Sprintf("# SWIFT has no setting for %q, which changes how the replay itself works.", sweep.Settings{s}))
+			script = append(script, fmt.Sprintf("# There is no setting in %s for %q, which changes how the replay itself works.", name, sweep.Settings{s}))
 		}
 	}
 	if newLauncher || launcherArgs != "" {
@@ -47,7 +52,7 @@ func paste(winner sweep.Settings, ran traffic.Setup, baseline sweep.Settings) (s
 		for _, p := range ran.Processes {
 			ranks += len(p.Ranks)
 		}
-		script = append(script, fmt.Sprintf(`%s%s -n %d swift_mpi "$@"`, shellquote.Join(path), launcherArgs, ranks))
+		script = append(script, fmt.Sprintf(`%s%s -n %d %s "$@"`, shellquote.Join(path), launcherArgs, ranks, program))
 	}
 	return script, parameters
 }

@@ -72,7 +72,9 @@ func (r *Reduction) Plot(path string, measured *traffic.Step) error {
 	if err != nil {
 		return err
 	}
-	r.findings, r.plotted = report.Findings, true
+	if r.findings, r.plotted = report.Findings, measured.Pass != nil; !r.plotted {
+		return nil
+	}
 	return plots.WriteFile(path, plots.Timeline, measured, report)
 }
 

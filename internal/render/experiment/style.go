@@ -97,8 +97,8 @@ func estimate(e compare.Estimate) string {
 	switch {
 	case e.Interval == nil:
 		return value(e)
-	case e.Count:
-		return value(e) + " ±" + humanize.Comma(int64(e.Interval.High-e.Value))
+	case e.Linear:
+		return value(e) + " ±" + value(compare.Estimate{Value: e.Interval.High - e.Value, Count: e.Count})
 	}
 	return fmt.Sprintf("%s ±%.0f%%", value(e), 100*(e.Interval.High/e.Value-1))
 }
@@ -109,7 +109,7 @@ func change(c compare.Change) string {
 	number := func(v float64) string {
 		switch {
 		case c.Kind == compare.Absolute:
-			return fmt.Sprintf("%+d", int64(math.Round(v)))
+			return map[bool]string{true: "+"}[v >= 0] + value(compare.Estimate{Value: math.Round(v), Count: c.Base.Count})
 		case v >= 0.1 && v < 10:
 			return fmt.Sprintf("%.2f", v)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
@@ -28,12 +29,16 @@ func SweepProgress(p sweep.Progress) string {
 // A Sweep is sweep's report with its sentences.
 type Sweep struct{ *sweep.Report }
 
-// NewSweep fills in the sentences, and the lines to paste.
-func NewSweep(report *sweep.Report) Sweep {
+// NewSweep fills in the sentences, and the lines to paste. instead says what
+// matters to the input, in case that no setting does.
+func NewSweep(report *sweep.Report, instead string) Sweep {
 	r := Sweep{report}
 	r.Verdict = r.verdict()
+	if r.Winner == nil && !r.AllFailed || r.Gain != nil && r.Gain.Whole > 0 && r.Gain.Share < compare.DefaultTolerance {
+		r.Verdict = strings.TrimSpace(r.Verdict + " " + instead)
+	}
 	if failure := r.Baseline().Failure; r.Winner != nil {
-		r.JobScript, r.Parameters = paste(r.Winner.Settings, r.Winner.Setup, r.Baseline().Settings)
+		r.JobScript, r.Parameters = paste(r.Winner.Settings, r.Winner.Setup, r.Baseline().Settings, r.Recorded)
 	} else if failure != "" && !r.AllFailed {
 		r.Verdict += fmt.Sprintf(" But the baseline failed once while screening: %s. Sweep with more --rounds to learn how often.", failure)
 	}
@@ -46,12 +51,14 @@ func NewSweep(report *sweep.Report) Sweep {
 func (r Sweep) verdict() string {
 	unsure := func(row sweep.Row) bool { return row.Change != nil && row.Change.Outcome == compare.TooFew }
 	switch {
+	case r.Futile:
+		return fmt.Sprintf("No setting matters: even a perfect MPI would save only %.1f%% of this run.", 100*r.Hints.Reach)
 	case r.AllFailed:
 		return "Every set-up failed. Run 'mpistalls analyze' on one of the results to see why."
 	case r.Confirmation == nil && slices.ContainsFunc(r.Ranking, unsure):
 		return "Nothing beat the baseline, but some set-ups had too few passes to tell. Sweep with more --rounds, or on a quieter machine."
 	case r.Confirmation == nil:
-		return "Nothing beat the baseline. Keep your set-up as it is."
+		return "No setting matters: nothing beat the baseline. Keep your set-up as it is."
 	}
 	switch baseline, leader := r.Confirmation[0], r.Confirmation[1]; {
 	case leader.Failure != "":
@@ -59,16 +66,31 @@ func (r Sweep) verdict() string {
 	case baseline.Failure != "":
 		return fmt.Sprintf("Winner: %s. It finished all %d fresh runs, and the baseline failed: %s.", leader.Name, leader.Launches, baseline.Failure)
 	case r.Winner != nil:
-		return fmt.Sprintf("Winner: %s. In fresh runs its %s was %s against the baseline's %s. %s",
-			leader.Name, r.Metric, value(*leader.Estimate), value(*baseline.Estimate), gain(r.Gain))
+		return fmt.Sprintf("Winner: %s. In %s its %s was %s against the baseline's %s. %s",
+			leader.Name, r.fresh(), r.Metric, value(*leader.Estimate), value(*baseline.Estimate), r.gain(r.Gain))
 	case unsure(leader):
 		return fmt.Sprintf("Too few passes to confirm %s. Sweep with a higher --confirm or --repeat.", leader.Name)
 	default:
-		return fmt.Sprintf("Nothing beat the baseline: %s led, but fresh runs did not confirm it. A higher --confirm finds smaller gains.", leader.Name)
+		return fmt.Sprintf("No setting matters: %s led, but %s did not confirm it. A higher --confirm finds smaller gains.", leader.Name, r.fresh())
 	}
 }
 
-func gain(g *sweep.Gain) string {
+func (r Sweep) fresh() string {
+	if r.OnProgram {
+		return "runs of the real program"
+	}
+	return "fresh runs"
+}
+
+// whole names what gains are a share of.
+func (r Sweep) whole() string {
+	if r.Recorded != nil {
+		return "run"
+	}
+	return "step"
+}
+
+func (r Sweep) gain(g *sweep.Gain) string {
 	format := traffic.Nanoseconds.Format
 	switch {
 	case g.Time <= 0:
@@ -76,14 +98,15 @@ func gain(g *sweep.Gain) string {
 	case g.Whole == 0:
 		return fmt.Sprintf("That saves %s. The log does not say how long a real step takes.", format(g.Time))
 	}
-	return fmt.Sprintf("That saves %s, which is %.1f%% of the step's %s.", format(g.Time), 100*g.Share, format(g.Whole))
+	return fmt.Sprintf("That saves %s, which is %.1f%% of the %s's %s.", format(g.Time), 100*g.Share, r.whole(), format(g.Whole))
 }
 
 // Write prints the report, with the lines to paste last.
 func (r Sweep) Write(w io.Writer, style Style) error {
 	var b bytes.Buffer
+	style.Paragraph(&b, r.Verdict)
 	style.Table(&b, r.table("set-up", r.Ranking))
-	style.Table(&b, r.table("fresh runs", r.Confirmation))
+	style.Table(&b, r.table(r.fresh(), r.Confirmation))
 	for _, row := range r.Ranking {
 		if row.Failure != "" {
 			style.Paragraph(&b, fmt.Sprintf("%s failed: %s", row.Name, row.Failure))
@@ -99,24 +122,29 @@ func (r Sweep) Write(w io.Writer, style Style) error {
 	if r.Pace == traffic.PaceASAP {
 		where += " They time the messages alone; --pace causal predicts the whole step."
 	}
+	if r.Recorded != nil && r.Winner != nil && !r.OnProgram {
+		where += " They are replays. To confirm a setting on the program itself, sweep with --program."
+	}
 	style.Paragraph(&b, where)
-	style.Paragraph(&b, r.Verdict)
 	style.Lines(&b, "In the job script:", r.JobScript)
 	style.Lines(&b, "In SWIFT's parameter file, within any Scheduler section that it has:", r.Parameters)
 	return flush(w, &b)
 }
 
 func (r Sweep) table(heading string, rows []sweep.Row) [][]string {
-	table := [][]string{{heading, "launches", r.Metric, "against the baseline", ""}}
+	table := [][]string{{heading, "launches", r.Metric, "against the baseline", "saves of the " + r.whole(), ""}}
 	for _, row := range rows {
-		cells := []string{row.Name, fmt.Sprint(row.Launches), "failed", "", ""}
+		cells := []string{row.Name, fmt.Sprint(row.Launches), "failed", "", "", ""}
 		if row.Estimate != nil {
 			cells[2] = estimate(*row.Estimate)
 		}
 		if row.Change != nil {
-			cells[3], cells[4] = change(*row.Change), string(row.Change.Outcome)
+			cells[3], cells[5] = change(*row.Change), string(row.Change.Outcome)
 		} else if row.Baseline {
 			cells[3] = "the baseline"
+		}
+		if g := row.Gain; g != nil && g.Whole > 0 {
+			cells[4] = fmt.Sprintf("%.1f%%", 100*g.Share)
 		}
 		table = append(table, cells)
 	}

@@ -2,6 +2,8 @@ package prose
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 )
@@ -34,3 +36,11 @@ const (
 	readTaskDump  = "Look at rank %d's stack and task dump for what keeps it from posting."
 	readTaskDumps = "Compare rank %d's open requests with its peers' task dumps: this looks like a deadlock in the task graph."
 )
+
+const fewerCells = "SWIFT sends fewer with a lower Scheduler:max_top_level_cells."
+
+// recordedSWIFT knows SWIFT by its program's name.
+func (w writer) recordedSWIFT() bool {
+	command := w.step.Program.Setup.Command
+	return len(command) > 0 && strings.HasPrefix(filepath.Base(command[0]), "swift")
+}
