@@ -9,8 +9,10 @@ import (
 
 // Replay holds the figures that say how well the instrument itself did.
 type Replay struct {
-	MPI  string       `json:"mpi"`
-	Pace traffic.Pace `json:"pace"`
+	MPI string `json:"mpi"`
+	// Transport is such as "ob1, shared memory". Older results lack it.
+	Transport string       `json:"transport,omitempty"`
+	Pace      traffic.Pace `json:"pace"`
 	// Retimed is the flag, such as "--speed 2", that made the load differ from the log's.
 	// Package prose writes it.
 	Retimed string  `json:"retimed,omitempty"`
@@ -58,7 +60,7 @@ type replayFigures struct {
 
 func newReplayFigures(s *traffic.Step, o Options) *replayFigures {
 	setup, settings := s.Replay.Setup, s.Replay.Setup.Settings()
-	f := &replayFigures{Replay: Replay{MPI: setup.MPI.Version, Pace: settings.Pace, Speed: settings.Speed, Filter: settings.Filter,
+	f := &replayFigures{Replay: Replay{MPI: setup.MPI.Version, Transport: setup.Carrier(), Pace: settings.Pace, Speed: settings.Speed, Filter: settings.Filter,
 		Computes: settings.Computes, Processes: len(setup.Processes), Folded: setup.Folded, Counters: map[string]int64{}}}
 	for _, p := range setup.Processes {
 		f.Threads = max(f.Threads, p.Threads)

@@ -154,7 +154,9 @@ func operation(o finding.Operation) string {
 	return text + atSite(o.Site)
 }
 
-func communicator(name string) string { return words.Printable(cmp.Or(name, "an unnamed communicator")) }
+func communicator(name string) string {
+	return words.Printable(cmp.Or(name, "an unnamed communicator"))
+}
 
 func atSite(site string) string {
 	if site == "" {

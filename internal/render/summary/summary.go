@@ -91,7 +91,11 @@ func extent(s *traffic.Step, r *analysis.Report) string {
 	}
 	switch t := r.Timestep; {
 	case r.Replay != nil:
-		text += fmt.Sprintf("; %s on %s, pace %s", words.Count(len(r.Passes), "pass"), r.Replay.MPI, r.Replay.Pace)
+		mpi := r.Replay.MPI
+		if r.Replay.Transport != "" {
+			mpi += " (" + r.Replay.Transport + ")"
+		}
+		text += fmt.Sprintf("; %s on %s, pace %s", words.Count(len(r.Passes), "pass"), mpi, r.Replay.Pace)
 		if !r.Replay.Filter.Whole() {
 			text += "; " + prose.FilterName(r.Replay.Filter)
 		}
