@@ -35,7 +35,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	steps := make([]Report, len(result.Steps))
 	for i := range steps {
 		steps[i] = *r
-		steps[i].Step, steps[i].Notes, steps[i].Transit = i, nil, Percentiles{}
+		steps[i].Step, steps[i].Steps, steps[i].Notes, steps[i].Transit = i, nil, nil, Percentiles{}
 		steps[i].takeFigures(&result.Steps[i])
 		r.Steps = append(r.Steps, &steps[i])
 	}
