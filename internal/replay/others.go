@@ -29,6 +29,9 @@ func lock(dir string, process, how int) *os.File {
 // die. On one host MPICH kills the survivors within a time slice, so the times
 // in their records cannot tell. Every process must hold its own lock by now.
 func (d *watchdog) watchNext() {
+	if len(d.deadNeighbours()) > 0 { // All have just spoken, so this file system does not show their locks.
+		d.neighbours = nil
+	}
 	if len(d.neighbours) == 0 || len(d.neighbours) != d.place.Size-1 {
 		return
 	}
