@@ -220,6 +220,10 @@ func (k *keeper) endHang(report func(dir string)) {
 	k.company.together(func() {
 		_, _ = record.Once(k.Dir, record.HangTopic)
 		fmt.Fprintf(k.stderr, "mpistalls: every rank has been stuck for %v, so the job ends here; its recording is in %s\n", k.Timeout, dir)
+		if s, err := record.Open(dir); err == nil && len(s.Silent) > 0 {
+			fmt.Fprintln(k.stderr, "mpistalls: this host has only its own ranks; give that folder of every host to 'mpistalls analyze'")
+			return
+		}
 		report(dir)
 	})
 }

@@ -3,6 +3,7 @@ package wrap
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,7 +21,7 @@ import (
 type process struct {
 	record.Writer
 	facts *probe.Process
-	// proc is its folder in /proc, or "" if it had ended when it was found, or lives in a container's own PID namespace.
+	// proc is its folder in /proc, or "" if it had ended when it was found.
 	proc  string
 	gone  bool
 	watch watch
@@ -34,9 +35,8 @@ func (k *keeper) newProcess(w record.Writer, facts *probe.Process) *process {
 	p.Job, p.Objects, p.End.State = k.Manifest.Job, map[string]string{}, traffic.Running
 	p.Host, _ = os.Hostname()
 	p.Clock.Shift, p.Environment = shift("/proc/self"), k.Settings
-	proc := fmt.Sprint("/proc/", facts.PID)
 	// A wrapper script may have changed the settings, and only the process shows which library ran.
-	if maps := read(proc + "/maps"); strings.Contains(maps, w.Spool) {
+	if proc, maps := mapper(w.Spool, facts.PID); proc != "" {
 		p.proc, p.Clock.Shift = proc, shift(proc)
 		p.Library, p.Transport = loaded(maps)
 		if environ := read(proc + "/environ"); environ != "" {
@@ -45,6 +45,24 @@ func (k *keeper) newProcess(w record.Writer, facts *probe.Process) *process {
 		}
 	}
 	return p
+}
+
+// mapper finds the process that writes to a folder. In a container it has another PID
+// than it says, so the wrapper's other descendants are tried too.
+func mapper(spool string, pid int) (proc, maps string) {
+	for queue := []string{fmt.Sprint(pid), fmt.Sprint(os.Getppid())}; len(queue) > 0; queue = queue[1:] {
+		proc = "/proc/" + queue[0]
+		if maps = read(proc + "/maps"); strings.Contains(maps, spool) {
+			return proc, maps
+		}
+		if queue[0] != fmt.Sprint(pid) {
+			lists, _ := filepath.Glob(proc + "/task/*/children")
+			for _, list := range lists {
+				queue = append(queue, strings.Fields(read(list))...)
+			}
+		}
+	}
+	return "", ""
 }
 
 func withoutProbe(settings map[string]string) {
