@@ -40,6 +40,18 @@ func TestACrashKeepsEveryCall(t *testing.T) {
 	})
 }
 
+func TestARanksExitCodeIsTheJobs(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		o, dir := m.Record(t, 2, m.Program(t, "busy.c"), "exit", "5")
+		if o.Exit != 5 {
+			t.Error(o)
+		}
+		if e := openRecording(t, dir).Program.Ranks[1].Ending; !e.DiedFirst || e.Error != "exit status 5 without MPI_Finalize" {
+			t.Errorf("rank 1 ended as %+v", e)
+		}
+	})
+}
+
 // below lists the processes under one, children first.
 func below(pid int) (pids []int) {
 	lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children")

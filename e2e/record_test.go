@@ -97,7 +97,7 @@ func TestRecordBehindAScript(t *testing.T) {
 		wantCalls(t, s, 1, sumSite, 3)
 		setup := s.Program.Setup
 		if setup.MPI.Family != m.Name || !strings.Contains(setup.MPI.Path, "libmpi") || setup.Environment["UCX_LOG_LEVEL"] != "error" ||
-			setup.Environment["LD_PRELOAD"] != "" || setup.Processes[1].CPUs == "" || len(setup.Processes[1].Transport) == 0 {
+			setup.Environment["LD_PRELOAD"] != "" || setup.Processes[1].CPUs == "" || !strings.HasSuffix(setup.Carrier(), ", shared memory") {
 			t.Errorf("the set-up is %+v", setup)
 		}
 		if s.ClockError != 0 || len(s.Notes) > 0 || min(s.Program.Ranks[0].Start, s.Program.Ranks[1].Start) != 0 {

@@ -65,8 +65,6 @@ type Process struct {
 	Cores float64 `json:"cores"` // its share of the cores that it is bound to
 	// Threads is the number of OS threads that call MPI.
 	Threads int `json:"threads"`
-	// Transport lists what a recorded process was seen to use, such as "pml/ob1" and "btl/tcp".
-	Transport []string `json:"transport,omitempty"`
 }
 
 // Crowded reports whether the process has fewer cores than threads.

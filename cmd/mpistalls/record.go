@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -80,6 +81,15 @@ func runRecord(cmd *cobra.Command, launcher *launcherFlags, o wrap.Options) erro
 	if err == nil {
 		os.Exit(exitAs(outcome)) // An error would wait for rank 0 to speak.
 	}
+	// The mistake may be this host's alone. MPICH's launcher would then let the others wait in MPI_Init for ever.
+	if launched && !launch.OneHost() && place.Local == 0 {
+		const forRankZero, forOutput = 2 * time.Second, 100 * time.Millisecond
+		time.Sleep(time.Duration(min(place.Rank, 1)) * forRankZero)
+		code := explain(err, o.Stderr)
+		time.Sleep(forOutput)
+		launch.Abort(code)
+		os.Exit(code)
+	}
 	return err
 }
 
@@ -94,6 +104,8 @@ func exitAs(o wrap.Outcome) int {
 	case o.Status.Signaled():
 		wrap.Raise(o.Status.Signal())
 		return shellSignal + int(o.Status.Signal())
+	case o.Early && launch.EndsWithAnyRank():
+		launch.Abort(o.Status.ExitStatus())
 	}
 	return o.Status.ExitStatus()
 }

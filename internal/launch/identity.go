@@ -40,14 +40,27 @@ func jobKey() (values []string) {
 
 // hydraPort is the address of MPICH's mpiexec, which only the command line of its proxy has.
 func hydraPort() string {
-	for pid := range lineage() {
-		line, _ := os.ReadFile("/proc/" + pid + "/cmdline")
-		args := strings.Split(string(line), "\x00")
-		if i := slices.Index(args, "--control-port"); i >= 0 && i+1 < len(args) {
-			return args[i+1]
-		}
+	args := argumentsAbove()
+	if i := slices.Index(args, "--control-port"); i >= 0 && i+1 < len(args) {
+		return args[i+1]
 	}
 	return ""
+}
+
+// argumentsAbove joins the command lines of the processes above this one.
+func argumentsAbove() (args []string) {
+	for pid := range lineage() {
+		line, _ := os.ReadFile("/proc/" + pid + "/cmdline")
+		args = append(args, strings.Split(string(line), "\x00")...)
+	}
+	return args
+}
+
+// EndsWithAnyRank reports whether MPICH's launcher is known to end the job when a rank leaves
+// without MPI_Finalize. Only its own host can see the option that says otherwise.
+func EndsWithAnyRank() bool {
+	line := strings.Join(argumentsAbove(), " ")
+	return (strings.Contains(line, "mpirun") || strings.Contains(line, "mpiexec")) && !strings.Contains(line, "-disable-auto-cleanup")
 }
 
 // OneHost reports whether the launcher says that the whole job is on this host, or there is no launcher.

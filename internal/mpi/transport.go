@@ -24,17 +24,15 @@ func selectedPML(name string) bool {
 // Transport names the layer that carries the messages, or is "" if that is unknown.
 func (w *World) Transport() traffic.Transport {
 	mapped, _ := os.ReadFile("/proc/self/maps")
-	loaded := func(library string) bool { return bytes.Contains(mapped, []byte("/"+library+".so")) }
 	switch {
 	case selectedPML("ob1"):
 		return traffic.OB1
 	case selectedPML("ucx"):
 		return traffic.UCX
-	// A build of MPICH may link both. UCX maps memory of its own only once it is in use.
-	case loaded("libucp") && !selectedPML("cm") && (!loaded("libfabric") || bytes.Contains(mapped, []byte("ucx_shm"))):
-		return traffic.UCX
-	case loaded("libfabric"):
+	case selectedPML("cm") && bytes.Contains(mapped, []byte("/libfabric.so")):
 		return traffic.OFI
+	case selectedPML("cm"):
+		return ""
 	}
-	return ""
+	return traffic.MappedTransport(string(mapped))
 }

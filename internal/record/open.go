@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -15,16 +16,34 @@ import (
 
 // Open reads a recording: one folder, or one from each host that had a file system of its own.
 func Open(paths ...string) (*traffic.Step, error) {
-	r := &recording{sites: siteTable{}}
-	for _, path := range paths {
-		if err := r.add(folder(path)); err != nil {
+	// A launcher may return while the recorders of the ranks that it killed are still writing.
+	const longest = 2 * time.Second
+	for end := time.Now().Add(longest); ; time.Sleep(longest / 20) {
+		r := &recording{sites: siteTable{}}
+		for _, path := range paths {
+			if err := r.add(folder(path)); err != nil {
+				return nil, err
+			}
+		}
+		if r.dying() && time.Now().Before(end) {
+			continue
+		}
+		if err := r.check(); err != nil {
 			return nil, err
 		}
+		return r.step(), nil
 	}
-	if err := r.check(); err != nil {
-		return nil, err
+}
+
+// dying reports whether one rank has ended badly, and another has not had its last word.
+func (r *recording) dying() bool {
+	dead, alive := false, r.unbegun && time.Since(r.manifest.Started) < time.Minute
+	for _, m := range r.members {
+		state := m.End.State
+		alive = alive || state == traffic.Running && time.Now().Before(m.Due)
+		dead = dead || !slices.Contains([]traffic.State{traffic.Running, traffic.Stopped, traffic.Finished}, state)
 	}
-	return r.step(), nil
+	return dead && alive
 }
 
 // Hung reports whether --timeout ended the job that a folder holds.
@@ -41,6 +60,7 @@ type recording struct {
 	manifest *Manifest
 	members  []*member // that have calls, by rank after check
 	problems []string  // of those that have none
+	unbegun  bool      // a rank has claimed its file, and not written it
 	sites    siteTable
 }
 
@@ -77,7 +97,7 @@ func (r *recording) addRank(path string) error {
 	m, err := readRank(path)
 	switch {
 	case errors.Is(err, errNotBegun):
-		return nil
+		r.unbegun = true
 	case err != nil:
 		return err
 	case m.Job != r.manifest.Job:

@@ -23,8 +23,9 @@ import (
 type Rank struct {
 	Job         string            `json:"job"`
 	Host        string            `json:"host"`
-	Library     string            `json:"library,omitempty"`   // the path of MPI
-	Transport   []string          `json:"transport,omitempty"` // see traffic.Process
+	Library     string            `json:"library,omitempty"` // the path of MPI
+	Transport   traffic.Transport `json:"transport,omitempty"`
+	Wire        traffic.Wire      `json:"wire,omitzero"`
 	Environment map[string]string `json:"environment,omitempty"`
 	Clock       Clock             `json:"clock"`
 	End         End               `json:"end"`

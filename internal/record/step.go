@@ -155,7 +155,8 @@ func (r *recording) setup() traffic.Setup {
 	version, _, _ := strings.Cut(first.process.Library, ",")
 	setup := traffic.Setup{Launch: r.manifest.Job + r.manifest.Started.Format("-20060102150405"), Started: r.manifest.Started,
 		Version: r.manifest.Version, Command: r.manifest.Command, Environment: first.Environment,
-		MPI:       traffic.Library{Family: first.process.Family, Version: words.Printable(version), Path: first.Library},
+		MPI:       traffic.Library{Family: first.process.Family, Version: words.Printable(version), Path: first.Library, Transport: first.Transport},
+		Wire:      first.Wire,
 		Processes: make([]traffic.Process, first.process.Size)}
 	places := make([]host.Info, len(r.members))
 	for i, m := range r.members {
@@ -164,7 +165,7 @@ func (r *recording) setup() traffic.Setup {
 	for i, cores := range host.Cores(places) {
 		m := r.members[i]
 		setup.Processes[m.process.Rank] = traffic.Process{Host: words.Printable(m.Host), Ranks: []int{m.process.Rank},
-			CPUs: places[i].Binding(), Cores: cores, Threads: m.process.Threads, Transport: m.Transport}
+			CPUs: places[i].Binding(), Cores: cores, Threads: m.process.Threads}
 	}
 	return setup
 }

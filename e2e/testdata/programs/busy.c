@@ -1,5 +1,5 @@
 /* Programs that a recorder could take for stuck, or that make many calls.
- * Usage: busy NAME MILLISECONDS, or busy ping-pong ROUNDS. Two ranks. */
+ * Usage: busy NAME MILLISECONDS, busy ping-pong ROUNDS or busy exit CODE. Two ranks. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -34,6 +34,8 @@ int main(int argc, char **argv) {
   amount = atoi(argv[2]);
   if (!strcmp(argv[1], "ping-pong")) {
     for (int i = 0; i < amount; i++) rank ? (take(), give()) : (give(), take());
+  } else if (!strcmp(argv[1], "exit")) { /* Rank 1 leaves with that code, and without MPI_Finalize. */
+    rank ? exit(amount) : take();
   } else if (!strcmp(argv[1], "asleep")) { /* Rank 1 waits for a disk, say. */
     rank ? (usleep(1000 * amount), give()) : take();
   } else if (!strcmp(argv[1], "threads")) { /* Each rank waits in MPI while its other thread computes. */

@@ -73,7 +73,7 @@ func Keep(in io.Reader, out, stderr io.Writer, reportHang func(dir string)) erro
 	for {
 		select {
 		case e := <-ended:
-			k.finish(e)
+			_ = to.Encode(word{Early: k.finish(e)})
 			return nil
 		case <-warned:
 			k.look(true)
@@ -108,9 +108,12 @@ func (k *keeper) prepare() (env []string, err error) {
 		probe.SpoolVariable+"="+k.spool.Dir, fmt.Sprint(probe.BacklogVariable, "=", backlog)), nil
 }
 
+// usualPause is the time between looks. Each takes the core from a rank for a moment.
+const usualPause = 200 * time.Millisecond
+
 // pause is short while the program starts, so that its transport is seen, and while it fills segments.
 func (k *keeper) pause() time.Duration {
-	const brief, usual, starting = 20 * time.Millisecond, 200 * time.Millisecond, 10 * time.Second
+	const brief, starting = 20 * time.Millisecond, 10 * time.Second
 	for _, p := range k.processes {
 		if p.Busy {
 			return brief
@@ -119,7 +122,7 @@ func (k *keeper) pause() time.Duration {
 	if len(k.processes) == 0 && time.Since(k.began) < starting {
 		return brief
 	}
-	return usual
+	return usualPause
 }
 
 // look does the work that is due, and reports whether the job hangs.
@@ -177,88 +180,5 @@ func (k *keeper) discover() {
 		p := k.newProcess(w, facts)
 		k.company.stamp(&p.Clock)
 		k.processes = append(k.processes, p)
-	}
-}
-
-func (k *keeper) finish(e exit) {
-	k.discover()
-	k.company.lastMeasure(e.status != nil)
-	for _, p := range k.processes {
-		p.end(e)
-		k.store(p)
-	}
-	if len(k.processes) == 0 {
-		k.giveUp("nothing was recorded", k.whyNothing(e))
-	}
-	k.company.report(peers.Status{Left: true})
-	if e.status != nil && *e.status == 0 {
-		k.company.linger()
-	}
-}
-
-func (k *keeper) store(p *process) {
-	k.company.stamp(&p.Clock)
-	p.Due = time.Time{}
-	k.complain(p.Collect(true))
-	k.complain(p.Save(true))
-	k.complainOf(p)
-}
-
-// endHang stores every rank while the program still runs: the first one to end would make the launcher kill the rest.
-func (k *keeper) endHang(report func(dir string)) {
-	k.company.lastMeasure(true)
-	dir := k.Dir
-	for _, p := range k.processes {
-		if p.observe(); p.gone {
-			p.end(exit{})
-		} else {
-			p.End.State, dir = traffic.Hung, p.Dir
-		}
-		k.store(p)
-	}
-	k.spool.Remove()
-	k.company.together(func() {
-		_, _ = record.Once(k.Dir, record.HangTopic)
-		fmt.Fprintf(k.stderr, "mpistalls: every rank has been stuck for %v, so the job ends here; its recording is in %s\n", k.Timeout, dir)
-		if s, err := record.Open(dir); err == nil && len(s.Silent) > 0 {
-			fmt.Fprintln(k.stderr, "mpistalls: this host has only its own ranks; give that folder of every host to 'mpistalls analyze'")
-			return
-		}
-		report(dir)
-	})
-}
-
-func (k *keeper) complain(err error) {
-	if err != nil {
-		k.say("stopped", "the recording stops, and the program goes on: %v", err)
-	}
-}
-
-func (k *keeper) complainOf(p *process) {
-	if p.facts.Problem != "" {
-		k.complain(fmt.Errorf("%s", p.facts.Problem))
-	}
-	if p.Dropped != nil {
-		k.say("limit", "a rank has reached --max-size; its oldest calls now give way, and its totals stay whole")
-	}
-}
-
-func (k *keeper) giveUp(what, why string) {
-	record.SaveProblem(k.Dir, k.place.Rank, k.Manifest.Job, why)
-	k.say("unrecorded", "%s: %s", what, why)
-}
-
-// say prints a message, unless a rank of the job has spoken on its topic.
-func (k *keeper) say(topic, format string, args ...any) {
-	if k.said[topic] {
-		return
-	}
-	k.said[topic] = true
-	first, err := record.Once(k.Dir, topic)
-	if err != nil {
-		first = k.place.Local == 0
-	}
-	if first && k.company.first(topic) {
-		fmt.Fprintf(k.stderr, "mpistalls: %s\n", fmt.Sprintf(format, args...))
 	}
 }

@@ -1,52 +1,46 @@
 package wrap
 
 import (
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 var (
-	mpiLibrary = regexp.MustCompile(`^libmpi(ch)?(_(abi|cray|ibm|intel|gnu|nvidia|aocc|amd)\w*)?\.so`)
-	// Open MPI unloads the components that it does not choose.
-	component = regexp.MustCompile(`^mca_(pml|btl|mtl)_(\w+)\.so`)
-	// These are mapped only once a device or a peer's memory is in use. A library that is merely linked proves nothing.
-	inUse = []struct {
-		mapping *regexp.Regexp
-		name    string
-	}{
-		{regexp.MustCompile(`vader_segment|/sm_segment`), "btl/shared-memory"},
-		{regexp.MustCompile(`ucx_shm_posix`), "ucx/shared-memory"},
-		{regexp.MustCompile(`^/dev/infiniband/`), "verbs"},
-		{regexp.MustCompile(`^/dev/hfi1`), "omni-path"},
-		{regexp.MustCompile(`^/dev/cxi`), "slingshot"},
-	}
-	probeName = regexp.MustCompile(`/mpistalls[^:]*/probe[-\w]*\.so$`)
+	mpiLibrary = regexp.MustCompile(` (/.*/libmpi(ch)?(_(abi|cray|ibm|intel|gnu|nvidia|aocc|amd)\w*)?\.so[.\d]*)`)
+	probeName  = regexp.MustCompile(`/mpistalls[^:]*/probe[-\w]*\.so$`)
 )
 
 func isProbe(path string) bool { return probeName.MatchString(path) }
 
-// loaded reads a process's MPI library and transports from its /proc/PID/maps.
-func loaded(maps string) (library string, transport []string) {
-	for line := range strings.Lines(maps) {
-		start := strings.IndexByte(line, '/')
-		if start < 0 {
-			continue
-		}
-		path := strings.TrimSpace(line[start:])
-		if library == "" && mpiLibrary.MatchString(filepath.Base(path)) {
-			library = path
-		}
-		if m := component.FindStringSubmatch(filepath.Base(path)); m != nil && m[2] != "self" {
-			transport = append(transport, m[1]+"/"+m[2])
-		}
-		for _, sign := range inUse {
-			if sign.mapping.MatchString(path) {
-				transport = append(transport, sign.name)
-			}
-		}
+// loaded reads a process's MPI library and transport from its /proc/PID/maps. Open MPI unloads
+// the components that it does not choose. Devices and peers' memory are mapped only once in use.
+func loaded(maps string) (library string, layer traffic.Transport, wire traffic.Wire) {
+	has := func(name string) bool { return strings.Contains(maps, name) }
+	if m := mpiLibrary.FindStringSubmatch(maps); m != nil {
+		library = m[1]
 	}
-	slices.Sort(transport)
-	return library, slices.Compact(transport)
+	switch layer = traffic.MappedTransport(maps); {
+	case has("/mca_pml_ob1."), has("/sm_segment"): // Open MPI 5 has its components built in.
+		layer = traffic.OB1
+	case has("/mca_pml_ucx."):
+		layer = traffic.UCX
+	case has("/mca_mtl_ofi."):
+		layer = traffic.OFI
+	}
+	switch {
+	case has("/dev/infiniband/"):
+		wire.Remote = "InfiniBand"
+	case has("/dev/hfi1"):
+		wire.Remote = "Omni-Path"
+	case has("/dev/cxi"):
+		wire.Remote = "Slingshot"
+	case has("/mca_btl_tcp.") && layer == traffic.OB1:
+		wire = traffic.Wire{Local: "TCP", Remote: "TCP"}
+	}
+	if has("/vader_segment") || has("/sm_segment") || has("/ucx_shm") {
+		wire.Local = "shared memory"
+	}
+	return library, layer, wire
 }

@@ -38,7 +38,10 @@ func (k *keeper) newProcess(w record.Writer, facts *probe.Process) *process {
 	// A wrapper script may have changed the settings, and only the process shows which library ran.
 	if proc, maps := mapper(w.Spool, facts.PID); proc != "" {
 		p.proc, p.Clock.Shift = proc, shift(proc)
-		p.Library, p.Transport = loaded(maps)
+		p.Library, p.Transport, p.Wire = loaded(maps)
+		if launch.OneHost() {
+			p.Wire.Remote = ""
+		}
 		if environ := read(proc + "/environ"); environ != "" {
 			p.Environment = launch.Settings(strings.Split(environ, "\x00"))
 			withoutProbe(p.Environment)

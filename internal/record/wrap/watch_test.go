@@ -1,7 +1,8 @@
 package wrap
 
 import (
-	"slices"
+	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,17 +48,21 @@ func TestWhatCountsAsStuck(t *testing.T) {
 	}
 }
 
-func TestOnlyTransportsInUseAreListed(t *testing.T) {
-	library, transport := loaded(`7f00-7f01 r-xp 0 fe:00 1 /opt/my mpi/lib/libmpi_mpifh.so.40
-7f00-7f01 r-xp 0 fe:00 1 /opt/my mpi/lib/libmpi.so.40.30.4
-7f00-7f01 r-xp 0 fe:00 1 /usr/lib/libucp.so.0
-7f00-7f01 r-xp 0 fe:00 1 /opt/lib/mca_pml_ob1.so
-7f01-7f02 r--p 0 fe:00 1 /opt/lib/mca_pml_ob1.so
-7f00-7f01 r-xp 0 fe:00 1 /opt/lib/mca_btl_tcp.so
-7f00-7f01 r-xp 0 fe:00 1 /opt/lib/mca_btl_self.so
-7f00-7f01 rw-p 0 00:00 0 [heap]
-`)
-	if library != "/opt/my mpi/lib/libmpi.so.40.30.4" || !slices.Equal(transport, []string{"btl/tcp", "pml/ob1"}) {
-		t.Errorf("got %q and %q", library, transport)
+func TestTheTransportInUse(t *testing.T) {
+	for want, mapped := range map[string]string{
+		"ob1, shared memory, TCP between hosts": "libucp.so.0 mca_pml_ob1.so mca_btl_tcp.so vader_segment.1",
+		"ob1, TCP, TCP between hosts":           "libfabric.so.1 mca_pml_ob1.so mca_btl_tcp.so mca_btl_self.so",
+		"ucx, shared memory":                    "libfabric.so.1 libucp.so.0 ucx_shm_posix_1",
+		"ofi, Slingshot between hosts":          "libfabric.so.1 ../../dev/cxi0",
+		"":                                      "libc.so.6",
+	} {
+		maps := "7f00-7f01 rw-p 0 00:00 0 [heap]\n"
+		for name := range strings.FieldsSeq("libmpi_mpifh.so.40 libmpi.so.40 " + mapped) {
+			maps += "7f00-7f01 r-xp 0 fe:00 1 " + path.Join("/my mpi/lib", name) + "\n"
+		}
+		var s traffic.Setup
+		if s.MPI.Path, s.MPI.Transport, s.Wire = loaded(maps); s.Carrier() != want || s.MPI.Path != "/my mpi/lib/libmpi.so.40" {
+			t.Errorf("got %q of %s, want %q", s.Carrier(), s.MPI.Path, want)
+		}
 	}
 }

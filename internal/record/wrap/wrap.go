@@ -33,6 +33,7 @@ type Options struct {
 type Outcome struct {
 	Status syscall.WaitStatus
 	Hung   bool // the timeout ended it
+	Early  bool // it left MPI without MPI_Finalize or MPI_Abort
 }
 
 // A plan is the wrapper's first word to its keeper. The second is the program's
@@ -44,10 +45,10 @@ type plan struct {
 	Settings map[string]string
 }
 
-// A word is what a keeper tells its wrapper: first Env, and perhaps later Hung.
+// A word is what a keeper tells its wrapper: first Env, and last how the program ended.
 type word struct {
-	Env  []string // to add to the program's
-	Hung bool
+	Env         []string // to add to the program's
+	Hung, Early bool
 }
 
 // Find looks for a program as launchers do: on the PATH, and then in the current folder.

@@ -51,12 +51,7 @@ func Run(o Options) (Outcome, error) {
 	}
 	_ = k.in.Close()
 	<-k.done
-	select {
-	case <-k.hung:
-		return Outcome{Hung: true}, nil
-	default:
-		return Outcome{Status: status}, err
-	}
+	return Outcome{Status: status, Hung: k.last.Hung, Early: k.last.Early}, err
 }
 
 func currentPlace() launch.Place {
@@ -86,6 +81,7 @@ type keeperProcess struct {
 	env        []string
 	in         io.WriteCloser
 	hung, done chan struct{}
+	last       word // once done
 }
 
 func startKeeper(p plan) (*keeperProcess, error) {
@@ -113,7 +109,7 @@ func startKeeper(p plan) (*keeperProcess, error) {
 	}
 	k := &keeperProcess{env: first.Env, in: in, hung: make(chan struct{}), done: make(chan struct{})}
 	go func() {
-		if next := (word{}); words.Decode(&next) == nil && next.Hung {
+		if words.Decode(&k.last) == nil && k.last.Hung {
 			close(k.hung)
 		}
 		_ = cmd.Wait()

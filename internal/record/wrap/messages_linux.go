@@ -2,6 +2,7 @@ package wrap
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,41 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/record"
 )
+
+func (k *keeper) complain(err error) {
+	if err != nil {
+		k.say("stopped", "the recording stops, and the program goes on: %v", err)
+	}
+}
+
+func (k *keeper) complainOf(p *process) {
+	if p.facts.Problem != "" {
+		k.complain(errors.New(p.facts.Problem))
+	}
+	if p.Dropped != nil {
+		k.say("limit", "a rank has reached --max-size; its oldest calls now give way, and its totals stay whole")
+	}
+}
+
+func (k *keeper) giveUp(what, why string) {
+	record.SaveProblem(k.Dir, k.place.Rank, k.Manifest.Job, why)
+	k.say("unrecorded", "%s: %s", what, why)
+}
+
+// say prints a message, unless a rank of the job has spoken on its topic.
+func (k *keeper) say(topic, format string, args ...any) {
+	if k.said[topic] {
+		return
+	}
+	k.said[topic] = true
+	first, err := record.Once(k.Dir, topic)
+	if err != nil {
+		first = k.place.Local == 0
+	}
+	if first && k.company.first(topic) {
+		fmt.Fprintf(k.stderr, "mpistalls: %s\n", fmt.Sprintf(format, args...))
+	}
+}
 
 // whyNothing explains a program that left no calls.
 func (k *keeper) whyNothing(e exit) string {
