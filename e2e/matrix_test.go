@@ -79,27 +79,42 @@ thermo 20
 run 300
 `
 
+// swiftIn readies a folder for two steps of SWIFT, and returns the command.
+func swiftIn(t *testing.T, work string) []string {
+	if os.Getenv("MPISTALLS_SWIFT") == "" {
+		t.Skip("MPISTALLS_SWIFT is not set")
+	}
+	if err := os.CopyFS(work, os.DirFS(os.Getenv("MPISTALLS_SWIFT_INPUT"))); err != nil {
+		t.Fatal(err)
+	}
+	return []string{os.Getenv("MPISTALLS_SWIFT"), "--hydro", "--self-gravity", "--limiter", "--sync", "--stars", "--threads=1", "-n", "2", "cluster.yml"}
+}
+
+func lammpsIn(t *testing.T, work string, seed int, split float64) []string {
+	if err := os.WriteFile(filepath.Join(work, "in.melt"), fmt.Appendf(nil, melt, seed, split), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return []string{"lmp", "-in", "in.melt", "-log", "none"}
+}
+
+// overLink runs Open MPI over TCP in a network namespace of its own. A rate of 0 is no limit.
+func overLink(megabits int, line []string) []string {
+	const shaped = `ip link set lo up mtu 9000 && { [ "$0" = 0 ] || tc qdisc add dev lo root tbf rate "$0"mbit burst 16kb latency 2s; } && exec "$@"`
+	return slices.Concat([]string{"unshare", "--net", "sh", "-c", shaped, strconv.Itoa(megabits),
+		"env", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_btl_tcp_if_include=lo"}, line)
+}
+
 func (p planting) record(t *testing.T, seed int, out string) {
 	work := t.TempDir()
-	program := []string{"lmp", "-in", "in.melt", "-log", "none"}
+	program := lammpsIn(t, work, seed+1, cmp.Or(p.split, 0.5))
 	if p.program == "SWIFT" {
-		if os.Getenv("MPISTALLS_SWIFT") == "" {
-			t.Skip("MPISTALLS_SWIFT is not set")
-		}
-		program = []string{os.Getenv("MPISTALLS_SWIFT"), "--hydro", "--self-gravity", "--limiter", "--sync", "--stars", "--threads=1", "-n", "2", "cluster.yml"}
-		if err := os.CopyFS(work, os.DirFS(os.Getenv("MPISTALLS_SWIFT_INPUT"))); err != nil {
-			t.Fatal(err)
-		}
-	} else if err := os.WriteFile(filepath.Join(work, "in.melt"), fmt.Appendf(nil, melt, seed+1, cmp.Or(p.split, 0.5)), 0o600); err != nil {
-		t.Fatal(err)
+		program = swiftIn(t, work)
 	}
 	library := mpitest.OpenMPI.Library(t, filepath.Join(mpitest.Root(), "e2e", "testdata", "plant.c"))
 	line := slices.Concat([]string{"env", "-C", work, mpitest.OpenMPI.Launcher, "-np", "2", "--bind-to", "hwthread", "--use-hwthread-cpus",
 		"env", "LD_PRELOAD=" + library, "PLANT=" + p.plant, mpitest.Binary(t), "record", "-o", out, "--"}, program)
 	if p.megabits > 0 {
-		const shaped = `ip link set lo up mtu 9000 && tc qdisc add dev lo root tbf rate "$0"mbit burst 16kb latency 2s && exec "$@"`
-		line = slices.Concat([]string{"unshare", "--net", "sh", "-c", shaped, strconv.Itoa(p.megabits),
-			"env", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_btl_tcp_if_include=lo"}, line)
+		line = overLink(p.megabits, line)
 	}
 	if p.fault == "stolen core" {
 		thief := exec.CommandContext(t.Context(), "taskset", "-c", strconv.Itoa(p.rank), "sh", "-c", "while :; do :; done")

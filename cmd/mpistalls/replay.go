@@ -86,7 +86,7 @@ func (r *replayer) run(paths []string) error {
 	if err := r.launcher.adopt(r.cmd); err != nil {
 		return err
 	}
-	o.Open = func() (*source.Source, int, error) { return r.in.openStep(paths) }
+	o.Open = func() (*source.Source, int, error) { return r.openLog(paths) }
 	o.Libraries, o.Version, o.Command = libraries(r.library), version(), launch.Shareable(os.Args)
 	o.Pending, o.Report, o.Exit = r.cmd.ErrOrStderr(), r.reportFailure, func() { os.Exit(exitFailed) }
 	if !r.quiet {

@@ -97,7 +97,7 @@ func (l *launcherFlags) job() (launch.Job, error) {
 
 // processes is how many the log needs.
 func (r *replayer) processes(paths []string) (int, error) {
-	src, number, err := r.in.openStep(paths)
+	src, number, err := r.openLog(paths)
 	if err != nil {
 		return 0, err
 	}

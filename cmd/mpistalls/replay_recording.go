@@ -25,6 +25,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/replay/inorder"
+	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -58,6 +59,25 @@ func (r *replayer) inOrder(paths []string) (inOrder bool, err error) {
 		}
 	})
 	return inOrder, err
+}
+
+// openLog opens what the injector is to replay.
+func (r *replayer) openLog(paths []string) (*source.Source, int, error) {
+	if !record.Is(paths[0]) {
+		return r.in.openStep(paths)
+	}
+	recording, err := record.Open(paths...)
+	if err != nil {
+		return nil, 0, err
+	}
+	return inorder.MessagesOnly(recording, r.step())
+}
+
+func (r *replayer) step() *int {
+	if r.in.stepGiven() {
+		return &r.in.step
+	}
+	return nil
 }
 
 func (r *replayer) runInOrder(paths []string) error {
@@ -98,10 +118,7 @@ func (r *replayer) runInOrder(paths []string) error {
 
 func (r *replayer) recordCalls(paths []string, name string) (wrap.Outcome, error) {
 	o := inorder.Options{Recording: paths, Dir: r.options.Dir, Speed: r.options.Speed, Threshold: r.in.threshold, Timeout: r.options.Timeout,
-		Libraries: libraries(r.library), Selection: inorder.Selection{From: r.options.From, To: r.options.To}}
-	if r.in.stepGiven() {
-		o.Step, name = &r.in.step, fmt.Sprint(name, " ", r.in.step)
-	}
+		Libraries: libraries(r.library), Selection: inorder.Selection{Step: r.step(), From: r.options.From, To: r.options.To}}
 	if r.cmd.Flags().Changed("warmup") || r.in.step > 0 || o.From > 0 { // The program itself began cold.
 		o.Warmup = r.options.Warmup
 	}
@@ -114,7 +131,7 @@ func (r *replayer) recordCalls(paths []string, name string) (wrap.Outcome, error
 		return wrap.Outcome{}, err
 	}
 	return wrap.Run(wrap.Options{Dir: o.Dir, Timeout: o.Timeout, MaxSize: math.MaxInt64, Version: version(), Stderr: r.cmd.ErrOrStderr(),
-		Command: []string{self, callsCommand, name}, Keeper: []string{callsCommand, keeperCommand}})
+		Command: []string{self, callsCommand, fmt.Sprint(name, r.in.stepGiven(), r.in.step, o.From, o.To)}, Keeper: []string{callsCommand, keeperCommand}})
 }
 
 func newCallsCommand() *cobra.Command {
@@ -188,7 +205,7 @@ func (r *replayer) predict(code int, dirs ...string) error {
 	}
 	failed := report.Failed() || !report.Complete
 	if out := r.cmd.OutOrStdout(); !r.quiet || failed {
-		err = summary.WritePrediction(out, predict.Predict(origin, spans), step.Program.Setup.MPI.Version, failed)
+		err = summary.WritePrediction(out, predict.Predict(origin, spans, report.Findings), step.Program.Setup.MPI.Version, failed)
 		fmt.Fprintln(out)
 		err = cmp.Or(err, summary.Write(out, step, report))
 		fmt.Fprintf(out, "The result is in %s\n", r.options.Dir)

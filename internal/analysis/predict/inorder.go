@@ -55,8 +55,8 @@ const (
 	reorderError = 0.35 // of the change, in its place, where the program would do its work in another order
 )
 
-// Predict joins the spans of one or more replays.
-func Predict(o Origin, spans []traffic.Time) Prediction {
+// Predict joins the spans of one or more replays, and takes the findings of one.
+func Predict(o Origin, spans []traffic.Time, findings []finding.Finding) Prediction {
 	spans = slices.Sorted(slices.Values(spans))
 	p := Prediction{Origin: o, Runs: len(spans), Time: (spans[len(spans)/2] + spans[(len(spans)-1)/2]) / 2}
 	share := changeError
@@ -68,8 +68,14 @@ func Predict(o Origin, spans []traffic.Time) Prediction {
 	for _, s := range o.Skipped {
 		skipped += s.Time
 	}
+	var starved traffic.Time // The program need not meet what took the replay's cores.
+	for _, f := range findings {
+		if f.Cause == finding.Starved {
+			starved += f.Time
+		}
+	}
 	// A late rank's work may have to be shared among all, rather than saved.
-	p.Range = Range{Low: max(0, spans[0]-doubt-skipped), High: spans[len(spans)-1] + doubt + skipped + o.Removed}
+	p.Range = Range{Low: max(0, spans[0]-doubt-skipped-starved), High: spans[len(spans)-1] + doubt + skipped + o.Removed}
 	return p
 }
 

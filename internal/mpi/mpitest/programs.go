@@ -27,7 +27,13 @@ func Source(name string) string { return filepath.Join(Root(), "e2e", "testdata"
 // Recorder is the command line that records into dir. It keeps the probe out of the user's cache.
 func Recorder(t *testing.T, dir string, args ...string) []string {
 	t.Helper()
-	return slices.Concat([]string{"env", "XDG_CACHE_HOME=" + filepath.Join(scratch, "cache"), Binary(t), "record", "-o", dir}, args)
+	return slices.Concat(Cached(t), []string{"record", "-o", dir}, args)
+}
+
+// Cached is the start of a command line that keeps the probe out of the user's own cache.
+func Cached(t *testing.T) []string {
+	t.Helper()
+	return []string{"env", "XDG_CACHE_HOME=" + filepath.Join(scratch, "cache"), Binary(t)}
 }
 
 // Record runs a program as n ranks under record, and returns the recording's folder.

@@ -22,19 +22,11 @@ func (t *thread) act(a *Action) {
 	case Sweep:
 		t.sweep(a)
 	case Await:
-		if a.Function == iprobe {
-			t.await(func() bool { return t.call(&a.Call, a.Site) })
-		}
-		for _, slot := range a.Give.Items(t.script.Lists) {
-			t.await(func() bool { return t.test(slot, a.Site) })
-		}
+		t.testEach(a, t.tired)
 	case Defer:
 		t.tidy(a.Site)
-		for _, slot := range a.Give.Items(t.script.Lists) {
-			if !t.test(slot, a.Site) {
-				t.deferred = append(t.deferred, slot)
-			}
-		}
+		end := now() + int64(a.For)
+		t.testEach(a, func() bool { return a.For == 0 || now() > end })
 	case Nothing:
 	}
 }
@@ -90,10 +82,25 @@ func (t *thread) sweep(a *Action) {
 	}
 }
 
-func (t *thread) await(succeeds func() bool) {
-	for began := int64(0); !succeeds() && !t.tired(&began); {
+// testEach goes through an Await or a Defer.
+func (t *thread) testEach(a *Action, enough func() bool) {
+	for t.began = 0; a.Function == iprobe && !t.call(&a.Call, a.Site) && !enough(); {
 		t.giveWay()
 	}
+	for _, slot := range a.Give.Items(t.script.Lists) {
+		if !t.await(slot, a.Site, enough) && a.Kind == Defer {
+			t.deferred = append(t.deferred, slot)
+		}
+	}
+}
+
+func (t *thread) await(slot, site int32, enough func() bool) bool {
+	for t.began = 0; !t.test(slot, site); t.giveWay() {
+		if enough() {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *thread) giveWay() {
@@ -114,7 +121,7 @@ func (t *thread) tidy(site int32) {
 // drain completes the rest of them.
 func (t *thread) drain(failed func(error)) {
 	for _, slot := range t.deferred {
-		t.await(func() bool { return t.test(slot, traffic.None) })
+		t.await(slot, traffic.None, t.tired)
 	}
 	if t.deferred = t.deferred[:0]; t.err != nil {
 		failed(t.err)

@@ -22,6 +22,8 @@ type Changes struct {
 	Unstarved bool
 	// Polled lets MPI move messages during every gap.
 	Polled bool
+	// Early holds the requests that a script waits for only as long as the program did.
+	Early map[Early]bool
 }
 
 // A Compiled rank is its script, and what a user should know of it.
@@ -64,6 +66,7 @@ type lane struct {
 	last    traffic.Time // the return of its latest call that is replayed
 	starved traffic.Time // since then
 	spins   []spin       // since its last call that was no failed test
+	idled   traffic.Time // in the spins that the current call ends
 	inside  bool         // its current call is replayed
 }
 

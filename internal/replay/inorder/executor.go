@@ -38,6 +38,7 @@ type thread struct {
 	*mpi.Caller
 	stamps   []int64
 	deferred []int32
+	began    int64 // its current wait, or 0 if that has not been timed yet
 	err      error
 }
 
@@ -142,8 +143,8 @@ func (t *thread) compute(from, length int64) {
 
 func (t *thread) takeTurn(turn int32) {
 	const spin, nap = 1_000_000, 50_000
-	for began := int64(0); t.turn.Load() < turn-1 && !t.tired(&began); {
-		if now()-began < spin {
+	for t.began = 0; t.turn.Load() < turn-1 && !t.tired(); {
+		if now()-t.began < spin {
 			host.Yield()
 		} else {
 			host.Sleep(nap)
@@ -155,12 +156,12 @@ func (t *thread) takeTurn(turn int32) {
 }
 
 // tired reports whether a wait has run out of patience, which halves each time.
-func (t *thread) tired(began *int64) bool {
+func (t *thread) tired() bool {
 	const shortest = 10 * time.Millisecond
-	if *began == 0 {
-		*began = now()
+	if t.began == 0 {
+		t.began = now()
 	}
-	if t.Patience == 0 || now()-*began < int64(max(t.Patience>>t.GaveUp.Load(), shortest)) {
+	if t.Patience == 0 || now()-t.began < int64(max(t.Patience>>t.GaveUp.Load(), shortest)) {
 		return false
 	}
 	t.GaveUp.Add(1)

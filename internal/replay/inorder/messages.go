@@ -119,7 +119,11 @@ func (c *compiler) blocking() {
 		switch {
 		case r.Kind == traffic.Probe && (chosen || c.call.Function.Class() == traffic.Testing):
 			call.Function, call.Room = iprobe, 0
-			c.add(Action{Kind: Await, Call: call})
+			if c.Early[Early{c.rank, r.ID}] {
+				c.add(Action{Kind: Defer, Call: call, For: c.grace()})
+			} else {
+				c.add(Action{Kind: Await, Call: call})
+			}
 		case both.Kind == Nothing:
 			both = Action{Kind: Make, Call: call}
 		default:

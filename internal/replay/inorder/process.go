@@ -90,7 +90,9 @@ func (p *process) join() error {
 
 func (p *process) makePlan() (err error) {
 	if p.net.Rank == 0 {
-		p.plan, err = NewPlan(p.recording, p.Options)
+		if p.plan, err = NewPlan(p.recording, p.Options); err == nil {
+			p.plan.Early, err = findEarly(p.recording.Program)
+		}
 	}
 	p.plan = control.Broadcast(p.net, p.plan)
 	return cmp.Or(CheckSize(p.recording.Ranks, p.net.Size), err)
@@ -180,6 +182,7 @@ func (p *process) replay() {
 	debug.FreeOSMemory()
 	debug.SetGCPercent(-1)
 	runtime.GOMAXPROCS(len(p.script.Threads) + 1)
+	host.QuietRuntime()
 	for pass := 0; pass <= p.Warmup; pass++ {
 		_, err := p.executor.Steps(p.prologue, nil)
 		p.must(err)

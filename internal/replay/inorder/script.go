@@ -37,7 +37,7 @@ type Step struct {
 // An Action is one MPI call, or a way to test the requests in its list Give.
 type Action struct {
 	mpi.Call
-	For  traffic.Time // of a Sweep
+	For  traffic.Time // of a Sweep or Defer
 	Site int32        // indexes Program.Sites, or is traffic.None
 	Kind Kind
 }
@@ -51,7 +51,7 @@ const (
 	Make         // makes the call
 	Sweep        // tests each once, and then goes on for For; with Never, until one succeeds
 	Await        // tests each until it succeeds, where the program could have gone on without it
-	Defer        // tests each once, and leaves it to be completed in passing
+	Defer        // tests each until For has passed, and leaves the rest to be completed in passing
 	Stamp        // reads the clock
 )
 
@@ -122,7 +122,7 @@ func (s *Script) Release(offset, size, used int64) {
 	if s.Used == nil {
 		s.Used = map[int64]int64{}
 	}
-	if used > s.Used[offset] {
+	if used = min(used, size); used > s.Used[offset] {
 		s.Used[offset] = used
 	}
 	s.spare[sizeClass(size)] = append(s.spare[sizeClass(size)], offset)

@@ -58,12 +58,15 @@ func (c *compiler) awaited() []int32 {
 
 // endSpins settles the spins before the current call, and reports whether the thread was idle up to it.
 func (c *compiler) endSpins() (waited bool) {
-	if len(c.spins) == 0 {
+	if c.idled = 0; len(c.spins) == 0 {
 		return false
 	}
 	last := c.spins[len(c.spins)-1]
 	if last.probed && len(c.call.Posted) > 0 && c.call.Posted[0].Kind == traffic.Probe ||
 		slices.ContainsFunc(c.call.Done, func(d traffic.Completion) bool { return c.open[d.ID] != nil && c.open[d.ID].failed }) {
+		for _, s := range c.spins {
+			c.idled += s.length
+		}
 		c.spins = c.spins[:0]
 		return c.call.Enter-last.end <= unbroken
 	}
@@ -99,7 +102,7 @@ func (c *compiler) complete(waited bool) {
 		c.stuck()
 		return
 	}
-	outside, closed := call.Exit < c.From || call.Enter >= c.To, 0
+	outside, closed, grace := call.Exit < c.From || call.Enter >= c.To, 0, traffic.Time(0)
 	for i := range call.Done {
 		done := &call.Done[i]
 		r := c.open[done.ID]
@@ -115,6 +118,8 @@ func (c *compiler) complete(waited bool) {
 			kind = Defer
 		case class == traffic.Waiting && len(call.Awaited) == 0:
 			kind = Make
+		case c.Early[Early{c.rank, r.ID}]:
+			kind, grace = Defer, c.grace()
 		}
 		if c.Completions++; class != traffic.Blocking && (len(call.Awaited) > 0 || class == traffic.Testing && len(c.open) > len(call.Done)-closed) {
 			c.Chosen++
@@ -126,12 +131,16 @@ func (c *compiler) complete(waited bool) {
 		c.skip()
 	}
 	c.waitFor(slots[Make])
-	for _, kind := range []Kind{Await, Defer} {
-		if len(slots[kind]) > 0 {
-			c.add(Action{Kind: kind, Call: mpi.Call{Give: c.List(slots[kind]...)}})
-		}
+	if len(slots[Await]) > 0 {
+		c.add(Action{Kind: Await, Call: mpi.Call{Give: c.List(slots[Await]...)}})
+	}
+	if len(slots[Defer]) > 0 {
+		c.add(Action{Kind: Defer, For: grace, Call: mpi.Call{Give: c.List(slots[Defer]...)}})
 	}
 }
+
+// grace is how long a script waits for an [Early] request: a little longer than the program did.
+func (c *compiler) grace() traffic.Time { return c.idled + c.call.Exit - c.call.Enter + unbroken }
 
 func (c *compiler) waitFor(slots []int32) {
 	if len(slots) == 1 && c.call.Function != waitall {
