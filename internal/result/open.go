@@ -43,7 +43,7 @@ func Open(dirs ...string) (*traffic.Step, error) {
 	}
 	step := &traffic.Step{
 		Number: r.Step, Ranks: r.Ranks, Unit: traffic.Nanoseconds, Subtypes: r.Subtypes, Synthetic: r.Synthetic,
-		ClockError: traffic.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes()),
+		ClockError: traffic.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes(), r.droppedNotes()),
 		Passes: r.timed, Warmups: len(r.passes) - r.timed, Pass: r.pass,
 		Replay: &traffic.Replay{
 			Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions(),
@@ -146,4 +146,12 @@ func (r *replay) clockNotes() []string {
 	default:
 		return []string{fmt.Sprintf("The clocks drifted apart by up to %.1f ± %.1f ppm, which the times allow for.", ppm, plusMinus)}
 	}
+}
+
+func (r *replay) droppedNotes() []string {
+	dropped := func(h tracefile.PassHeader) bool { return h.Counters[tracefile.EventsDropped] > 0 }
+	if slices.ContainsFunc(r.traces, func(f *tracefile.File) bool { return f != nil && slices.ContainsFunc(f.Summaries, dropped) }) {
+		return []string{"A pass had more long calls and gaps than it can store, so some of its time may lack its true cause."}
+	}
+	return nil
 }

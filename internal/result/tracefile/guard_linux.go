@@ -1,6 +1,7 @@
 package tracefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,11 @@ func (w *Writer) Guard() (stop func(), err error) {
 		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+path)
 	}
 	_, err = cmd.StdinPipe() // It closes when this process ends.
-	if err = errors.Join(err, cmd.Start()); err != nil {
+	ready, failed := cmd.StdoutPipe()
+	if err = cmp.Or(err, failed, cmd.Start()); err == nil {
+		_, err = ready.Read(make([]byte, 1)) // Its start must not fall into a pass.
+	}
+	if err != nil {
 		return func() {}, fmt.Errorf("cannot start the process that saves the records after a crash: %w", err)
 	}
 	return func() { _, _ = cmd.Process.Kill(), cmd.Wait() }, nil
@@ -51,6 +56,7 @@ func ServeGuard() (served bool, err error) {
 	if err != nil {
 		return true, err
 	}
+	_, _ = os.Stdout.Write([]byte{1})
 	ended := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
