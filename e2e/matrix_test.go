@@ -112,6 +112,7 @@ func (p planting) record(t *testing.T, seed int, out string) {
 	}
 	library := mpitest.OpenMPI.Library(t, filepath.Join(mpitest.Root(), "e2e", "testdata", "plant.c"))
 	line := slices.Concat([]string{"env", "-C", work, mpitest.OpenMPI.Launcher, "-np", "2", "--bind-to", "hwthread", "--use-hwthread-cpus",
+		"sh", "-c", `exec "$@" >output.txt 2>&1`, "-", // or the launcher would take a core to pass SWIFT's warnings on
 		"env", "LD_PRELOAD=" + library, "PLANT=" + p.plant, mpitest.Binary(t), "record", "-o", out, "--"}, program)
 	if p.megabits > 0 {
 		line = overLink(p.megabits, line)
@@ -124,7 +125,8 @@ func (p planting) record(t *testing.T, seed int, out string) {
 		defer func() { _, _ = thief.Process.Kill(), thief.Wait() }()
 	}
 	if o := mpitest.Start(t, line...).Wait(); o.Exit != 0 {
-		t.Fatalf("exit %d: %s", o.Exit, o.Stderr[max(0, len(o.Stderr)-2000):])
+		output, _ := os.ReadFile(filepath.Join(work, "output.txt"))
+		t.Fatalf("%s%s", o, output[max(0, len(output)-2000):])
 	}
 }
 

@@ -148,6 +148,14 @@ func (p *Program) Pass(from, to Time) (*Pass, error) {
 	return &c.Pass, nil
 }
 
+// Transit is Message.Transit for a pair that a Visitor is given, if the records show it.
+func Transit(send, receive *Op) (transit Time, known bool) {
+	if send == nil || receive.Done == Never || receive.Freed || receive.Unrecorded {
+		return 0, false
+	}
+	return max(0, receive.Done-max(send.Posted, receive.Posted)), true
+}
+
 // MessageOf joins two ends, of which one may be nil.
 func MessageOf(send, receive *Op) Message {
 	m := Message{Send: End{Never, Never}, Recv: End{Never, Never}}

@@ -15,10 +15,8 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	var transits histogram
 	options := waits.Options{Threshold: r.Threshold, Progress: o.Progress, States: o.States, Legs: o.Legs, Detail: o.Detail}
 	options.Messages = func(send, receive *traffic.Op) {
-		if send != nil && receive.Done != traffic.Never && !receive.Freed && !receive.Unrecorded {
-			transit := max(0, receive.Done-max(send.Posted, receive.Posted))
+		if transit, known := traffic.Transit(send, receive); known {
 			transits.add([]traffic.Time{transit})
-			r.Transit.Max = max(r.Transit.Max, transit)
 		}
 		if o.Messages != nil {
 			o.Messages(send, receive)
@@ -35,7 +33,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	steps := make([]Report, len(result.Steps))
 	for i := range steps {
 		steps[i] = *r
-		steps[i].Step, steps[i].Steps, steps[i].Notes, steps[i].Transit = i, nil, nil, Percentiles{}
+		steps[i].Step, steps[i].Steps, steps[i].Notes = i, nil, nil
 		steps[i].takeFigures(&result.Steps[i])
 		r.Steps = append(r.Steps, &steps[i])
 	}
@@ -44,7 +42,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	failures, positions := deadlock.Explain(s.Program, result.Left)
 	r.Findings, r.Positions = append(append([]finding.Finding{}, failures...), r.Findings...), positions
 	r.Transit = Percentiles{transits.at(50), transits.at(90), transits.at(99), r.Transit.Max}
-	r.Passes, r.Causes = []PassSummary{{r.Span, r.Transit, r.Stalls}}, newCauses(r.Findings)
+	r.Passes[0].Transit, r.Causes = r.Transit, newCauses(r.Findings)
 	r.Unmatched = int64(len(result.Left.Unmatched))
 	for _, open := range result.Left.Unfinished {
 		r.Incomplete += int64(len(open))
@@ -56,6 +54,9 @@ func (r *Report) takeFigures(s *waits.Step) {
 	r.From, r.Span, r.Length, r.Lost, r.Waited = s.From, s.To-s.From, s.To-s.From, s.Lost, s.Lost
 	r.Messages, r.Bytes, r.Collectives = s.Messages, s.Bytes, s.Collectives
 	r.Budget, r.Stalls, r.Findings = Budget(s.Budget), Stalls(s.Stalls), s.Findings
+	r.Transit = percentiles(s.Transits)
+	r.Transit.Max = s.MaxTransit
+	r.Passes = []PassSummary{{r.Span, r.Transit, r.Stalls}}
 	if r.Findings == nil {
 		r.Findings = []finding.Finding{}
 	}

@@ -11,8 +11,6 @@ type Recorded struct {
 	Followed traffic.Time
 	// Bytes is what the messages or collectives that were held up moved, in all.
 	Bytes int64
-	// Peer is the rank that a slow transfer came from, or traffic.None.
-	Peer int32
 	// Shared says that several ranks were held in MPI together, and the evidence cannot tell by which.
 	Shared bool
 	// Minor says that the cause is too small a share of the run to explain it.

@@ -33,7 +33,7 @@ type key struct {
 	kind     kind
 	function traffic.Function
 	rank     int32
-	site     int32
+	bulk     bool // of a slow message or collective, as sample.bulk
 }
 
 // A place is the call that caused a loss, and the call that suffered it.
@@ -58,47 +58,17 @@ type account struct {
 	placeIndex     map[place]int
 	recent         [4]int // indexes places
 	when           interval.Builder
-
-	samples        []sample // evenly spread over the run
-	worst          sample
-	sampled, every int
-}
-
-// A sample is one call that was slow after all ends were posted.
-type sample struct {
-	length, slow, end traffic.Time // slow is the part of length that nothing explains
-	bytes, behind     int64        // its own, and all that were under way for its rank
-	peer              int32
-	spin              bool
-	alone             bool // no other rank's call could have sped it up
-}
-
-const samplesKept = 512
-
-func (c *account) sample(s sample) {
-	if c.bytes += s.bytes; s.slow > c.worst.slow {
-		c.worst = s
-	}
-	if c.sampled++; c.sampled&c.every != 0 {
-		return
-	}
-	if c.samples = append(c.samples, s); len(c.samples) == samplesKept {
-		for i := range samplesKept / 2 {
-			c.samples[i] = c.samples[2*i+1]
-		}
-		c.samples, c.every = c.samples[:samplesKept/2], 2*c.every+1
-	}
+	samples
 }
 
 func (a *analyzer) rankAccount(k kind, r *rank) *account {
 	if r.accounts[k] == nil {
-		r.accounts[k] = a.callAccount(k, r, 0, traffic.None)
+		r.accounts[k] = a.account(key{kind: k, rank: r.id})
 	}
 	return r.accounts[k]
 }
 
-func (a *analyzer) callAccount(k kind, r *rank, f traffic.Function, site int32) *account {
-	id := key{k, f, r.id, site}
+func (a *analyzer) account(id key) *account {
 	c := a.accounts[id]
 	if c == nil {
 		c = &account{key: id, placeIndex: map[place]int{}}

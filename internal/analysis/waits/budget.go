@@ -76,7 +76,7 @@ func (a *analyzer) closeRanks() {
 		r := &a.ranks[i]
 		for j := range r.threads {
 			if th := &r.threads[j]; th.inside { // the records end in it
-				a.close(th, described.End)
+				a.close(th, end)
 				a.book(th, a.count(th.Thread), th.to-th.from)
 				a.showWait(&th.stretch, traffic.None)
 			}
@@ -94,7 +94,7 @@ func (a *analyzer) closeRanks() {
 		if r.closing.Count == 0 || r.closing.Function != finalize {
 			continue
 		}
-		th := &thread{stretch: stretch{Thread: &traffic.Thread{Rank: r.id, Call: &r.closing}, rank: r, from: described.End, to: end, exposure: 1, share: 1}}
+		th := &thread{stretch: stretch{Thread: &traffic.Thread{Rank: r.id, Call: &r.closing}, rank: r, from: min(described.End, end), to: end, exposure: 1, share: 1}}
 		if th.to-th.from >= leastWait && last.closing.Count > 0 && last.closing.Function == finalize {
 			a.late(&th.stretch, &need{kind: lateCollective, peer: last.id, ready: end, site: last.closing.Site, function: finalize}, end)
 			a.showWait(&th.stretch, last.id)
@@ -179,7 +179,7 @@ func (a *analyzer) sumBudget() {
 			b := r.budget.within(span)
 			result.Ranks = append(result.Ranks, RankBudget{i, b})
 			sum.Waiting, sum.MPI = sum.Waiting+b.Waiting, sum.MPI+b.MPI
-			ideal = max(ideal, a.program.Ranks[i].End-r.saved)
+			ideal = max(ideal, min(span, a.program.Ranks[i].End)-r.saved)
 		}
 	}
 	result.Run.Budget = Budget{Waiting: mean(sum.Waiting), MPI: mean(sum.MPI)}.within(span)

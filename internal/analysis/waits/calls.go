@@ -73,7 +73,7 @@ func (a *analyzer) Enter(t *traffic.Thread) {
 			r.closing = *c
 			return
 		}
-		th.stretch = stretch{Thread: t, rank: r, from: c.Enter, exposure: 1, share: 1}
+		th.stretch = stretch{Thread: t, rank: r, from: min(c.Enter, a.result.Run.To), exposure: 1, share: 1}
 		th.inside, th.exposed, th.shared = true, r.exposed, r.shared
 		r.inside++
 	}
@@ -81,11 +81,11 @@ func (a *analyzer) Enter(t *traffic.Thread) {
 	if class != traffic.Posting {
 		r.arrive(c.Enter)
 	}
-	if class == traffic.Marking {
+	if class == traffic.Marking && c.Enter < a.result.Run.To {
 		a.steps.mark(t)
 	}
 	note := traffic.Note{noteIdeal: c.Enter - r.saved}
-	if c.Exit-c.Enter > slowCall && c.Exit != traffic.Never && waitsForNobody(c) {
+	if c.Exit-c.Enter > slowCall && c.Exit <= a.result.Run.To && waitsForNobody(c) {
 		a.foresee(&th.stretch)
 	}
 	note[noteDebt] = r.debt
@@ -148,7 +148,7 @@ func (a *analyzer) Exit(t *traffic.Thread) {
 	a.close(th, c.Exit)
 	waited := a.explain(th)
 	a.book(th, row, waited)
-	if t.Rank == a.steps.rank && c.Site == a.steps.site {
+	if c.Exit < a.result.Run.To && t.Rank == a.steps.rank && c.Site == a.steps.site {
 		a.steps.recur(t)
 	}
 }
@@ -166,6 +166,7 @@ func (th *thread) addPiece(row *row, time traffic.Time) {
 // close ends a thread's stretch.
 func (a *analyzer) close(th *thread, now traffic.Time) {
 	r := th.rank
+	now = min(now, a.result.Run.To)
 	th.to = max(now, th.from)
 	if length := float64(th.to - th.from); len(r.threads) > 1 {
 		if a.advance(r, now, nil); length > 0 {

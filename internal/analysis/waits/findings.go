@@ -52,7 +52,7 @@ func (a *analyzer) findings() map[*account]int {
 		id := verdict{cause: v.cause, rank: v.rank}
 		g := byCulprit[id]
 		if g == nil {
-			g = &gathering{facts: &finding.Recorded{Peer: traffic.None}}
+			g = &gathering{facts: &finding.Recorded{}}
 			g.Finding = finding.Finding{Cause: v.cause, Rank: int(v.rank), Facts: g.facts, Passes: 1}
 			byCulprit[id], all = g, append(all, g)
 		}
@@ -93,21 +93,19 @@ func (g *gathering) add(c *account, v verdict) {
 	g.facts.Bytes += c.bytes
 	if c.longest.Length() > g.Worst.Length() {
 		g.Worst = c.longest
-		if c.sampled > 0 {
-			g.facts.Peer = c.worst.peer
-		}
 	}
+}
+
+// family joins the late causes: a rank's lateness is one thing, in whichever call the others felt it.
+func family(c finding.Cause) finding.Cause {
+	if c.Late() {
+		return finding.LateSender
+	}
+	return c
 }
 
 func (a *analyzer) worthListing(all []*gathering) (listed []*gathering) {
 	whole := (a.result.Run.To - a.result.Kept) * traffic.Time(a.recorded)
-	// A rank's lateness is one thing, in whichever call the others felt it.
-	family := func(c finding.Cause) finding.Cause {
-		if c.Late() {
-			return finding.LateSender
-		}
-		return c
-	}
 	byRank := map[finding.Cause][]traffic.Time{}
 	for _, g := range all {
 		if byRank[family(g.Cause)] == nil {

@@ -27,7 +27,7 @@ type need struct {
 }
 
 // explain finds why a stretch lasted, and returns how much of it was waiting for
-// other ranks. That is negative if the records cannot tell.
+// another rank or for a core. That is negative if the records cannot tell.
 func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 	s := &th.stretch
 	n := need{peer: traffic.None, ready: s.from}
@@ -48,6 +48,7 @@ func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 	case waitsForNobody(s.Call):
 		if ready = s.from; s.to-s.from > slowCall {
 			a.slowAlone(s)
+			waited, n.kind, n.peer = min(s.system, s.to-s.from), starved, s.Rank
 		}
 	default:
 		if ready-s.from >= leastWait {

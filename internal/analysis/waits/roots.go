@@ -54,7 +54,7 @@ func (a *analyzer) late(s *stretch, n *need, ready traffic.Time) {
 	if p := n.partner; p != nil && p.By == send && ready-max(from, p.Posted) > slowCall {
 		// The peer's slow send may not have returned yet, so its setback is unknown.
 		posted := max(from, p.Posted)
-		defer a.follow(s, a.callAccount(slowInside, peer, p.By, p.Site), posted, ready)
+		defer a.follow(s, a.rankAccount(slowInside, peer), posted, ready)
 		ready = posted
 	}
 	pair, sign := pairOf(s.Rank, peer.id)

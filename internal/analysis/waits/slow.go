@@ -36,23 +36,31 @@ func (s *stretch) excessAlone() (system, mpi traffic.Time) {
 	system = min(c.Starved, c.Exit-c.Enter)
 	requests := traffic.Time(len(c.Posted) + len(c.Done) + len(c.Awaited))
 	if mpi = c.Exit - c.Enter - system; mpi <= slowCall+slowRequest*requests+slowByte*traffic.Time(bytes) {
-		mpi = 0
+		return system, 0
+	}
+	if prolongs(system, mpi) {
+		return 0, system + mpi
 	}
 	return system, mpi
 }
 
+// prolongs reports whether time without a core only drew out a call that was slow anyway.
+// A rank that shares its core with one other gets half of it.
+func prolongs(system, mpi traffic.Time) bool { return system <= 2*mpi }
+
 // foresee sets a rank back as it enters a slow call, because others may feel that before it returns.
 func (a *analyzer) foresee(s *stretch) {
-	c, hidden := s.Call, len(s.rank.threads) > 1 && s.rank.exposed < s.rank.clock/100
+	c := s.Call
 	if s.system, s.mpi = s.excessAlone(); s.system > 0 {
-		s.rank.suffer(a.rankAccount(starved, s.rank), c.Enter, c.Enter+s.system, s.system, hidden)
+		s.rank.suffer(a.rankAccount(starved, s.rank), c.Enter, c.Enter+s.system, s.system, false)
 	}
 	if s.mpi > 0 {
-		s.rank.suffer(a.callAccount(slowInside, s.rank, c.Function, c.Site), c.Exit-s.mpi, c.Exit, s.mpi, hidden)
+		s.rank.suffer(a.rankAccount(slowInside, s.rank), c.Exit-s.mpi, c.Exit, s.mpi, false)
 	}
 }
 
-// slowAlone charges what foresee found.
+// slowAlone charges what foresee found. A slow call counts in full even while another
+// thread computes: it was meant to return at once, so its thread had other work.
 func (a *analyzer) slowAlone(s *stretch) {
 	c := s.Call
 	here := place{site: c.Site, function: c.Function}
@@ -60,7 +68,9 @@ func (a *analyzer) slowAlone(s *stretch) {
 		a.charge(s, a.rankAccount(starved, s.rank), s.from, s.from+s.system, here)
 	}
 	if s.mpi > 0 {
-		a.charge(s, a.callAccount(slowInside, s.rank, c.Function, c.Site), s.to-s.mpi, s.to, here)
+		whole := *s
+		whole.exposure, whole.share = 1, 1
+		a.charge(&whole, a.rankAccount(slowInside, s.rank), s.to-s.mpi, s.to, here)
 		a.stall(s.to-s.mpi, s.to)
 	}
 }
@@ -119,29 +129,46 @@ func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, 
 			return waited
 		}
 	}
-	if part := min(s.slept, to-from); part > 0 {
-		a.lose(s, a.rankAccount(pollDelay, s.rank), to-part, to, here)
-		to -= part
+	// spend gives the next part of the stretch to a cause that is not MPI's.
+	spend := func(k kind, r *rank, time traffic.Time) {
+		if time = min(time, to-from); time > 0 {
+			a.lose(s, a.rankAccount(k, r), from, from+time, here)
+			if waited == 0 && ready == s.from {
+				n.kind, n.peer = k, r.id
+			}
+			waited, from = waited+time, from+time
+		}
 	}
-	if part := min(s.starved, to-from); part > 0 {
-		a.lose(s, a.rankAccount(starved, s.rank), to-part, to, here)
-		to -= part
-	}
+	spend(pollDelay, s.rank, s.slept)
+	system := s.starved
 	for _, peer := range h.needed {
 		rest := a.blamePeer(s, peer, from, to, h.where)
 		if rest > from && waited == 0 && ready == s.from {
 			n.kind, n.peer = noProgress, peer.id
 		}
 		waited, from = waited+rest-from, rest
+		system = max(system, peer.starvedSince(ready))
+	}
+	if rest := to - from - system; rest <= allowed || !prolongs(system, rest) {
+		spend(starved, s.rank, s.starved)
+		for _, peer := range h.needed {
+			spend(starved, peer, peer.starvedSince(ready))
+		}
 	}
 	if to-from <= allowed {
 		return waited
 	}
-	if !s.spin && k == slowMessage && c.Function == send && bytes <= alwaysEager && len(h.needed) == 0 {
-		k = slowInside
+	var account *account
+	switch held := (sample{s.to - s.from, to - from, s.to, bytes, s.rank.inFlight, s.spin, len(h.needed) == 0}); {
+	case k == unexplained:
+		account = a.rankAccount(k, s.rank)
+	case c.Function == send && bytes <= alwaysEager && held.alone:
+		account = a.rankAccount(slowInside, s.rank)
+	default:
+		account = a.account(key{k, c.Function, s.Rank, held.bulk()})
+		account.add(held)
+		account.bytes += bytes
 	}
-	account := a.callAccount(k, s.rank, c.Function, c.Site)
-	account.sample(sample{length: s.to - s.from, slow: to - from, bytes: bytes, behind: s.rank.inFlight, peer: h.peer, spin: s.spin, alone: len(h.needed) == 0, end: s.to})
 	a.lose(s, account, from, to, here)
 	a.stall(from, to)
 	return waited
@@ -153,11 +180,10 @@ type holdUp struct {
 	away             *rank   // of those, the one that stayed out of MPI longest
 	absent, returned traffic.Time
 	where            place // of its post
-	peer             int32 // of the first request
 }
 
 func (a *analyzer) holdUp(s *stretch, ops []*traffic.Op, ready traffic.Time) holdUp {
-	h := holdUp{needed: a.peers[:0], peer: traffic.None, where: place{site: traffic.None}}
+	h := holdUp{needed: a.peers[:0], where: place{site: traffic.None}}
 	ask := func(rank, site int32, function traffic.Function) {
 		if rank == s.Rank || !a.isRank(rank) || len(h.needed) == peersAsked || len(h.needed) > 0 && h.needed[len(h.needed)-1].id == rank {
 			return
@@ -179,9 +205,6 @@ func (a *analyzer) holdUp(s *stretch, ops []*traffic.Op, ready traffic.Time) hol
 		}
 		if op.Kind > traffic.Probe || op.Cancelled {
 			continue
-		}
-		if h.peer == traffic.None {
-			h.peer = op.Peer
 		}
 		switch p := a.walk.Partner(op); {
 		case op.Kind == traffic.StandardSend && op.Size <= alwaysEager && a.isRank(op.Peer):
@@ -209,20 +232,11 @@ func (a *analyzer) blamePeer(s *stretch, peer *rank, from, to traffic.Time, wher
 			break
 		}
 		if k := back.account.kind; back.account.rank == peer.id && (k == starved || k == slowInside) {
-			part := min(back.to, to) - max(back.from, from)
-			if k == starved && back.to > from { // it can lie anywhere in its call or gap
-				part = back.time
-			}
-			if part = min(part, to-at); part > 0 {
+			if part := min(min(back.to, to)-max(back.from, from), to-at); part > 0 {
 				a.inherit(s, back, at, at+part, where)
 				at += part
 			}
 		}
-	}
-	// Time without a core in a call that has not returned, or that the peer spent waiting anyway.
-	if part := min(max(a.starving(peer), peer.starvedSince(from)), to-at); part > 0 {
-		a.lose(s, a.rankAccount(starved, peer), at, at+part, where)
-		at += part
 	}
 	return at
 }

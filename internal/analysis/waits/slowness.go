@@ -2,30 +2,29 @@ package waits
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// When both ends are posted and nothing moves, every rank in the exchange is held.
+// When all ends are posted and nothing moves, every rank in the exchange is held.
 // One such stretch cannot show whether a rank's call or the path was slow. Many can:
 //
 //   - A slow path takes longer for more bytes. A slow call takes as long for few.
 //   - A slow call ends a steady time after its own rank entered. The others' calls
-//     end then too, so their lengths vary with when they came.
+//     end then too, so they are shorter whenever those ranks came later.
 //   - A spin's tests return at once, so no call of its own was slow.
 const (
-	// An account is one stall if its longest stretch is over half of it, and this many times any other.
+	// An account is one stall if its longest stretch is over half of it, and this many times the others' mean.
 	lone = 5
-	// leastSamples is the fewest calls whose lengths say anything.
-	leastSamples = 5
-	// A rank's calls are steady if they scatter by at most this share of the next steadiest rank's.
-	steadier = 0.6
 	// slowestPath is the rate below which a transfer is a stall, in bytes a nanosecond: 4 Mbit/s.
 	slowestPath = 0.0005
 	// A collective is the path's doing if it moved its bytes at this share of the messages' rate, or more.
 	pathShare = 0.2
+	// The messages must have lost a part in this many of its time, or their rate is noise.
+	pathEvidence = 20
 )
 
 // judgeSlowness gives a verdict on each account of slow messages or collectives.
@@ -44,22 +43,20 @@ func (a *analyzer) judgeSlowness() map[*account]verdict {
 		}
 	}
 	rate := judgeMessages(messages, verdicts)
-	// onPath reports whether a slow path accounts for the time.
+	held, _ := total(messages)
 	onPath := func(c *account) bool {
-		return rate > 0 && float64(c.bytes+c.worst.behind) >= pathShare*rate*float64(c.lost.total)
-	}
-	for _, c := range slices.Concat(stalls, meetings) {
-		if onPath(c) {
+		slow := c.bulk && rate > slowestPath && pathEvidence*held >= c.lost.total && float64(c.bytes+c.worst.behind) >= pathShare*rate*float64(c.lost.total)
+		if slow {
 			verdicts[c] = verdict{cause: finding.Backlog, rank: c.rank}
 		}
+		return slow
 	}
-	meetings = slices.DeleteFunc(meetings, onPath)
 	judgeStalls(slices.DeleteFunc(stalls, onPath), verdicts)
-	slowest, found := steadiest(meetings)
-	for _, c := range meetings {
-		if verdicts[c] = (verdict{cause: finding.SlowCollective, rank: c.rank, shared: true}); found {
-			verdicts[c] = verdict{cause: finding.SlowCollective, rank: slowest, victim: c.rank != slowest}
+	for _, accounts := range byFunction(meetings) {
+		if !ignoresSize(accounts) {
+			accounts = slices.DeleteFunc(accounts, onPath)
 		}
+		blame(finding.SlowCollective, accounts, verdicts)
 	}
 	return verdicts
 }
@@ -76,123 +73,53 @@ func total(accounts []*account) (time traffic.Time, bytes int64) {
 	return time, bytes
 }
 
+// byFunction groups accounts, with the costliest function first.
+func byFunction(accounts []*account) [][]*account {
+	groups := map[traffic.Function][]*account{}
+	for _, c := range accounts {
+		groups[c.function] = append(groups[c.function], c)
+	}
+	return slices.SortedFunc(maps.Values(groups), func(x, y []*account) int {
+		xTime, _ := total(x)
+		yTime, _ := total(y)
+		return cmp.Or(cmp.Compare(yTime, xTime), cmp.Compare(x[0].function, y[0].function))
+	})
+}
+
+// blame gives a cause to the rank that held the others, or else to all.
+func blame(cause finding.Cause, accounts []*account, verdicts map[*account]verdict) {
+	slowest, found := holder(accounts)
+	for _, c := range accounts {
+		if verdicts[c] = (verdict{cause: cause, rank: c.rank, shared: true}); found {
+			verdicts[c] = verdict{cause: cause, rank: slowest, victim: c.rank != slowest}
+		}
+	}
+}
+
 // judgeMessages returns the rate of the path, if it was that which held the messages up.
 func judgeMessages(accounts []*account, verdicts map[*account]verdict) (rate float64) {
-	slowest, steady := steadiest(accounts)
-	var own []*account
-	for _, c := range accounts {
-		if c.rank == slowest {
-			own = append(own, c)
-		}
+	if len(accounts) == 0 {
+		return 0
 	}
-	time, bytes := total(accounts)
-	calls := len(own) > 0 && !spins(own) && (ignoresSize(own) || steady && len(own) < len(accounts) && !alone(own))
+	// A rank that is slow to send holds the others in calls of any kind.
+	suspects := accounts
+	if sending := slices.DeleteFunc(slices.Clone(accounts), func(c *account) bool { return c.function != send }); !spins(sending) && ignoresSize(sending) {
+		suspects = sending
+	}
+	slowest, found := holder(suspects)
+	own := slices.DeleteFunc(slices.Clone(suspects), func(c *account) bool { return found && c.rank != slowest })
+	if time, bytes := total(accounts); spins(own) || !ignoresSize(own) || !found && alone(own) {
+		for _, c := range accounts {
+			verdicts[c] = verdict{cause: finding.Backlog, rank: c.rank}
+		}
+		return float64(bytes) / float64(max(1, time))
+	}
 	for _, c := range accounts {
-		switch {
-		case calls && steady:
+		if verdicts[c] = (verdict{cause: finding.SlowCall, rank: c.rank, shared: true}); found {
 			verdicts[c] = verdict{cause: finding.SlowCall, rank: slowest, victim: c.rank != slowest}
-		case calls && !alone(accounts):
-			verdicts[c] = verdict{cause: finding.SlowCall, rank: c.rank, shared: true}
-		default:
-			verdicts[c], rate = verdict{cause: finding.Backlog, rank: c.rank}, float64(bytes)/float64(max(1, time))
 		}
 	}
-	return rate
-}
-
-// mostly reports whether the samples that pass a test hold most of the time.
-func mostly(accounts []*account, test func(sample) bool) bool {
-	var balance traffic.Time
-	for _, c := range accounts {
-		for _, s := range c.samples {
-			if weight := s.slow * traffic.Time(c.every+1); test(s) {
-				balance += weight
-			} else {
-				balance -= weight
-			}
-		}
-	}
-	return balance > 0
-}
-
-func spins(accounts []*account) bool { return mostly(accounts, func(s sample) bool { return s.spin }) }
-func alone(accounts []*account) bool { return mostly(accounts, func(s sample) bool { return s.alone }) }
-
-// ignoresSize reports whether the calls took too long for their bytes, or as long for few bytes as for many.
-func ignoresSize(accounts []*account) bool {
-	if time, bytes := total(accounts); float64(bytes) < slowestPath*float64(time) {
-		return true
-	}
-	function := slices.MaxFunc(accounts, func(x, y *account) int { return cmp.Compare(x.lost.total, y.lost.total) }).function
-	var samples []sample
-	for _, c := range accounts {
-		if c.function == function {
-			samples = append(samples, c.samples...)
-		}
-	}
-	slices.SortFunc(samples, func(x, y sample) int { return cmp.Compare(x.bytes, y.bytes) })
-	if len(samples) < 2*leastSamples {
-		return false
-	}
-	few, many := samples[:leastSamples], samples[len(samples)/2:]
-	shortest := func(samples []sample) traffic.Time { return lengths(samples)[len(samples)/10] }
-	return 4*few[leastSamples-1].bytes < many[0].bytes && 4*shortest(few) > 3*shortest(many)
-}
-
-func lengths(samples []sample) []traffic.Time {
-	sorted := make([]traffic.Time, len(samples))
-	for i, s := range samples {
-		sorted[i] = s.length
-	}
-	slices.Sort(sorted)
-	return sorted
-}
-
-// scatter is the mean distance of the calls' lengths from their median, without the farthest fifth.
-func (c *account) scatter() float64 {
-	distances := lengths(c.samples)
-	median := distances[len(distances)/2]
-	for i, length := range distances {
-		distances[i] = max(length-median, median-length)
-	}
-	slices.Sort(distances)
-	distances = distances[:len(distances)-len(distances)/5]
-	var sum traffic.Time
-	for _, d := range distances {
-		sum += d
-	}
-	return float64(sum) / float64(len(distances))
-}
-
-// steadiest returns the rank whose calls vary least in length, and whether the others' vary clearly more.
-// A rank with little of the time is no candidate.
-func steadiest(accounts []*account) (rank int32, clearly bool) {
-	type ofRank struct {
-		rank             int32
-		time             traffic.Time
-		scatter, samples float64
-	}
-	var ranks []*ofRank
-	var most traffic.Time
-	index := map[int32]*ofRank{}
-	for _, c := range accounts {
-		r := index[c.rank]
-		if r == nil {
-			r = &ofRank{rank: c.rank}
-			index[c.rank], ranks = r, append(ranks, r)
-		}
-		r.time += c.lost.total
-		most = max(most, r.time)
-		if len(c.samples) >= 2 {
-			r.scatter, r.samples = r.scatter+c.scatter()*float64(c.sampled), r.samples+float64(c.sampled)
-		}
-	}
-	ranks = slices.DeleteFunc(ranks, func(r *ofRank) bool { return r.samples < leastSamples || r.time < most/standsOut })
-	if len(ranks) == 0 {
-		return traffic.None, false
-	}
-	slices.SortStableFunc(ranks, func(x, y *ofRank) int { return cmp.Compare(x.scatter/x.samples, y.scatter/y.samples) })
-	return ranks[0].rank, len(ranks) == 1 || ranks[0].scatter/ranks[0].samples < steadier*ranks[1].scatter/ranks[1].samples
+	return 0
 }
 
 // judgeStalls takes the stalls that overlap as one. If it held one rank in a call
@@ -203,11 +130,12 @@ func judgeStalls(stalls []*account, verdicts map[*account]verdict) {
 		var held []*account
 		longest := stalls[0].worst
 		stalls = slices.DeleteFunc(stalls, func(c *account) bool {
-			overlap := min(c.worst.end, longest.end) - max(c.worst.end-c.worst.slow, longest.end-longest.slow)
-			if 2*overlap > longest.slow {
+			overlap := min(c.worst.end, longest.end) - max(c.worst.end-c.worst.length, longest.end-longest.length)
+			if 2*overlap > longest.slow && 2*c.worst.slow > longest.slow {
 				held = append(held, c)
+				return true
 			}
-			return 2*overlap > longest.slow
+			return false
 		})
 		suspects := slices.DeleteFunc(slices.Clone(held), func(c *account) bool { return c.worst.spin })
 		if needNone := slices.DeleteFunc(slices.Clone(suspects), func(c *account) bool { return !c.worst.alone }); len(needNone) > 0 {
@@ -216,7 +144,7 @@ func judgeStalls(stalls []*account, verdicts map[*account]verdict) {
 		for _, c := range held {
 			v := verdict{cause: finding.SlowCall, rank: c.rank, shared: len(suspects) > 1}
 			switch {
-			case len(suspects) == 0 && float64(c.worst.bytes+c.worst.behind) > slowestPath*float64(c.worst.slow):
+			case len(suspects) == 0 && c.bulk:
 				v.cause = finding.Backlog
 			case len(suspects) == 0:
 				v.cause = finding.Unexplained

@@ -84,11 +84,10 @@ func BenchmarkAnalyze(b *testing.B) {
 }
 
 func TestACallAllocatesNothing(t *testing.T) {
-	allocations := func(calls int) float64 {
-		p := pingPong(calls)
-		return testing.AllocsPerRun(1, func() { _, _ = waits.Analyze(p, waits.Options{}) })
-	}
-	if few, many := allocations(300_000), allocations(600_000); many > few+1000 {
-		t.Errorf("%v allocations for 300,000 calls, and %v for twice as many", few, many)
+	const calls = 1_000_000
+	p := pingPong(calls)
+	// Each of the 2,000 steps allocates a little.
+	if n := testing.AllocsPerRun(1, func() { _, _ = waits.Analyze(p, waits.Options{}) }); n > calls/20 {
+		t.Errorf("%v allocations for %d calls", n, calls)
 	}
 }

@@ -35,7 +35,19 @@ type steps struct {
 
 type step struct {
 	Step
-	tallies [tallied]tally
+	tallies  [tallied]tally
+	transits thinning
+}
+
+// A step keeps this many transits, or fewer once there are many steps.
+const transitsKept, transitsOfMany, manySteps = 256, 32, 8192
+
+func (s *step) addTransit(transit traffic.Time, steps int) {
+	kept := transitsKept
+	if steps > manySteps {
+		kept = transitsOfMany
+	}
+	s.Transits, s.MaxTransit = thin(&s.transits, s.Transits, transit, kept), max(s.MaxTransit, transit)
 }
 
 type tally struct {
@@ -149,11 +161,13 @@ func (s *Step) absorb(other *Step) {
 	s.Lost += other.Lost
 	s.Budget.Waiting += other.Budget.Waiting
 	s.Budget.MPI += other.Budget.MPI
+	s.Transits = append(s.Transits, other.Transits...)
 	s.count(other)
 }
 
 func (s *Step) count(other *Step) {
 	s.Messages, s.Bytes, s.Collectives = s.Messages+other.Messages, s.Bytes+other.Bytes, s.Collectives+other.Collectives
+	s.MaxTransit = max(s.MaxTransit, other.MaxTransit)
 	s.Stalls = Stalls{s.Stalls.Count + other.Stalls.Count, max(s.Stalls.Max, other.Stalls.Max), s.Stalls.Time + other.Stalls.Time}
 }
 
@@ -173,6 +187,12 @@ func (a *analyzer) sumSteps(listed map[*account]int) {
 		}
 		s.Findings = slices.DeleteFunc(s.Findings, func(f finding.Finding) bool { return f.Time < a.Threshold })
 		finding.Sort(s.Findings)
+		for i := range s.Findings {
+			f := &s.Findings[i]
+			f.StandsOut = !f.Facts.(*finding.Recorded).Shared && !slices.ContainsFunc(s.Findings, func(rival finding.Finding) bool {
+				return rival.Rank != f.Rank && family(rival.Cause) == family(f.Cause) && standsOut*rival.Time > f.Time
+			})
+		}
 		if a.lost.total > 0 {
 			s.Lost = min(s.To-s.From, scale(s.Lost, float64(run.Lost)/float64(a.lost.total)))
 		}

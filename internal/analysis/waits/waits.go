@@ -4,6 +4,8 @@
 package waits
 
 import (
+	"slices"
+
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -39,7 +41,7 @@ type State struct {
 // A Budget divides a stretch of time.
 type Budget struct {
 	Compute traffic.Time `json:"compute"` // outside MPI
-	Waiting traffic.Time `json:"waiting"` // for another rank
+	Waiting traffic.Time `json:"waiting"` // for another rank, or inside a call for a core
 	MPI     traffic.Time `json:"mpi"`     // MPI's own time
 }
 
@@ -50,6 +52,9 @@ type Step struct {
 	Budget                       Budget // the mean over ranks
 	Findings                     []finding.Finding
 	Stalls                       Stalls
+	// Transits is an even sample of a step's messages' transits, and MaxTransit the longest of all.
+	Transits   []traffic.Time
+	MaxTransit traffic.Time
 }
 
 // Stalls counts the waits that lasted over the threshold after both ends were posted.
@@ -120,6 +125,14 @@ type analyzer struct {
 
 // Analyze reads the whole program.
 func Analyze(p *traffic.Program, o Options) (*Result, error) {
+	a := newAnalyzer(p, o)
+	if err := a.run(); err != nil {
+		return nil, err
+	}
+	return a.result, nil
+}
+
+func newAnalyzer(p *traffic.Program, o Options) *analyzer {
 	a := &analyzer{Options: o, program: p, walk: traffic.NewWalk(p), result: &Result{}, ranks: make([]rank, len(p.Ranks)),
 		rows: make([][]*row, len(p.Sites)+1), accounts: map[key]*account{}, pairs: map[[2]int32]balance{}}
 	for i, r := range p.Ranks {
@@ -130,19 +143,26 @@ func Analyze(p *traffic.Program, o Options) (*Result, error) {
 			a.result.Kept = max(a.result.Kept, r.Dropped.Until)
 		}
 	}
+	// After a death the others only wait to be ended.
+	if i := slices.IndexFunc(p.Ranks, func(r traffic.Rank) bool { return r.Ending.DiedFirst && r.Threads > 0 }); i >= 0 {
+		a.result.Run.To = p.Ranks[i].End
+	}
 	a.path.show = o.Legs
-	var err error
-	if a.steps, err = newSteps(p, a.result.Kept); err != nil {
-		return nil, err
+	return a
+}
+
+func (a *analyzer) run() (err error) {
+	if a.steps, err = newSteps(a.program, a.result.Kept); err != nil {
+		return err
 	}
 	if a.result.Left, err = a.walk.Run(a); err != nil {
-		return nil, err
+		return err
 	}
 	a.closeRanks()
 	a.sumBudget()
 	a.sumSteps(a.findings())
 	a.result.Path = a.criticalPath()
-	return a.result, nil
+	return nil
 }
 
 // Message counts a pair.
@@ -161,6 +181,9 @@ func (a *analyzer) Message(send, receive *traffic.Op) {
 	s := a.steps.at(at)
 	s.Messages++
 	s.Bytes += size
+	if transit, known := traffic.Transit(send, receive); known {
+		s.addTransit(transit, len(a.steps.list))
+	}
 }
 
 func (a *analyzer) isRank(rank int32) bool {

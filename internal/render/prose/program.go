@@ -39,7 +39,7 @@ func (w writer) programVerdict() []string {
 		}
 		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), gain}
 	}
-	said := []string{fmt.Sprintf("Some rank was idle for %s of %s (%s).", w.time(w.Lost), w.time(w.Span), Percent(w.Lost, w.Span)),
+	said := []string{fmt.Sprintf("Ranks were held up for %s of %s (%s).", w.time(w.Lost), w.time(w.Span), Percent(w.Lost, w.Span)),
 		w.programCause(f)}
 	mpi := w.first(func(f finding.Finding) bool { return matters(f) && f.Cause.BlamesMPI() })
 	switch {
@@ -63,27 +63,20 @@ var programCauses = map[finding.Cause]string{
 	finding.SlowCall:       "MPI calls ran long on %s",
 	finding.Starved:        "%s had no core to run on",
 	finding.PollDelay:      "%s slept between tests while messages were ready",
-	finding.Backlog:        "the path between ranks was too slow for the messages of %s",
+	finding.Backlog:        "%s waited for data to cross a slow or crowded path",
 	finding.Unexplained:    "%s waited for something that the records do not show",
 }
 
 // programCause names the rank only if it stands out.
 func (w writer) programCause(f *finding.Finding) string {
-	who, each := fmt.Sprintf("rank %d", f.Rank), ""
-	switch {
-	case f.StandsOut || w.Ranks == 1:
-	case f.Facts.(*finding.Recorded).Shared:
-		who = "one or more ranks"
-	case w.Ranks == 2:
-		who, each = "both ranks", "up to "
-	default:
-		who, each = "several ranks", "up to "
+	who, site, rest := fmt.Sprintf("rank %d", f.Rank), "", ""
+	if !f.StandsOut && w.Ranks > 1 {
+		who, rest = "some ranks", " No one rank stands out."
 	}
-	text := fmt.Sprintf("The largest loss, %s%s, is that "+programCauses[f.Cause], each, w.time(f.Time), who)
 	if f.Site != "" {
-		text += " (" + f.Site + ")"
+		site = " (" + f.Site + ")"
 	}
-	return text + "."
+	return fmt.Sprintf("The largest loss is %s: %s%s.%s", w.time(f.Time), fmt.Sprintf(programCauses[f.Cause], who), site, rest)
 }
 
 // programFacts explains a finding about a recording.
@@ -165,6 +158,9 @@ func (w writer) programAdvice(f *finding.Finding) string {
 		if function, _ := traffic.Lookup(f.Facts.(*finding.Recorded).Function); function.Class() != traffic.Timed && function.Class() != traffic.Joint {
 			return "Look at that moment in 'mpistalls report', and record again to see whether it recurs."
 		}
+	}
+	if f.Cause == finding.Starved && w.step.Program.Ranks[f.Rank].Threads > 1 {
+		return "Give each of the rank's threads a core (mpirun binds a rank to one by default), and keep other processes off them."
 	}
 	return advice[anyMPI] + advice[w.step.Program.Setup.MPI.Family] + "."
 }

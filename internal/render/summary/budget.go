@@ -34,8 +34,9 @@ func writeBudget(w io.Writer, r *analysis.Report) error {
 	if r.Recording == nil {
 		return write(w, wrap("", r.Verdict, height), budgetTable(r), sitedFindings(r), doubts)
 	}
+	sited := slices.DeleteFunc(slices.Clone(r.Recording.Sites), func(row waits.Row) bool { return row.Site == "" })
 	return write(w, wrap("", r.Verdict, height), positions(r), budgetTable(r),
-		rowTable(r, "Calls", r.Recording.Functions, functionsShown), rowTable(r, "Sites", r.Recording.Sites, sitesShown),
+		rowTable(r, "Calls", r.Recording.Functions, functionsShown), rowTable(r, "Sites", sited, sitesShown),
 		sitedFindings(r), slices.Concat(criticalPath(r), programSteps(r), doubts))
 }
 
@@ -134,7 +135,7 @@ func criticalPath(r *analysis.Report) lines {
 
 func programSteps(r *analysis.Report) lines {
 	m := r.Recording.Marker
-	if m == nil {
+	if m == nil || r.Failed() {
 		return nil
 	}
 	text := fmt.Sprintf("%s, cut at %s (%s)", words.Count(len(r.Steps), "step"), m.Function, m.Site)
