@@ -15,7 +15,7 @@ import (
 var (
 	work     = flag.String("work", "", "a scratch `folder` that holds the mpistalls binary")
 	testdata = flag.String("testdata", "testdata", "the `folder` of real logs")
-	only     = flag.String("only", "", "the `sections` to run, of speed, lateness, latency, floods, models, matcher, commands (default: all whose peers are given)")
+	only     = flag.String("only", "", "the `sections` to run, of speed, lateness, latency, floods, models, matcher, recording, commands (default: all whose peers are given)")
 	rounds   = flag.Int("rounds", 7, "how many `runs` each median is taken from")
 
 	ancestor = flag.String("ancestor", "", "the original mpistalls.c, built for Open MPI: a `program` that reads $MPIUSE_LOG")
@@ -23,6 +23,7 @@ var (
 	witness  = flag.String("witness", "", "a PMPI `library` for Open MPI that lists posts and the last completion in $WITNESS_DIR")
 	osu      = flag.String("osu-latency", "", "the OSU latency `program`, built for Open MPI")
 	matcher  = flag.String("matcher", "", "SWIFT's `match_mpireports.py`")
+	eztrace  = flag.String("eztrace", "", "the EZTrace `program`, with its module for Open MPI; otf2-print must be on the path")
 )
 
 func main() {
@@ -43,6 +44,7 @@ func main() {
 		{"floods", floods, nil},
 		{"models", models, nil},
 		{"matcher", matching, []*string{matcher}},
+		{"recording", recording, []*string{eztrace}},
 		{"commands", commands, nil},
 	} {
 		switch {
