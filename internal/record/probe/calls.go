@@ -77,6 +77,7 @@ type decoder struct {
 	call   traffic.Call
 	inside bool
 	done   []traffic.RequestID
+	slots  [slots]slot
 }
 
 func (d *decoder) segment(r io.Reader) error {
@@ -87,6 +88,7 @@ func (d *decoder) segment(r io.Reader) error {
 		return errors.New("it does not follow the one before")
 	}
 	d.data, err = readBody(r, &h, data)
+	clear(d.slots[:])
 	d.at, d.time, d.referred, d.nextID = headerSize, h.Time, h.NextID, h.NextID
 	for d.at < len(d.data) && d.err == nil && !d.stopped {
 		d.item()
@@ -196,11 +198,11 @@ func (d *decoder) completeAsPosted() {
 	c := &d.call
 	named := len(c.Done)
 	for i := range len(c.Posted) - named {
-		done := traffic.Completion{ID: c.Posted[i].ID}
-		if r := &c.Posted[i]; r.Kind == traffic.Receive || r.Kind == traffic.Probe {
+		c.Done = append(c.Done, traffic.Completion{})
+		r, done := &c.Posted[i], &c.Done[len(c.Done)-1] // filled in place: copying a struct just built is slow
+		if done.ID = r.ID; r.Kind == traffic.Receive || r.Kind == traffic.Probe {
 			done.Peer, done.Tag, done.Size = r.Peer, r.Tag, r.Size
 		}
-		c.Done = append(c.Done, done)
 	}
 	if named > 0 {
 		slices.Reverse(c.Done)

@@ -89,7 +89,7 @@ func TestALaterToolKeepsWorkingAndCountsAsMPI(t *testing.T) {
 		tool := m.Library(t, filepath.Join("testdata", "tool.c"))
 		j := record(t, m, 1, "LD_PRELOAD="+library(t)+":"+tool, habits(t, m), "echo")
 		calls := j.calls(t, 0, 0)
-		if j.outcome.Stdout != "20000\n" || len(calls) != 20001 {
+		if j.outcome.Stdout != "50000\n" || len(calls) != 50001 {
 			t.Fatalf("the tool saw %q, and the probe %d calls", j.outcome.Stdout, len(calls))
 		}
 		if c := calls[100]; c.Inside < 30e6 {
@@ -99,7 +99,7 @@ func TestALaterToolKeepsWorkingAndCountsAsMPI(t *testing.T) {
 		for _, segment := range j.segments[0][0] {
 			counted += probe.CountCalls(segment)
 		}
-		if size := len(bytes.Join(j.segments[0][0], nil)); counted != 20001 || size > 20*len(calls) {
+		if size := len(bytes.Join(j.segments[0][0], nil)); counted != 50001 || size > 8*len(calls) {
 			t.Errorf("%d calls are counted, in %d bytes", counted, size)
 		}
 	})

@@ -25,7 +25,9 @@ const (
 	itemBefore
 	itemStarved
 	itemRun
+	itemAgain
 
+	slots         = 64
 	itemBits      = 4
 	flagCancelled = 1
 	flagFreed     = 2
@@ -102,6 +104,10 @@ func (d *decoder) item() {
 	switch operand := first >> itemBits; first & (1<<itemBits - 1) {
 	case itemEnter:
 		d.enter(operand, d.number())
+		d.slots[operand%slots] = slot{site: operand, at: d.at}
+	case itemAgain:
+		d.enter(operand, d.number())
+		d.again(operand)
 	case itemExit:
 		d.exit(operand)
 	case itemPost:
@@ -154,18 +160,53 @@ func (d *decoder) item() {
 		c.Starved = traffic.Time(operand)
 	case itemRun:
 		d.run(operand)
-	default:
-		d.fail("an item is of no known kind")
 	}
 }
 
+// A slot remembers the latest call from a site that was written in full.
+type slot struct {
+	site uint64
+	at   int // its arguments
+	// Most calls only post, and their requests are decoded once.
+	posts    int
+	requests [2]traffic.Request
+}
+
+// again repeats the arguments of that call.
+func (d *decoder) again(site uint64) {
+	const arguments = 1<<itemPost | 1<<itemAsk | 1<<itemJoin | 1<<itemShares | 1<<itemLevel
+	s, c := &d.slots[site%slots], &d.call
+	if s.at == 0 || s.site != site {
+		d.fail("a call repeats none before it")
+		return
+	}
+	if s.posts > 0 {
+		for i := range s.posts {
+			c.Posted = append(c.Posted, s.requests[i])
+			c.Posted[len(c.Posted)-1].ID = d.newID()
+		}
+		return
+	}
+	resume, items := d.at, 0
+	for d.at = s.at; d.at < resume && arguments>>(d.data[d.at]&(1<<itemBits-1))&1 != 0 && d.err == nil; items++ {
+		d.item()
+	}
+	if d.at = resume; items == len(c.Posted) && items <= len(s.requests) {
+		s.posts = copy(s.requests[:], c.Posted)
+	}
+}
+
+func (d *decoder) newID() traffic.RequestID {
+	d.referred = d.nextID
+	d.nextID++
+	return traffic.RequestID(d.referred)
+}
+
 func (d *decoder) post(kind uint64) {
-	d.call.Posted = append(d.call.Posted, traffic.Request{ID: traffic.RequestID(d.nextID), Kind: traffic.RequestKind(kind)})
+	d.call.Posted = append(d.call.Posted, traffic.Request{ID: d.newID(), Kind: traffic.RequestKind(kind)})
 	r := &d.call.Posted[len(d.call.Posted)-1]
 	r.Comm, r.Peer, r.Tag = d.envelope()
 	r.Size = int64(d.number())
-	d.referred = d.nextID
-	d.nextID++
 	switch {
 	case kind > uint64(traffic.Other) || r.Comm == traffic.None && r.Kind != traffic.Other:
 		d.fail("a request is of no known kind")

@@ -79,12 +79,11 @@ func TestDroppedSegmentsKeepTheirTotals(t *testing.T) {
 	j.segments[0][0] = segments[2:]
 	n := int64(len(all) - len(j.calls(t, 0, 0)))
 	want := &traffic.Dropped{Until: all[n-1].Exit, Collectives: map[int32]int64{}, Totals: []traffic.Total{{Function: all[0].Function, Calls: n, Bytes: 4 * n}}}
-	for _, c := range all[:n] {
+	want.Messages = []traffic.Flow{{Tag: 0}, {Tag: 1}, {Tag: 2}}
+	for i, c := range all[:n] {
 		want.Totals[0].Time += c.Inside
-	}
-	for tag := range int64(3) {
-		each := (n + 2 - tag) / 3
-		want.Messages = append(want.Messages, traffic.Flow{Tag: int32(tag), Sent: each, Received: each, Bytes: 4 * each})
+		f := &want.Messages[i/7%3]
+		f.Sent, f.Received, f.Bytes = f.Sent+1, f.Received+1, f.Bytes+4
 	}
 	if diff := cmp.Diff(want, p.Dropped(&stored, probe.View{})); diff != "" {
 		t.Error(diff)

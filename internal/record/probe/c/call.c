@@ -15,7 +15,6 @@ static int forward(mpi_function next, const struct function *f, const word *a) {
 }
 
 static void put_enter(struct thread *t, int64_t enter) {
-  close_run(t);
   put_item(t, ENTER, t->site);
   put(t, enter - t->written);
   t->written = enter;
@@ -49,6 +48,15 @@ static void put_arguments(struct thread *t, const struct function *f, const word
   for (int i = 0; i < t->posts && !f->persistent; i++) put_post(t, &t->post[i]);
 }
 
+/* Turns an ENTER into AGAIN if its arguments are those of the last call from its site. */
+static void shorten(struct thread *t, uint8_t *item, uint8_t *arguments) {
+  struct slot *last = &t->slots[t->site % SLOTS];
+  int length = t->cursor - arguments, same = last->arguments && last->site == t->site && last->length == length;
+  for (int i = 0; same && i < length; i++) same = arguments[i] == last->arguments[i];
+  if (same) *item |= AGAIN, t->cursor = arguments;
+  else *last = (struct slot){arguments, t->site, length};
+}
+
 /* Everything slow is done before the stamp, so that it does not count as MPI's time. Returns the stamp, or 0. */
 static int64_t enter_call(struct thread *t, const struct function *f, word *a, struct comm *c) {
   long n = f->n ? (int)a[f->n] : 1;
@@ -71,8 +79,12 @@ static int64_t enter_call(struct thread *t, const struct function *f, word *a, s
   if (n) hold_requests(t, f, a, n);
   if (f->dest || f->source || f->message) describe_posts(t, f, a, c);
   if (f->class == TESTING) return enter_test(t, enter, enter - before), enter;
+  close_run(t);
+  uint8_t *item = t->cursor;
   put_enter(t, enter);
+  uint8_t *arguments = t->cursor;
   put_arguments(t, f, a, c);
+  shorten(t, item, arguments);
   commit(t);
   t->header->inside = 1;
   if (SELDOM(f->class == CLOSING)) lock(), note("%s\t%ld\n", f->level ? "abort" : "finalize", (long)enter), unlock();
@@ -84,7 +96,9 @@ static void exit_call(struct thread *t, const struct function *f, const word *a,
   int failed = f->class == TESTING && !succeeded(t, f, a, error);
   if (failed && extend_run(t, enter, exit)) return release_requests(t);
   if (f->class == TESTING) {
+    close_run(t);
     put_enter(t, enter);
+    t->slots[t->site % SLOTS].arguments = NULL;
     put_asks(t, 0);
     if (t->posts && failed) put_item(t, SEEK, 0), put_envelope(t, &t->post[0]);
     else if (t->posts) put_post(t, &t->post[0]);
@@ -101,7 +115,7 @@ static void exit_call(struct thread *t, const struct function *f, const word *a,
 }
 
 /* Ends a call that an error handler left by an exception or a longjmp. */
-static void abandon_call(struct thread *t) {
+COLD static void abandon_call(struct thread *t) {
   if (t->header && t->header->inside) {
     finish_posts(t, NULL, NULL, 1);
     put_exit(t, ++t->last);
@@ -127,7 +141,7 @@ static int record(struct thread *t, struct function *f, mpi_function next, word 
   return error;
 }
 
-static __attribute__((noinline)) int initialise(struct function *f, mpi_function next, const word *a) {
+COLD static int initialise(struct function *f, mpi_function next, const word *a) {
   static int begun; /* a tool's MPI_Init comes here again, as PMPI_Init */
   if (__atomic_exchange_n(&begun, 1, __ATOMIC_ACQ_REL)) return forward(next, f, a);
   int saved = errno, records = begin_process();
@@ -142,7 +156,7 @@ static __attribute__((noinline)) int initialise(struct function *f, mpi_function
 
 /* `profiled` says that the program called MPI_X rather than PMPI_X. The call goes on
    under the same name, so that a tool later in LD_PRELOAD sees what it would have seen. */
-int intercept(struct function *f, int profiled, word *a, word address, word *stack) {
+__attribute__((flatten)) int intercept(struct function *f, int profiled, word *a, word address, word *stack) {
   mpi_function next = LOAD(f->next[profiled]);
   if (SELDOM(!next)) {
     int saved = errno;

@@ -81,7 +81,7 @@ void start_clock(struct thread *t) {
   restart_clock(t);
 }
 
-static __attribute__((noinline)) int64_t read_and_anchor(struct thread *t) {
+COLD static int64_t read_and_anchor(struct thread *t) {
   uint64_t before = ticks();
   int64_t now = monotonic(), elapsed = now - t->anchor;
   uint64_t after = ticks();

@@ -34,7 +34,7 @@ static char *world_ranks(word handle, mpi_function get_group, int *size) {
   return text;
 }
 
-struct comm *define_comm(enum space space, word handle, const char *maker, const struct comm *parent, int tag, int copies) {
+COLD struct comm *define_comm(enum space space, word handle, const char *maker, const struct comm *parent, int tag, int copies) {
   static int comms;
   struct comm *c = allocate(sizeof *c);
   char *members = NULL, *remote = NULL;
@@ -83,7 +83,7 @@ struct comm *comm_of(struct thread *t, const struct function *f, const word *a) 
 }
 
 /* Follows a call that made, freed or named `c` or its child. `old` is the handle that it freed. */
-void change_comms(struct thread *t, const struct function *f, const word *a, const struct comm *c, word old) {
+COLD void change_comms(struct thread *t, const struct function *f, const word *a, const struct comm *c, word old) {
   struct comm *made = NULL;
   if (f->newcomm && handle_at(a[f->newcomm], 0) != mpi.comm_null)
     made = define_comm(COMMS, handle_at(a[f->newcomm], 0), f->name, c, a[f->tag], f->copies && c);
@@ -102,7 +102,7 @@ void change_comms(struct thread *t, const struct function *f, const word *a, con
   unlock();
 }
 
-void learn_neighbours(struct comm *c, word handle) {
+COLD void learn_neighbours(struct comm *c, word handle) {
   int kind = 0, in = 0, out = 0, weighted;
   CALL(Topo_test, handle, &kind);
   if (kind == mpi.cart) CALL(Cartdim_get, handle, &in), out = in *= 2;

@@ -4,8 +4,8 @@
 
 #define SEGMENT_MAGIC "mpistal1"
 
-enum { ITEM_BITS = 4, MAX_PARTS = 16, THREAD_SHIFT = 40 };
-enum item { ENTER, EXIT, POST, ASK, SEEK, DONE, GOT, FLAGS, JOIN, SHARES, MADE, LEVEL, BEFORE, STARVED, RUN };
+enum { ITEM_BITS = 4, MAX_PARTS = 16, SLOTS = 64, THREAD_SHIFT = 40 };
+enum item { ENTER, EXIT, POST, ASK, SEEK, DONE, GOT, FLAGS, JOIN, SHARES, MADE, LEVEL, BEFORE, STARVED, RUN, AGAIN };
 enum { CANCELLED = 1, FREED = 2 };
 /* These stand for MPI's constants, which differ between ABIs. */
 enum { NONE = -1, ANY = -2, OWN_ROOT = -3 };

@@ -30,7 +30,7 @@ static int name_object(struct dl_phdr_info *info, size_t size, void *data) {
 }
 
 /* RTLD_NEXT does not see a library that was loaded with RTLD_LOCAL, as by Python. */
-void *find_from(const char *name, void *caller) {
+COLD void *find_from(const char *name, void *caller) {
   void *symbol = dlsym(RTLD_NEXT, name);
   Dl_info info;
   if (!symbol && caller && dladdr(caller, &info)) symbol = find_in(info.dli_fname, name);

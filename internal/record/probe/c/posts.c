@@ -14,11 +14,14 @@ void put_post(struct thread *t, struct request *r) {
   put(t, r->size);
 }
 
+/* Two ABIs have the size in a known place, which saves a call between a receive and its answer. */
 static struct request matched(const struct request *r, const char *status) {
   struct request got = *r;
   const int *envelope = (const int *)(status + mpi.status_source);
   got.peer = envelope[0], got.tag = envelope[1];
-  CALL(Get_elements_x, status, mpi.byte, &got.size);
+  if (mpi.family == OPEN_MPI) got.size = *(const int64_t *)(status + 16);
+  else if (mpi.family == MPICH) got.size = ((const uint32_t *)status)[0] + ((int64_t)(((const uint32_t *)status)[1] >> 1) << 32);
+  else CALL(Get_elements_x, status, mpi.byte, &got.size);
   if (got.size < 0) got.size = 0;
   return got;
 }
@@ -76,7 +79,8 @@ static int is_truncation(int error) {
 }
 
 void finish_posts(struct thread *t, const struct function *f, const word *a, int error) {
-  struct request nothing = {.kind = NONE}, *last = t->posts ? &t->post[t->posts - 1] : &nothing;
+  if (!t->posts) t->post[0] = (struct request){.kind = NONE};
+  struct request *last = &t->post[t->posts == 2];
   if (SELDOM(error) && (!a || f->newrequest || !is_truncation(error))) {
     for (int i = 0; i < t->posts; i++)
       if (t->post[i].id) put_id(t, DONE, t->post[i].id), put_item(t, FLAGS, CANCELLED);

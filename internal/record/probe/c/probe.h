@@ -16,6 +16,7 @@ _Static_assert(sizeof(word) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "
 typedef int (*mpi_function)(word, ...);
 #define CALL(function, first, ...) (mpi.function((word)(first), __VA_ARGS__))
 #define SELDOM(condition) __builtin_expect(!!(condition), 0)
+#define COLD __attribute__((noinline, cold)) /* all else is inlined into intercept */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
@@ -111,6 +112,7 @@ struct thread {
   uint8_t *cursor, *end;
   int64_t written, referred, next_id;
   int number, segments;
+  struct slot { const uint8_t *arguments; int site, length; } slots[SLOTS]; /* the latest ENTER of each site, modulo SLOTS */
   /* The clock, and the kernel's figures at the last sample. */
   int64_t last, anchor, sampled, ran, queued, starved, slept;
   uint64_t anchor_ticks, window, rate;

@@ -41,7 +41,7 @@ int may_grow(int64_t size) {
   return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY || (rlim_t)size <= limit.rlim_cur;
 }
 
-void stop_recording(int error) {
+COLD void stop_recording(int error) {
   STORE(recording, 0);
   if (__atomic_exchange_n(&stopped, 1, __ATOMIC_ACQ_REL)) return;
   char line[64];
@@ -71,7 +71,7 @@ const char *one_line(char *out, size_t size, const char *text) {
   return out;
 }
 
-void *allocate(size_t size) {
+COLD void *allocate(size_t size) {
   void *memory = calloc(1, size ? size : 1);
   if (!memory) stop_recording(ENOMEM);
   return memory;

@@ -43,7 +43,7 @@ static int site_of_frame(const struct function *function, word frame) {
 
 /* mpi4py has let go of the interpreter's lock. With other Python threads, taking it
    again could delay the call, so then this returns NONE. */
-int python_site(const struct function *function) {
+COLD int python_site(const struct function *function) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, find_python);
   if (!py.found || !(int)py.Py_IsInitialized(0)) return NONE;

@@ -21,9 +21,8 @@ int seen_in_run(struct thread *t, int64_t key) {
 
 static int run_is_open(const struct thread *t) { return t->header->run.enter > t->written; }
 
-void close_run(struct thread *t) {
+COLD static void put_run(struct thread *t) {
   struct header *h = t->header;
-  if (!h || !run_is_open(t)) return;
   put_item(t, RUN, h->run.parts);
   put(t, h->run.enter - t->written);
   put(t, h->run.exit - h->run.enter);
@@ -31,6 +30,10 @@ void close_run(struct thread *t) {
   for (int i = 0; i < h->run.parts; i++) put(t, h->run.part[i].site), put(t, h->run.part[i].count), put(t, h->run.part[i].inside);
   t->written = h->run.exit;
   commit(t);
+}
+
+void close_run(struct thread *t) {
+  if (t->header && run_is_open(t)) put_run(t);
 }
 
 /* Shows a reader the test that is about to be made, with its first request or its envelope. */

@@ -45,7 +45,7 @@ static void classify(struct frame *f) {
   f->python = strstr(map->l_name, "mpi4py/MPI.") != NULL;
 }
 
-static __attribute__((noinline)) struct frame *look_up_frame(word address, int create) {
+COLD static struct frame *look_up_frame(word address, int create) {
   lock();
   struct entry *e = find_entry(FRAMES, address);
   unlock();
@@ -92,7 +92,7 @@ static struct frame *program_frame(struct thread *t, word address, word *stack) 
 }
 
 /* The caller holds the lock. */
-int add_site(const struct function *function, word address, const char *object, const char *symbol, int line) {
+COLD int add_site(const struct function *function, word address, const char *object, const char *symbol, int line) {
   static int sites;
   static char clean_object[2 * PATH_MAX], clean_symbol[256];
   note("site\t%d\t%s\t%lu\t%s\t%s\t%d\n", sites, function->name, (unsigned long)address,

@@ -32,7 +32,7 @@ static void retire_thread(void *thread) {
   unlock();
 }
 
-struct thread *adopt_thread(void) {
+COLD struct thread *adopt_thread(void) {
   lock();
   struct thread *t = idle;
   if (t) {
@@ -73,7 +73,7 @@ static int map_file(const char *path, size_t size, struct header **header) {
 }
 
 /* Called between calls only, so that each segment can be read alone. */
-int next_segment(struct thread *t, size_t need) {
+COLD int next_segment(struct thread *t, size_t need) {
   struct header *old = t->header, *new = NULL;
   if (old) close_run(t);
   size_t size = (size_t)FIRST_SEGMENT << (t->segments < DOUBLINGS ? t->segments : DOUBLINGS);
@@ -90,6 +90,7 @@ int next_segment(struct thread *t, size_t need) {
   if (old) munmap(old, t->end - (uint8_t *)old);
   t->header = new, t->cursor = (uint8_t *)(new + 1), t->end = (uint8_t *)new + size;
   t->segments++;
+  memset(t->slots, 0, sizeof t->slots);
   commit(t);
   return 1;
 }

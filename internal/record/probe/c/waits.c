@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-int make_room(struct thread *t, long requests) {
+COLD int make_room(struct thread *t, long requests) {
   free(t->held);
   free(t->statuses);
   long room = requests + requests / 2 + 8;

@@ -73,7 +73,7 @@ static void polling(void) {
 
 static void echo(int times) {
   for (int i = 0, got; i < times; i++) {
-    MPI_Sendrecv(&i, 1, MPI_INT, me, i % 3, &got, 1, MPI_INT, me, i % 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&i, 1, MPI_INT, me, i / 7 % 3, &got, 1, MPI_INT, me, i / 7 % 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (got != i) abort();
   }
 }
@@ -137,7 +137,7 @@ int main(int argc, char **argv) {
 #define IS(name) !strcmp(argv[1], name)
   if (IS("threads")) threads();
   if (IS("polling")) polling();
-  if (IS("echo")) echo(20000);
+  if (IS("echo")) echo(50000);
   if (IS("limited")) setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000});
   if (IS("limited") || IS("harmless")) harmless();
   if (IS("asks")) asks();
