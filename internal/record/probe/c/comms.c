@@ -91,7 +91,7 @@ COLD void change_comms(struct thread *t, const struct function *f, const word *a
     made = define_comm(WINDOWS, handle_at(a[f->newwin], 0), f->name, c, 0, 1);
   else if (c && f->newfile)
     made = define_comm(FILES, *(word *)a[f->newfile], f->name, c, 0, 1);
-  if (made) put_item(t, MADE, made->number);
+  if (made && LOAD(recording)) put_item(t, MADE, made->number); /* else it may not have been noted */
   if (!c || !(old || f->label)) return;
   lock();
   char name[128];

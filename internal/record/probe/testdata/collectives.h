@@ -1,5 +1,5 @@
 /* Every collective in each of its forms, and every way to make a communicator. */
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT(Name) WIDE(MPI_##Name##_init)
 #else
 #include <mpi-ext.h>
