@@ -127,25 +127,18 @@ func (w *Walk) restoreDropped() {
 // their sends. With to at Never it also has those that never ended, and the lone
 // requests. A message's Subtype is its communicator.
 func (p *Program) Pass(from, to Time) (*Pass, error) {
-	c := &collector{from: from, to: to, Pass: Pass{Stop: Never}}
-	left, err := NewWalk(p).Run(c)
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(c.Messages, func(a, b Message) int {
+	pass := &Pass{Stop: Never}
+	err := p.EachMessage(from, to, func(m *Message, lone bool) {
+		if lone {
+			pass.Lone = append(pass.Lone, *m)
+		} else {
+			pass.Messages = append(pass.Messages, *m)
+		}
+	})
+	slices.SortFunc(pass.Messages, func(a, b Message) int {
 		return cmp.Or(cmp.Compare(a.Send.Posted, b.Send.Posted), cmp.Compare(a.SendOrder, b.SendOrder))
 	})
-	for _, op := range left.Unmatched {
-		if op.Posted >= to || op.Posted < from && to != Never {
-			continue
-		}
-		if op.Sends() {
-			c.Lone = append(c.Lone, MessageOf(op, nil))
-		} else if op.Peer != AnySource {
-			c.Lone = append(c.Lone, MessageOf(nil, op))
-		}
-	}
-	return &c.Pass, nil
+	return pass, err
 }
 
 // Transit is Message.Transit for a pair that a Visitor is given, if the records show it.
@@ -171,18 +164,4 @@ func MessageOf(send, receive *Op) Message {
 		}
 	}
 	return m
-}
-
-type collector struct {
-	Pass
-	from, to Time
-}
-
-func (*collector) Enter(*Thread) {}
-func (*collector) Exit(*Thread)  {}
-
-func (c *collector) Message(send, receive *Op) {
-	if send != nil && receive.Done >= c.from && (receive.Done < c.to || c.to == Never) {
-		c.Messages = append(c.Messages, MessageOf(send, receive))
-	}
 }

@@ -24,10 +24,11 @@ type exporter struct {
 func newExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export --format F PATH...",
-		Short: "Write a step for pandas, Perfetto, SWIFT's scripts or a C compiler",
-		Long: `Export writes one step of SWIFT's logs, or a replay's result, in another format.
+		Short: "Write a run for pandas, Perfetto, SWIFT's scripts or a C compiler",
+		Long: `Export writes a recording, one step of SWIFT's logs, or a replay's result in another format.
 
   csv       a row for each message, of every pass
+  calls     a row for each call of a recording, with its site and its waiting
   perfetto  a trace for Perfetto, with a group of tracks for each rank
   mpiuse    a log in SWIFT's format; of a result, the replay's own times
   match     the 28 columns of SWIFT's match_mpireports.py

@@ -25,10 +25,10 @@ type placeFlags struct {
 func newPlaceCommand() *cobra.Command {
 	var f placeFlags
 	cmd := &cobra.Command{
-		Use:   "place LOG... [--nodes K | --hosts A,B,...]",
+		Use:   "place PATH... [--nodes K | --hosts A,B,...]",
 		Short: "Spread ranks over nodes by their traffic",
-		Long: `place spreads the log's ranks over nodes, so that every node sends and receives
-about the same number of bytes and heavy partners share a node. It prints the
+		Long: `place spreads the ranks of a recording or log over nodes, so that every node sends and
+receives about the same number of bytes and heavy partners share a node. It prints the
 imbalance and the bytes between nodes, for the launcher's block layout and for
 its own, and writes the layout for mpirun or srun. It needs no MPI.`,
 		Example: `  mpistalls place my-run/ --nodes 4

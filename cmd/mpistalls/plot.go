@@ -14,14 +14,18 @@ var plotFormats = fmt.Sprintf("%s (default: %s)", strings.Join(plots.Formats, ",
 func newPlotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plot PATH...",
-		Short: "Draw stall histograms and other figures",
-		Long: `Plot draws one step of SWIFT's logs, or a replay's result, and prints the files written.
+		Short: "Draw the budget, the timeline and other figures",
+		Long: `Plot draws a recording, SWIFT's logs or a replay's result, and prints the files written.
+Of several logged steps it draws the first two kinds, and the others for the worst step.
 
+  budget    the time spent computing, waiting and in MPI
+  steps     the same for each step
+  sites     the same for each call site of a recording
   stalls    histograms of the stalls of receives and sends
   subtypes  the same for each subtype
   tail      the share of messages slower than a given time
   size      transit against message size, with a replay's idle path
-  timeline  each rank's requests in flight, the findings and the pool's moves
+  timeline  each rank's state and the critical path; without a recording, its open requests
   heatmap   the worst stall and the bytes between each pair of ranks
   original  a replay beside the step that it replays`,
 		Example: `  mpistalls plot results/step16
@@ -30,20 +34,20 @@ func newPlotCommand() *cobra.Command {
 	}
 	in := addViewFlags(cmd)
 	f := cmd.Flags()
-	dir := f.StringP("output", "o", "", "the `DIR` to write to (default: plots in a result's folder; for logs, ./stepN-plots)")
+	dir := f.StringP("output", "o", "", "the `DIR` to write to (default: plots in the input's folder; for logs, ./run-plots or ./stepN-plots)")
 	var formats, kinds []string
 	addChoices(cmd, &formats, "format", "file `FORMATS`: "+plotFormats, plots.Formats)
 	addChoices(cmd, &kinds, "kind", "the `KINDS` of plot to draw (default: all that apply)", plots.Kinds)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		s, r, err := in.choosePass(in.analyze(paths))
+		run, err := in.run(paths)
 		if err != nil {
 			return err
 		}
-		printNotes(cmd, s.Notes)
+		printNotes(cmd, run.Report.Notes)
 		if *dir == "" {
-			*dir = defaultOutput(paths, s, "plots")
+			*dir = defaultOutput(paths, run, "plots")
 		}
-		files, err := plots.Write(*dir, formats, kinds, s, r)
+		files, err := plots.WriteRun(*dir, formats, kinds, run)
 		for _, file := range files {
 			fmt.Fprintln(cmd.OutOrStdout(), file)
 		}

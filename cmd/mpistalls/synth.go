@@ -98,6 +98,9 @@ func (f *synthFlags) copyStep(cmd *cobra.Command, args []string) (*synth.Log, er
 	if err != nil {
 		return nil, err
 	}
+	if s.Program != nil && f.in.stepGiven() {
+		return nil, errors.New("a recording's traffic is taken whole; leave --step out")
+	}
 	printNotes(cmd, s.Notes)
 	if !cmd.Flags().Changed("ranks") {
 		f.Ranks = 0

@@ -36,19 +36,48 @@ func (in *viewInput) choosePass(s *traffic.Step, r *analysis.Report, err error) 
 	return s, r, err
 }
 
-// defaultOutput is inside a result's folder, but never inside a folder of logs.
-func defaultOutput(paths []string, s *traffic.Step, name string) string {
-	if s.Replay != nil {
-		if info, err := os.Stat(paths[0]); err == nil && !info.IsDir() {
-			return filepath.Join(filepath.Dir(paths[0]), name) // the result was named by its manifest
-		}
-		return filepath.Join(paths[0], name)
+// run takes logs of several steps whole, unless --step picks one.
+func (in *viewInput) run(paths []string) (*view.Run, error) {
+	src, err := in.open(paths)
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Sprintf("step%d-%s", s.Number, name)
+	open := func(step int) (*traffic.Step, *analysis.Report, error) {
+		return in.choosePass(in.analyzeStep(src, step))
+	}
+	if steps := src.Steps(); len(steps) > 1 && !in.stepGiven() {
+		return view.RunOfSteps(steps, src.Notes(), open, newProgress(in.cmd.ErrOrStderr(), "analysing steps", len(steps)).advance)
+	}
+	step, err := in.pickFrom(src)
+	if err != nil {
+		return nil, err
+	}
+	s, r, err := open(step)
+	if err != nil {
+		return nil, err
+	}
+	return view.RunOf(s, r), nil
 }
 
-func writePage(file string, s *traffic.Step, r *analysis.Report) error {
-	return outfile.Renew(file, outfile.Sealed, func(w io.Writer) error { return report.Write(w, s, r) })
+// defaultOutput is inside the folder of a result or recording, but never inside a folder of logs.
+func defaultOutput(paths []string, run *view.Run, name string) string {
+	s, step := run.Step, fmt.Sprintf("step%d-%s", run.Report.Step, name)
+	switch {
+	case s == nil:
+		return "run-" + name
+	case s.Replay == nil && s.Program == nil:
+		return step
+	case s.Program != nil && run.Report.Step != analysis.AllSteps:
+		name = step
+	}
+	if info, err := os.Stat(paths[0]); err == nil && !info.IsDir() {
+		return filepath.Join(filepath.Dir(paths[0]), name) // the folder was named by its manifest
+	}
+	return filepath.Join(paths[0], name)
+}
+
+func writePage(file string, run *view.Run) error {
+	return outfile.Renew(file, outfile.Sealed, func(w io.Writer) error { return report.WriteRun(w, run) })
 }
 
 // writeViews leaves every plot in dir/plots and the page in dir/report.html, and
@@ -59,5 +88,5 @@ func writeViews(dir string, s *traffic.Step, r *analysis.Report) ([]string, erro
 		return nil, err
 	}
 	page := filepath.Join(dir, "report.html")
-	return append(files, page), writePage(page, s, r)
+	return append(files, page), writePage(page, view.RunOf(s, r))
 }

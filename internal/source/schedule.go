@@ -66,7 +66,9 @@ const RowSize = int(unsafe.Sizeof(mpiuse.Row{}))
 // Scatter reads a logged step in bounded memory. It hands out each row, valid
 // during the call, with the two ranks that need it.
 func (s *Source) Scatter(step int, sel Selection, hand func(rank, peer int32, row []byte)) (h *Head, err error) {
-	if s.Logs == nil {
+	if s.Recorded() {
+		return nil, fmt.Errorf("%s is a recording, and this needs SWIFT's logs; 'mpistalls export --format mpiuse' makes a log of its messages", s.path)
+	} else if s.Logs == nil {
 		return nil, fmt.Errorf("%s is a replay's result, not a log; give the SWIFT logs that it was replayed from", s.path)
 	}
 	if s.Logs.Overwritten(step) && !sel.PairedOnly {

@@ -33,7 +33,7 @@ var folderKinds = []struct {
 	name string
 	is   func(path string) bool
 	open func(paths ...string) (*traffic.Step, error)
-}{{"a recording", record.Is, record.Open}, {"a replay's result", result.Is, result.Open}}
+}{{"a recording", record.Is, openRecording}, {"a replay's result", result.Is, result.Open}}
 
 // Open takes the paths of SWIFT's logs, or the folders of one recording or one replay.
 func Open(paths []string, o Options) (*Source, error) {

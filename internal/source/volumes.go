@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/mpiuse"
@@ -21,7 +22,9 @@ func (s *Source) Volumes(steps []int) (ranks int, volumes []traffic.Volume, err 
 		}
 		p.sends, p.recvs = p.sends+sent, p.recvs+received
 	}
-	if len(steps) == 0 {
+	if len(steps) > 0 && s.Recorded() {
+		return 0, nil, errors.New("a recording's traffic is taken whole; leave --step out")
+	} else if len(steps) == 0 {
 		steps = s.Steps()
 	}
 	for _, number := range slices.Compact(slices.Sorted(slices.Values(steps))) {
@@ -40,7 +43,16 @@ func (s *Source) Volumes(steps []int) (ranks int, volumes []traffic.Volume, err 
 
 // posts passes on the size of each request of a step, and returns its number of ranks.
 func (s *Source) posts(number int, add func(src, dst int32, sent, received int64)) (int, error) {
-	if s.Logs == nil {
+	if s.Recorded() {
+		for rank, r := range s.whole.Program.Ranks {
+			for _, f := range cmp.Or(r.Dropped, &traffic.Dropped{}).Messages {
+				if f.Peer >= 0 && int(f.Peer) < s.whole.Ranks {
+					add(f.Peer, int32(rank), f.Bytes, f.Bytes)
+				}
+			}
+		}
+		return s.whole.Ranks, s.whole.Program.EachMessage(0, traffic.Never, func(m *traffic.Message, _ bool) { add(m.Src, m.Dst, m.Size, m.Size) })
+	} else if s.Logs == nil {
 		t, err := s.Load(number)
 		if err != nil {
 			return 0, err

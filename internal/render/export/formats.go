@@ -1,12 +1,13 @@
 package export
 
 import (
-	"fmt"
+	"errors"
 	"io"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/swiftout"
+	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -29,7 +30,8 @@ type Format struct {
 // Formats holds each by its name.
 var Formats = map[string]Format{
 	"csv":      {(*Input).writeCSV, IsTable},
-	"perfetto": {(*Input).writePerfetto, outfile.Sealed},
+	"calls":    {analysed(Calls), IsTable},
+	"perfetto": {analysed(Perfetto), outfile.Sealed},
 	"mpiuse":   {(*Input).writeLog, nil},
 	"match":    {(*Input).writeMatch, nil},
 }
@@ -49,12 +51,14 @@ func (in *Input) writeCSV(w io.Writer) error {
 	return CSV(w, s, r, passes)
 }
 
-func (in *Input) writePerfetto(w io.Writer) error {
-	s, r, err := in.Analyze()
-	if err != nil {
-		return err
+func analysed(write func(io.Writer, *traffic.Step, *analysis.Report) error) func(*Input, io.Writer) error {
+	return func(in *Input, w io.Writer) error {
+		s, r, err := in.Analyze()
+		if err != nil {
+			return err
+		}
+		return write(w, s, r)
 	}
-	return Perfetto(w, s, r)
 }
 
 // writeLog keeps a log's own ticks and numbers.
@@ -73,13 +77,21 @@ func (in *Input) writeMatch(w io.Writer) error {
 }
 
 func (in *Input) writePass(w io.Writer, write func(io.Writer, *traffic.Step, *traffic.Pass) error) error {
-	s, r, err := in.Analyze()
+	s, err := in.Load(in.Number)
 	if err != nil {
 		return err
 	}
-	pass, err := s.Pass(r.Shown)
-	if err != nil {
-		return fmt.Errorf("step %d: %w", s.Number, err)
+	v := &view.View{Step: s}
+	if s.Passes+s.Warmups == 1 && s.Program == nil && !in.OnePass { // there is nothing to choose by analysis
+		v.Pass, err = s.Pass(0)
+	} else if s, v.Report, err = in.Analyze(); err == nil {
+		v, err = view.Load(s, v.Report)
 	}
-	return write(w, s, pass)
+	if err != nil {
+		return err
+	}
+	if len(v.Pass.Messages)+len(v.Pass.Lone) == 0 {
+		return errors.New("there are no sends or receives, and SWIFT's formats hold nothing else")
+	}
+	return write(w, s, v.Pass)
 }

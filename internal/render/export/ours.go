@@ -11,17 +11,18 @@ import (
 )
 
 // IsTable is the outfile.Ours of CSV, which has no comments to hold a seal. It
-// reports whether CSV could have written every cell.
+// reports whether CSV or Calls could have written every cell.
 func IsTable(f *io.SectionReader) bool {
 	in := csv.NewReader(f)
 	in.ReuseRecord = true
 	row, err := in.Read()
-	if err != nil || !slices.Equal(row, columns) {
+	header := slices.Clone(row)
+	if err != nil || !slices.Equal(header, columns) && !slices.Equal(header, callColumns) {
 		return false
 	}
 	for row, err = in.Read(); err == nil; row, err = in.Read() {
 		for i, cell := range row {
-			if cell != "" && !fits(columns[i], cell) {
+			if cell != "" && !fits(header[i], cell) {
 				return false
 			}
 		}
@@ -31,7 +32,7 @@ func IsTable(f *io.SectionReader) bool {
 
 func fits(column, cell string) bool {
 	switch column {
-	case "subtype", "src_host", "dst_host":
+	case "subtype", "src_host", "dst_host", "function", "site":
 		return true
 	case "status":
 		return cell == "complete" || cell == "incomplete" || strings.HasPrefix(cell, "lone-")

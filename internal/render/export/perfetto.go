@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -13,19 +14,26 @@ import (
 // Perfetto writes the pass that r.Shown names as a trace that Perfetto opens.
 // A tick is shown as a nanosecond.
 func Perfetto(w io.Writer, s *traffic.Step, r *analysis.Report) error {
-	v, err := view.Load(s, r)
-	if err != nil {
-		return err
+	v, err := &view.View{Step: s, Report: r, Start: r.From, End: r.From + r.Span}, error(nil)
+	if s.Program == nil {
+		if v, err = view.Load(s, r); err != nil {
+			return err
+		}
+		v.Start = min(0, v.Start)
 	}
 	sealed := &outfile.Sealer{W: w}
-	t := &tracer{w: sealed, origin: min(0, v.Start), end: v.End, quoted: map[string][]byte{}}
+	t := &tracer{w: sealed, origin: v.Start, end: v.End, quoted: map[string][]byte{}}
 	_, t.err = io.WriteString(sealed, `{"displayTimeUnit":"ns","traceEvents":[`)
 	t.ranks(s)
 	t.findings(v)
-	t.threadEvents(v.Pass.Events)
-	t.messages(v)
-	if t.err != nil {
-		return t.err
+	if s.Program != nil {
+		err = t.calls(s, r)
+	} else {
+		t.threadEvents(v.Pass.Events)
+		t.messages(v)
+	}
+	if err != nil || t.err != nil {
+		return cmp.Or(err, t.err)
 	}
 	return sealed.End(fmt.Sprintf("\n],\"otherData\":{\"source\":%s,\"unit\":%q,\"origin\":%d,\"seal\":\"", quote(v.Caption()), s.Unit, t.origin), "\"}}\n")
 }
@@ -50,6 +58,9 @@ func (t *tracer) findings(v *view.View) {
 	found, all := v.Findings(), map[track][]stretch{}
 	for i, f := range found {
 		on := track{max(0, f.Rank), "finding: " + string(f.Cause)}
+		if f.When == nil && f.Worst.Length() > 0 {
+			all[on] = append(all[on], stretch{f.Worst.Start, f.Worst.End, i})
+		}
 		for _, span := range f.When {
 			all[on] = append(all[on], stretch{span.Start, span.End, i})
 		}

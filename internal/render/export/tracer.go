@@ -20,12 +20,18 @@ type tracer struct {
 	quoted      map[string][]byte
 	line        []byte
 	ids         int
+	thread      int // of the next event, or 0 for that of the process's own number
 	err         error
 }
 
 func quote(text string) []byte {
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return quoted
+}
+
+func (t *tracer) onThread(thread int) *tracer {
+	t.thread = thread
+	return t
 }
 
 // emit writes an event with its common fields, and then those that format gives.
@@ -43,7 +49,8 @@ func (t *tracer) emit(phase byte, rank int, at traffic.Time, name, format string
 	line = append(append(line, "\n{\"ph\":\""...), phase)
 	// Perfetto keeps process 0 for the kernel.
 	line = strconv.AppendInt(append(line, `","pid":`...), int64(rank+1), 10)
-	line = strconv.AppendInt(append(line, `,"tid":`...), int64(rank+1), 10)
+	line = strconv.AppendInt(append(line, `,"tid":`...), int64(cmp.Or(t.thread, rank+1)), 10)
+	t.thread = 0
 	ns := max(0, min(at, t.end)-t.origin)
 	line = strconv.AppendInt(append(line, `,"ts":`...), int64(ns/1000), 10)
 	line = append(line, '.', byte('0'+ns/100%10), byte('0'+ns/10%10), byte('0'+ns%10))

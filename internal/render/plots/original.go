@@ -52,14 +52,14 @@ func originalFigure(v *view.View) (*figure, error) {
 
 func originalPass(s *traffic.Step) (*traffic.Pass, error) {
 	if s.Replay == nil || s.Replay.Original == nil {
-		return nil, fmt.Errorf("%w: that plot needs a result folder; make one with 'mpistalls replay'", errNoOriginal)
+		return nil, fmt.Errorf("%w: it needs a result folder; make one with 'mpistalls replay'", errNotApplicable)
 	}
 	logged, err := s.Replay.Original()
 	if err != nil {
 		return nil, err
 	}
 	if logged.Unit != s.Unit {
-		return nil, fmt.Errorf("%w: its times are in %s; replay it again with --tick-rate", errNoOriginal, logged.Unit)
+		return nil, fmt.Errorf("%w: its times are in %s; replay it again with --tick-rate", errNotApplicable, logged.Unit)
 	}
 	return logged.Pass(0)
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,30 +21,35 @@ import (
 // A Kind names a figure. It is also the figure's file name.
 type Kind = string
 
-// The figures of one step.
+// The figures. The first three are of a whole run, and the others of one step.
 const (
+	Budget   Kind = "budget"   // computing, waiting and MPI's own time, by rank
+	Steps    Kind = "steps"    // the same for each step
+	Sites    Kind = "sites"    // the same for each call site
 	Stalls   Kind = "stalls"   // histograms of the stalls of receives and sends
 	Subtypes Kind = "subtypes" // the same for each subtype
 	Tail     Kind = "tail"     // the share of messages slower than a given time
 	Size     Kind = "size"     // transit against size, with the idle path
-	Timeline Kind = "timeline" // each rank's requests in flight, with the findings
+	Timeline Kind = "timeline" // each rank's state or, without calls, its requests in flight
 	Heatmap  Kind = "heatmap"  // the worst stall and the bytes of each pair of ranks
 	Original Kind = "original" // a replay beside the step that it replays
 )
 
-// Kinds lists every figure of one step.
-var Kinds = []Kind{Stalls, Subtypes, Tail, Size, Timeline, Heatmap, Original}
+// Kinds lists every figure.
+var Kinds = []Kind{Budget, Steps, Sites, Stalls, Subtypes, Tail, Size, Timeline, Heatmap, Original}
 
 // Formats lists the file formats, by their extensions.
 var Formats = []string{"png", "svg", "pdf"}
+
+var runBuilders = map[Kind]func(*view.Run) (*figure, error){Budget: budgetFigure, Steps: stepsFigure, Sites: sitesFigure}
 
 var builders = map[Kind]func(*view.View) (*figure, error){
 	Stalls: stallsFigure, Subtypes: subtypesFigure, Tail: tailFigure, Size: sizeFigure,
 	Timeline: timelineFigure, Heatmap: heatmapFigure, Original: originalFigure,
 }
 
-// errNoOriginal marks a step to which the Original figure does not apply.
-var errNoOriginal = errors.New("no original to draw")
+// errNotApplicable marks a figure that the input cannot give.
+var errNotApplicable = errors.New("that plot does not apply")
 
 // check returns an error that names the first unknown kind or format.
 func check(kinds []Kind, formats []string) error {
@@ -60,28 +66,20 @@ func check(kinds []Kind, formats []string) error {
 	return nil
 }
 
-// Write draws the pass that r.Shown names into dir, and returns the files. With no
-// kinds it draws every figure that applies to the step, and with no formats PNG.
+// Write is WriteRun for one step's shown pass, or for a recording.
 func Write(dir string, formats []string, kinds []Kind, s *traffic.Step, r *analysis.Report) ([]string, error) {
+	return WriteRun(dir, formats, kinds, view.RunOf(s, r))
+}
+
+// WriteRun draws into dir, and returns the files. With no kinds it draws every
+// figure that applies, and with no formats PNG.
+func WriteRun(dir string, formats []string, kinds []Kind, run *view.Run) ([]string, error) {
 	if err := check(kinds, formats); err != nil {
 		return nil, err
 	}
-	v, err := view.Load(s, r)
+	figures, err := build(kinds, run)
 	if err != nil {
 		return nil, err
-	}
-	var figures []*figure
-	for _, kind := range Kinds {
-		if len(kinds) > 0 && !slices.Contains(kinds, kind) {
-			continue
-		}
-		f, err := build(kind, v)
-		if errors.Is(err, errNoOriginal) && len(kinds) == 0 {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		figures = append(figures, f)
 	}
 	return saveAll(dir, formats, figures)
 }
@@ -93,24 +91,47 @@ func WriteFile(path string, kind Kind, s *traffic.Step, r *analysis.Report) erro
 	if err := check([]Kind{kind}, []string{format}); err != nil {
 		return err
 	}
-	v, err := view.Load(s, r)
+	figures, err := build([]Kind{kind}, view.RunOf(s, r))
 	if err != nil {
 		return err
 	}
-	f, err := build(kind, v)
-	if err != nil {
-		return err
-	}
-	return f.save(path, format)
+	return figures[0].save(path, format)
 }
 
-func build(kind Kind, v *view.View) (*figure, error) {
-	f, err := builders[kind](v)
-	if err != nil {
-		return nil, err
+// build takes the figures of one step from the worst. A recording's messages are
+// drawn only on request, since a transit there may be time well spent computing.
+func build(kinds []Kind, run *view.Run) (figures []*figure, err error) {
+	worst := sync.OnceValues(func() (*view.View, error) {
+		for v, err := range run.Views {
+			return v, err
+		}
+		return nil, errNotApplicable
+	})
+	for _, kind := range Kinds {
+		ofRun := runBuilders[kind]
+		if kind == Timeline && run.HasCalls() {
+			ofRun = statesFigure
+		}
+		if len(kinds) > 0 && !slices.Contains(kinds, kind) || len(kinds) == 0 && ofRun == nil && run.HasCalls() {
+			continue
+		}
+		var f *figure
+		var v *view.View
+		caption := run.Caption()
+		if ofRun != nil {
+			f, err = ofRun(run)
+		} else if v, err = worst(); err == nil {
+			f, err = builders[kind](v)
+			caption = v.Caption()
+		}
+		if errors.Is(err, errNotApplicable) && len(kinds) == 0 {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", kind, err)
+		}
+		f.name, f.caption, figures = kind, caption, append(figures, f)
 	}
-	f.name, f.caption = kind, v.Caption()
-	return f, nil
+	return figures, nil
 }
 
 func saveAll(dir string, formats []string, figures []*figure) ([]string, error) {

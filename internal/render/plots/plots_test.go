@@ -62,7 +62,7 @@ func TestEveryKindOfStep(t *testing.T) {
 	for name, s := range viewtest.Cases() {
 		t.Run(name, func(t *testing.T) {
 			files := must(Write(t.TempDir(), []string{"svg"}, nil, s, viewtest.Analyze(t, s)))
-			if original := len(files) == len(Kinds); original != (s.Replay != nil) || len(files) < len(Kinds)-1 {
+			if original := len(files) == len(builders); original != (s.Replay != nil) || len(files) < len(builders)-1 {
 				t.Errorf("wrote %q", files)
 			}
 			for _, file := range files {
@@ -74,6 +74,24 @@ func TestEveryKindOfStep(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestARecording(t *testing.T) {
+	s := viewtest.Recording(3, 2000)
+	r := viewtest.Analyze(t, s)
+	files := must(Write(t.TempDir(), []string{"svg"}, nil, s, r))
+	want := []string{"rank 2", "Step", "6,000 calls", "critical path"}
+	if len(files) != len(want) {
+		t.Fatalf("wrote %q", files)
+	}
+	for i, file := range files {
+		if text := svgText(t, file); !strings.Contains(text, want[i]) || !strings.Contains(text, "2,000 messages") {
+			t.Errorf("%s lacks %q, or its caption: %s", filepath.Base(file), want[i], text)
+		}
+	}
+	if text := svgText(t, must(Write(t.TempDir(), []string{"svg"}, []Kind{Tail}, s, r))[0]); !strings.Contains(text, "max 10 µs") {
+		t.Errorf("the tail says: %s", text)
 	}
 }
 

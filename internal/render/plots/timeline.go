@@ -25,11 +25,7 @@ const maxLanes = 32
 // maxMarked is the most findings drawn over that heat map, which more would hide.
 const maxMarked = 10
 
-var (
-	sideColours = [...]color.RGBA{view.Recv: blue, view.Send: muted}
-	// causeColours go to the causes in the order of the findings.
-	causeColours = []color.RGBA{vermilion, green, purple, orange, ink, yellow, sky}
-)
+var sideColours = [...]color.RGBA{view.Recv: blue, view.Send: muted}
 
 // A timeline draws what happened on each rank.
 type timeline struct {
@@ -111,10 +107,33 @@ func (t *timeline) lanes() *plot.Plot {
 			if slices.Contains(t.Step.Silent, rank) {
 				d.write(lettering(8, muted, draw.XCenter, draw.YBottom), (t.x.min+t.x.max)/2, base(rank)+pad, "left no record")
 			}
+			for side, direction := range [...]float64{view.Recv: 1, view.Send: -1} {
+				t.scale(d, peak[side], base(rank), direction*perRoot)
+			}
 			d.horizontal(stroke(ink, 0.25), base(rank))
 			d.horizontal(stroke(grey, 0.5), float64(g.count-rank))
 		}
 	})
+}
+
+// scale rules a lane at the powers of ten up to the peak, and at the peak, where their numbers have room.
+func (t *timeline) scale(d pen, peak, base, perRoot float64) {
+	const room = 7
+	last := vg.Length(math.Inf(1))
+	for n := math.Ceil(peak - 1e-6); n >= 1; n = math.Pow(10, math.Ceil(math.Log10(n)-1e-9)-1) {
+		y := base + math.Sqrt(n)*perRoot
+		height := vg.Length(math.Abs(float64(d.y(y) - d.y(base))))
+		if height < room || last-height < room {
+			continue
+		}
+		last = height
+		d.horizontal(stroke(grey, 0.4, dotted...), y)
+		style := lettering(6, ink, draw.XRight, draw.YTop)
+		if perRoot < 0 {
+			style.YAlign = draw.YBottom
+		}
+		d.write(style, t.x.max, y, humanize.Comma(int64(n)))
+	}
 }
 
 func pale(c color.RGBA) color.RGBA { return blend(white, c, 0.3) }
@@ -158,7 +177,7 @@ func (t *timeline) rows() *plot.Plot {
 
 // findings marks the stretches that each finding cost, on the rank that it names.
 func (t *timeline) findings() painter {
-	colour := func(i int) color.RGBA { return causeColours[i%len(causeColours)] }
+	colour := func(i int) color.RGBA { return rgb(view.CauseColours[t.causes[i]]) }
 	for i, cause := range t.causes {
 		t.legend = append(t.legend, key{text: string(cause), fill: colour(i), breaks: i == 0})
 	}

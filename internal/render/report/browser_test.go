@@ -47,7 +47,7 @@ func (f *faults) watch(event any) {
 			f.seen = append(f.seen, "console error: "+e.Entry.Text)
 		}
 	case *network.EventRequestWillBeSent:
-		if url := e.Request.URL; url != f.page && !strings.HasPrefix(url, "data:") {
+		if url := e.Request.URL; !strings.HasPrefix(url, f.page) && !strings.HasPrefix(url, "data:") {
 			f.seen = append(f.seen, "request for "+url)
 		}
 	}
@@ -100,10 +100,14 @@ func startBrowser(t *testing.T) browser {
 
 // with runs a subtest on a step's page, and fails it on any fault.
 func (b browser) with(name string, s *traffic.Step, test func(browser)) {
+	b.on(name, pageOf(b.T, s), test)
+}
+
+func (b browser) on(name string, page []byte, test func(browser)) {
 	b.Run(name, func(t *testing.T) {
 		b := browser{t, b.ctx, b.faults}
 		file := filepath.Join(t.TempDir(), "report.html")
-		if err := os.WriteFile(file, pageOf(t, s), 0o600); err != nil {
+		if err := os.WriteFile(file, page, 0o600); err != nil {
 			t.Fatal(err)
 		}
 		b.faults.take("file://" + file)
@@ -168,4 +172,24 @@ func (b browser) prefer(scheme string) {
 		b.Fatal(err)
 	}
 	b.await(fmt.Sprintf(`getComputedStyle(document.documentElement).colorScheme === %q`, scheme))
+}
+
+func (b browser) holds(condition string, args ...any) {
+	b.Helper()
+	if !eval[bool](b, condition, args...) {
+		b.Errorf("it is not so that "+condition, args...)
+	}
+}
+
+func (b browser) reload() {
+	b.Helper()
+	b.do(chromedp.Reload())
+}
+
+func (b browser) resize(width int64) {
+	b.Helper()
+	if _, err := chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: width, Height: 900, DeviceScaleFactor: 1}); err != nil {
+		b.Fatal(err)
+	}
+	b.await(fmt.Sprintf(`innerWidth === %d && timelineChart.plot.width === timelineChart.box.clientWidth`, width))
 }

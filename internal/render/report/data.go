@@ -14,29 +14,59 @@ import (
 
 // data is what page/model.js reads.
 type data struct {
-	Unit       traffic.Unit        `json:"unit"`
-	Threshold  traffic.Time        `json:"threshold"`
-	BinWidth   float64             `json:"binWidth"`
-	Start      traffic.Time        `json:"start"`
-	End        traffic.Time        `json:"end"`
-	Subtypes   []string            `json:"subtypes"`
-	Hosts      []string            `json:"hosts"`
-	SizeLimits []int64             `json:"sizeLimits"`
-	Idle       *traffic.Idle       `json:"idle"` // nil for a log
-	Exact      map[string]*summary `json:"exact"`
-	Findings   []marks             `json:"findings"`
-	Causes     []finding.Cause     `json:"causes"`
-	Events     []event             `json:"events"`
-	Rows       json.RawMessage     `json:"rows"`
+	Unit       traffic.Unit      `json:"unit"`
+	Threshold  traffic.Time      `json:"threshold"`
+	BinWidth   float64           `json:"binWidth"`
+	SizeLimits []int64           `json:"sizeLimits"`
+	Causes     []finding.Cause   `json:"causes"`
+	Bars       []bar             `json:"bars"`
+	Parts      []json.RawMessage `json:"parts"` // the worst first
+}
+
+// A part is a recording, or one step's messages.
+type part struct {
+	Step     int          `json:"step"`
+	Start    traffic.Time `json:"start"`
+	End      traffic.Time `json:"end"`
+	Hosts    []string     `json:"hosts"`
+	Findings []marks      `json:"findings"`
+	Timeline *timeline    `json:"timeline"`
+
+	Subtypes []string            `json:"subtypes,omitempty"`
+	Idle     *traffic.Idle       `json:"idle,omitempty"`
+	Stop     *traffic.Time       `json:"stop,omitempty"` // of a pass that did not finish
+	Exact    map[string]*summary `json:"exact,omitempty"`
+	Events   []event             `json:"events,omitempty"`
+	Rows     json.RawMessage     `json:"rows,omitempty"`
 	// Weight is the number of messages that each randomly chosen row stands for.
 	Weight float64 `json:"weight"`
 }
 
-// marks are the longest stretches that a finding cost.
+// marks are the longest stretches that a finding cost, the longest first.
 type marks struct {
 	Cause finding.Cause     `json:"cause"`
 	Rank  int               `json:"rank"`
 	When  [][2]traffic.Time `json:"when"`
+}
+
+// A bar is a view.Bar, with the times of its budget's shares.
+type bar struct {
+	First  int                     `json:"first"`
+	Last   int                     `json:"last"`
+	Step   int                     `json:"step"`
+	Shares map[string]traffic.Time `json:"shares"`
+}
+
+func bars(run *view.Run) []bar {
+	all := []bar{}
+	for _, b := range run.Bars(maxBars) {
+		shares := map[string]traffic.Time{"from": b.From, "span": b.Span}
+		for _, s := range view.Budget(b.Report) {
+			shares[s.State] = s.Time
+		}
+		all = append(all, bar{b.First, b.Last, b.Step, shares})
+	}
+	return all
 }
 
 type event struct {
@@ -49,35 +79,53 @@ type event struct {
 }
 
 const (
-	maxMarks  = 10_000 // for all findings together
+	maxMarks  = 4_000 // for all findings together
 	maxEvents = 2_000
 )
 
-func newData(v *view.View) data {
-	d := data{
-		Unit: v.Step.Unit, Threshold: v.Report.Threshold, BinWidth: view.BinWidth, Start: v.Start, End: v.End,
-		Subtypes: v.Step.Subtypes, SizeLimits: sizeLimits, Exact: summarise(v), Findings: []marks{}, Events: []event{},
-		Causes: finding.Causes,
+func hosts(s *traffic.Step) []string {
+	if s.Ranks > maxExactRanks {
+		return nil
 	}
-	if v.Step.Ranks <= maxExactRanks {
-		d.Hosts = v.Step.Hosts
-	}
-	if v.Step.HasIdle() {
-		d.Idle = &v.Step.Replay.Idle
-	}
-	found := v.Findings()
-	found = found[:min(len(found), maxFindings)]
+	return s.Hosts
+}
+
+func marksOf(found []finding.Finding, end traffic.Time) []marks {
+	all := []marks{}
+	found = found[:min(len(found), maxListed)]
 	for _, f := range found {
 		m := marks{Cause: f.Cause, Rank: f.Rank, When: [][2]traffic.Time{}}
-		for _, span := range longest(f.When, maxMarks/len(found), interval.Span.Length) {
-			m.When = append(m.When, [2]traffic.Time{span.Start, min(span.End, v.End)})
+		if f.When == nil && f.Worst.Length() > 0 {
+			f.When = interval.Set{f.Worst}
 		}
-		d.Findings = append(d.Findings, m)
+		for _, span := range longest(f.When, maxMarks/len(found), interval.Span.Length) {
+			m.When = append(m.When, [2]traffic.Time{span.Start, min(span.End, end)})
+		}
+		all = append(all, m)
+	}
+	return all
+}
+
+// encodeStep holds as many of the messages as fit, and tells the overview what it left out.
+func encodeStep(v *view.View, o *overview, rows, bytes int) (json.RawMessage, error) {
+	p := part{Step: v.Report.Step, Start: v.Start, End: v.End, Hosts: hosts(v.Step), Subtypes: v.Step.Subtypes, Exact: summarise(v),
+		Findings: marksOf(v.Findings(), v.End), Timeline: encodeTimeline(v.RequestTimeline(rows), v.Step)}
+	if v.Step.HasIdle() {
+		p.Idle = &v.Step.Replay.Idle
+	}
+	if v.Pass.Stop != traffic.Never {
+		p.Stop = &v.Pass.Stop
 	}
 	for _, e := range longest(v.Pass.Events, maxEvents, func(e traffic.Event) traffic.Time { return e.End - e.Start }) {
-		d.Events = append(d.Events, event{e.Kind, e.Rank, e.Start, min(e.End, v.End), e.Queued, e.Message})
+		p.Events = append(p.Events, event{e.Kind, e.Rank, e.Start, min(e.End, v.End), e.Queued, e.Message})
 	}
-	return d
+	for least := rows / 10; ; rows = rows * 2 / 3 {
+		kept := choose(v, rows)
+		p.Rows, p.Weight, o.Sample = encodeRows(v, kept), kept.weight, kept.describe()
+		if encoded, err := json.Marshal(p); err != nil || len(encoded) <= bytes || rows < least {
+			return encoded, err
+		}
+	}
 }
 
 func longest[T any](items []T, n int, length func(T) traffic.Time) []T {

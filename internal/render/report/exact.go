@@ -95,6 +95,9 @@ func summarise(v *view.View) map[string]*summary {
 				all[group].addLone(m)
 			} else {
 				all[group].add(m.Size, stall, bin)
+				if least := v.Stall(m); stall == traffic.Never && least != traffic.Never {
+					all[group].addStall(least, least > v.Report.Threshold)
+				}
 			}
 		}
 	}
@@ -128,8 +131,7 @@ func (s *summary) add(size int64, stall traffic.Time, bin int) {
 		return
 	}
 	s.Delivered++
-	s.Worst = max(s.Worst, stall)
-	if stall == 0 {
+	if s.addStall(stall, stall > 0 && bin > 0); stall == 0 {
 		s.Zero++
 		return
 	}
@@ -137,7 +139,10 @@ func (s *summary) add(size int64, stall traffic.Time, bin int) {
 		s.Bins = map[int]int{}
 	}
 	s.Bins[bin]++
-	if bin > 0 {
+}
+
+func (s *summary) addStall(stall traffic.Time, over bool) {
+	if s.Worst = max(s.Worst, stall); over {
 		s.Stalled++
 	}
 }

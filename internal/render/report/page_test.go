@@ -22,7 +22,7 @@ func TestPage(t *testing.T) {
 		b.with(name, s, func(b browser) {
 			b.expect("#verdict", viewtest.Analyze(b, s).Verdict)
 			b.expectFigures(s, everyMessage)
-			if n := eval[int](b, `document.querySelectorAll("canvas").length`); n != 5 {
+			if n := eval[int](b, `document.querySelectorAll("canvas").length`); n != 6 {
 				b.Errorf("%d charts", n)
 			}
 			// Whatever a message lacks, its story has no hole.
@@ -34,6 +34,8 @@ func TestPage(t *testing.T) {
 		})
 	}
 	s := cases["replay"]
+	testViews(b, cases)
+	testRuns(b)
 	b.with("filters", s, func(b browser) { testFilters(b, s) })
 	b.with("story", s, func(b browser) { testStory(b, s) })
 	b.with("zoom", s, func(b browser) { testZoom(b, s) })
@@ -77,6 +79,10 @@ func testFilters(b browser, s *traffic.Step) {
 	b.expect("#rows tbody td:nth-child(2)", "kind2")
 	b.choose("size", 1)
 	b.expectFigures(s, func(m *traffic.Message) bool { return onRank1(m) && m.Subtype == 2 && m.Size > 64 && m.Size <= 512 })
+	b.press("#clear", kb.Enter)
+	b.choose("from", 1)
+	b.choose("to", 2)
+	b.expectFigures(s, func(m *traffic.Message) bool { return m.Src == 1 && m.Dst == 2 })
 	b.press("#clear", kb.Enter)
 	b.expectFigures(s, everyMessage)
 }
@@ -125,10 +131,10 @@ func testStory(b browser, s *traffic.Step) {
 
 func testZoom(b browser, s *traffic.Step) {
 	expectWindow := func() [2]float64 {
-		b.await(`state.window !== null`)
-		window := eval[[2]float64](b, `state.window`)
+		b.await(`timeWindow() !== null`)
+		window := eval[[2]float64](b, `timeWindow()`)
 		b.expectFigures(s, func(m *traffic.Message) bool {
-			return float64(m.Ready()) >= window[0] && float64(m.Ready()) <= window[1]
+			return float64(max(m.Send.Done, m.Recv.Done)) >= window[0] && float64(min(m.Send.Posted, m.Recv.Posted)) <= window[1]
 		})
 		return window
 	}

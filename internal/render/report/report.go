@@ -1,17 +1,19 @@
-// Package report writes a step's analysis as one HTML page that needs no network.
+// Package report writes an analysis as one HTML page that needs no network.
 package report
 
 import (
-	"bytes"
+	"cmp"
 	"embed"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -20,36 +22,100 @@ import (
 //go:embed page third_party
 var files embed.FS
 
+// These keep the page of one step under 5 MB, and that of a whole run under 10 MB.
 const (
-	// maxRows is the most messages that a page holds.
-	maxRows = 24_000
-	// maxBytes leaves the page under 5 MB.
-	maxBytes = 4_800_000
+	maxRows, maxStepBytes = 24_000, 4_400_000
+	// A step among many gets a third of that, until the page is full.
+	maxParts, maxRunBytes = 40, 7_000_000
+	// A call, with its share of the messages, the path and the columns, takes about 17 bytes.
+	maxCalls = 400_000
+	maxBars  = 1000
 )
 
-// Write writes the page for the pass that r.Shown names.
+// Write writes the page of one step's shown pass, or of a recording.
 func Write(w io.Writer, s *traffic.Step, r *analysis.Report) error {
-	v, err := view.Load(s, r)
+	return WriteRun(w, view.RunOf(s, r))
+}
+
+// A page is what page/page.html shows.
+type page struct {
+	Title, Caption string
+	Top            overview
+	Parts          []overview // of a run's logged steps
+	Steps          []stepRow
+	Sites          []siteRow
+	Ranks          []rankRow
+	HasCalls       bool
+	Trust          []string
+	Setup          []fact
+
+	Data, Library, Script template.JS
+	Style                 template.CSS
+}
+
+// WriteRun writes the page of any run.
+func WriteRun(w io.Writer, run *view.Run) error {
+	r := run.Report
+	p := &page{Title: "MPI stalls in this run", Caption: run.Caption(), Top: newOverview(r), HasCalls: run.HasCalls(), Trust: trust(r), Setup: setup(run)}
+	if r.Step != analysis.AllSteps {
+		p.Title = fmt.Sprintf("MPI stalls in step %d", r.Step)
+	}
+	d := data{Unit: r.Unit, Threshold: r.Threshold, BinWidth: view.BinWidth, SizeLimits: sizeLimits, Causes: finding.Causes, Bars: bars(run)}
+	addParts := p.addSteps
+	if run.HasCalls() {
+		addParts = p.addCalls
+	}
+	if err := addParts(run, &d); err != nil {
+		return err
+	}
+	p.Steps = stepRows(run, p.Parts)
+	return p.write(w, d)
+}
+
+func (p *page) addCalls(run *view.Run, d *data) error {
+	t, err := view.CallTimeline(run.Step, run.Report, maxCalls)
 	if err != nil {
 		return err
 	}
-	data := newData(v)
-	var out bytes.Buffer
-	for rows := maxRows; ; rows = rows * 2 / 3 {
-		out.Reset()
-		if err := render(&out, v, data, choose(v, rows)); err != nil {
-			return err
-		}
-		if out.Len() <= maxBytes || rows < maxRows/10 {
-			sealed := &outfile.Sealer{W: w}
-			_, err := out.WriteTo(sealed)
-			return errors.Join(err, sealed.End("<!-- ", " -->\n</html>\n"))
-		}
-	}
+	p.Sites, p.Ranks = siteRows(run.Report), rankRows(run.Report)
+	encoded, err := json.Marshal(part{Step: run.Report.Step, Start: t.Start, End: t.End, Hosts: hosts(run.Step),
+		Findings: marksOf(run.Report.Findings, t.End), Timeline: encodeTimeline(t, run.Step)})
+	d.Parts = append(d.Parts, encoded)
+	return err
 }
 
-func render(w io.Writer, v *view.View, d data, kept sample) error {
-	d.Rows, d.Weight = encodeRows(v, kept), kept.weight
+func (p *page) addSteps(run *view.Run, d *data) error {
+	size, share := 0, 1
+	if run.Step == nil {
+		share = 3
+	}
+	for v, err := range run.Views {
+		if err != nil {
+			return err
+		}
+		own := newOverview(v.Report)
+		encoded, err := encodeStep(v, &own, maxRows/share, maxStepBytes/share)
+		if err != nil {
+			return err
+		}
+		if d.Parts = append(d.Parts, encoded); run.Step != nil {
+			p.Top, p.Caption = own, v.Caption()
+			break
+		}
+		own.Trust = slices.DeleteFunc(trust(v.Report), func(line string) bool { return slices.Contains(p.Trust, line) })
+		p.Parts, size = append(p.Parts, own), size+len(encoded)+bytesOfFinding*len(own.Findings)
+		if len(p.Parts) == maxParts || size > maxRunBytes {
+			break
+		}
+	}
+	slices.SortFunc(p.Parts, func(a, b overview) int { return cmp.Compare(a.Step, b.Step) })
+	return nil
+}
+
+// bytesOfFinding is roughly what one takes as HTML.
+const bytesOfFinding = 700
+
+func (p *page) write(w io.Writer, d data) error {
 	// Marshal escapes <, so no name can end the script element.
 	encoded, err := json.Marshal(d)
 	if err != nil {
@@ -59,15 +125,19 @@ func render(w io.Writer, v *view.View, d data, kept sample) error {
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, map[string]any{
-		"View": v, "Report": v.Report, "Pass": v.Report.Shown + 1,
-		"Findings": findingRows(v), "Hidden": max(0, len(v.Report.Findings)-maxFindings),
-		"Trust": trust(v), "Setup": setup(v), "Sample": kept.describe(),
-		"Data":    template.JS(encoded),
-		"Style":   template.CSS(join("third_party/uplot/uPlot.min.css", "page/page.css")),
-		"Library": template.JS("/*!\n" + join("third_party/uplot/LICENSE") + "*/\n" + join("third_party/uplot/uPlot.iife.min.js")),
-		"Script":  template.JS(join("page/model.js", "page/chart.js", "page/charts.js", "page/story.js", "page/page.js")),
-	})
+	colours := ""
+	for _, cause := range finding.Causes {
+		colours += fmt.Sprintf("--%s: #%06x; ", cause, view.CauseColours[cause])
+	}
+	p.Data, p.Style = template.JS(encoded), template.CSS(join("third_party/uplot/uPlot.min.css", "page/page.css")+":root { "+colours+"}")
+	p.Library = template.JS("/*!\n" + join("third_party/uplot/LICENSE") + "*/\n" + join("third_party/uplot/uPlot.iife.min.js"))
+	p.Script = template.JS(join("page/model.js", "page/state.js", "page/chart.js", "page/charts.js", "page/lanes.js", "page/timeline.js",
+		"page/story.js", "page/messages.js", "page/page.js"))
+	sealed := &outfile.Sealer{W: w}
+	if err := t.Execute(sealed, p); err != nil {
+		return err
+	}
+	return sealed.End("<!-- ", " -->\n</html>\n")
 }
 
 var pageTemplate = sync.OnceValues(func() (*template.Template, error) {

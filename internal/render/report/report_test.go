@@ -40,6 +40,10 @@ func count(s *traffic.Step, r *analysis.Report, chosen func(*traffic.Message) bo
 			if s.Stall(&m) > r.Threshold {
 				sum.Stalled++
 			}
+		} else if stop := viewtest.Pass(s, r.Shown).Stop; stop != traffic.Never && m.Ready() != traffic.Never {
+			if sum.Worst = max(sum.Worst, stop-m.Ready()-s.Idle(&m)); stop-m.Ready()-s.Idle(&m) > r.Threshold {
+				sum.Stalled++
+			}
 		}
 	}
 	slices.Sort(transits)
@@ -65,13 +69,16 @@ func TestLargePageIsSmallAndTrue(t *testing.T) {
 	if len(page) >= 5_000_000 || !bytes.Contains(page, []byte("Permission is hereby granted")) {
 		t.Errorf("the page has %d bytes, or lacks uPlot's licence", len(page))
 	}
-	var d struct {
-		Exact map[string]summary
-		Rows  [][]int64
+	var whole struct {
+		Parts []struct {
+			Exact map[string]summary
+			Rows  [][]int64
+		}
 	}
-	if err := json.Unmarshal(regexp.MustCompile(`"application/json">(.*)</script>`).FindSubmatch(page)[1], &d); err != nil {
+	if err := json.Unmarshal(regexp.MustCompile(`"application/json">(.*)</script>`).FindSubmatch(page)[1], &whole); err != nil {
 		t.Fatal(err)
 	}
+	d := whole.Parts[0]
 
 	for name, chosen := range map[string]func(*traffic.Message) bool{
 		"all": everyMessage, "rank1": onRank1,

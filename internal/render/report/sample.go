@@ -30,10 +30,10 @@ func choose(v *view.View, limit int) sample {
 		}
 		return s
 	}
-	s.worst = s.keepTop(v, limit/4, func(m *traffic.Message) traffic.Time { return view.Recv.Stall(v.Step, m) })
+	s.worst = s.keepTop(v, limit/4, v.Stall)
 	s.keepTop(v, limit/24, func(m *traffic.Message) traffic.Time { return view.Send.Stall(v.Step, m) })
-	s.keepTop(v, limit/24, func(m *traffic.Message) traffic.Time { late, _ := view.Lateness(m); return late })
-	s.keepTop(v, limit/24, func(m *traffic.Message) traffic.Time { _, late := view.Lateness(m); return late })
+	s.keepTop(v, limit/24, (*traffic.Message).LateSender)
+	s.keepTop(v, limit/24, (*traffic.Message).LateReceiver)
 	s.keepTop(v, limit/12, func(m *traffic.Message) traffic.Time {
 		if !view.Open(m) {
 			return traffic.Never
@@ -83,7 +83,7 @@ func (s *sample) keepWorstOfGroups(v *view.View) {
 	worst := slices.Repeat([]holder{{stall: -2}}, len(g.names()))
 	var buffer [5]int
 	for i, m := range v.Pass.All() {
-		stall := view.Recv.Stall(v.Step, m)
+		stall := v.Stall(m)
 		if stall == traffic.Never {
 			stall = -1
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,48 +10,16 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// maxFindings is the most findings that the page lists.
-const maxFindings = 200
-
-type findingRow struct {
-	finding.Finding
-	Lost   string
-	Share  int // of the longest finding's time, in percent
-	Seen   string
-	Folded bool // hidden until asked for
-}
-
-func findingRows(v *view.View) (rows []findingRow) {
-	found := v.Report.Findings[:min(maxFindings, len(v.Report.Findings))]
-	longest := traffic.Time(1)
-	for _, f := range found {
-		longest = max(longest, f.Time)
-	}
-	advised := map[string]bool{}
-	for i, f := range found {
-		row := findingRow{Finding: f, Lost: v.Step.Unit.Format(f.Time), Share: int(100 * float64(f.Time) / float64(longest)), Folded: i >= 5}
-		if v.Step.Passes > 1 {
-			row.Seen = fmt.Sprintf("in %d of %d passes; worst in pass %d", f.Passes, v.Step.Passes, f.Pass+1)
-		}
-		if advised[f.Advice] {
-			row.Advice = ""
-		}
-		advised[f.Advice] = true
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func trust(v *view.View) []string {
-	lines := slices.Clone(v.Report.Trust)
-	for _, note := range v.Report.Notes {
+func trust(r *analysis.Report) []string {
+	lines := slices.Clone(r.Trust)
+	for _, note := range r.Notes {
 		if !slices.Contains(lines, note) {
 			lines = append(lines, note)
 		}
@@ -64,21 +33,22 @@ type fact struct {
 	Code        bool
 }
 
-func setup(v *view.View) []fact {
-	s := v.Step
+func setup(run *view.Run) []fact {
+	r, s := run.Report, cmp.Or(run.Step, &traffic.Step{})
 	facts := []fact{
-		{Name: "Step", Value: strconv.Itoa(s.Number)},
-		{Name: "Ranks", Value: strconv.Itoa(s.Ranks)},
+		{Name: "Ranks", Value: strconv.Itoa(r.Ranks)},
 		{Name: "Hosts", Value: some(slices.Compact(slices.Sorted(slices.Values(s.Hosts))))},
-		{Name: "Threshold", Value: s.Unit.Format(v.Report.Threshold)},
+		{Name: "Threshold", Value: r.Unit.Format(r.Threshold)},
 	}
 	if s.Replay != nil {
-		facts = append(facts, replayFacts(&s.Replay.Setup)...)
+		facts = append(facts, setupFacts(&s.Replay.Setup)...)
+	} else if s.Program != nil {
+		facts = append(facts, setupFacts(&s.Program.Setup)...)
 	}
 	return slices.DeleteFunc(facts, func(f fact) bool { return strings.TrimSpace(f.Value) == "" })
 }
 
-func replayFacts(s *traffic.Setup) []fact {
+func setupFacts(s *traffic.Setup) []fact {
 	var bindings []string
 	for i, p := range s.Processes {
 		bindings = append(bindings, fmt.Sprintf("%d: CPUs %s, %s", i, p.CPUs, words.Count(p.Threads, "thread")))

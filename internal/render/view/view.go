@@ -25,12 +25,18 @@ type View struct {
 	Start, End traffic.Time
 }
 
+var errSchedule = errors.New("this log holds posts only, so it has no times to show; replay it first with 'mpistalls replay'")
+
 // Load reads the pass that r.Shown names.
 func Load(s *traffic.Step, r *analysis.Report) (*View, error) {
 	if r.Schedule {
-		return nil, errors.New("this log holds posts only, so it has no times to show; replay it first with 'mpistalls replay'")
+		return nil, errSchedule
 	}
-	pass, err := s.Pass(r.Shown)
+	load := s.Pass
+	if s.Program != nil {
+		load = func(int) (*traffic.Pass, error) { return s.Program.Pass(Range(r)) }
+	}
+	pass, err := load(r.Shown)
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +62,21 @@ func (v *View) Findings() (own []finding.Finding) {
 	return own
 }
 
-// Cause returns the finding that explains a stalled message, or nil.
+// Stall is the receive's stall. As in the analysis, a message that a failed pass
+// left on its way has stalled until the records end. Any other's is Never.
+func (v *View) Stall(m *traffic.Message) traffic.Time {
+	if m.Recv.Done == traffic.Never && m.Ready() != traffic.Never && v.Pass.Stop != traffic.Never {
+		return max(0, v.Pass.Stop-m.Ready()-v.Step.Idle(m))
+	}
+	return Recv.Stall(v.Step, m)
+}
+
+// Cause returns the finding that explains a stalled or unfinished message, or nil.
 func (v *View) Cause(m *traffic.Message) *finding.Finding {
-	if stall := Recv.Stall(v.Step, m); stall <= v.Report.Threshold {
+	switch {
+	case Open(m) && v.Report.Failed() && v.Report.Findings[0].Cause != finding.Corrupt:
+		return &v.Report.Findings[0]
+	case Recv.Stall(v.Step, m) <= v.Report.Threshold:
 		return nil
 	}
 	return v.Report.Causes.OfStall(m)
@@ -67,6 +85,9 @@ func (v *View) Cause(m *traffic.Message) *finding.Finding {
 // Caption says in one line what is being shown.
 func (v *View) Caption() string {
 	s := v.Step
+	if s.Program != nil {
+		return RunOf(s, v.Report).Caption()
+	}
 	origin := "SWIFT log"
 	switch {
 	case s.Dump:

@@ -37,23 +37,26 @@ function logAxis(least, most, format, places = {}, base = 10) {
 const leastDrag = 4; // pixels
 
 class Chart {
-  // A timed chart has time across, and its zoom is the page's window.
-  constructor(id, title, { timed = false, height = 220 } = {}) {
-    Object.assign(this, { title, timed, height, zoom: null });
+  static all = [];
+
+  // A timed chart has time across, and its zoom is the page's window. least is the narrowest zoom.
+  constructor(id, title, { timed = false, height = 220, into = "charts", least = timed ? 10 : 0.2 } = {}) {
+    Object.assign(this, { title, timed, height, least, key: timed ? "window" : id.replace("chart", "zoom") });
+    Chart.all.push(this);
     this.heading = element("h3", {}, title);
     this.legend = element("div", { className: "legend muted" });
-    this.readout = element("p", { className: "readout muted" });
+    this.readout = element("p", { className: "readout muted", ariaLive: "polite" });
     this.box = element("div", { id, className: "plot", tabIndex: 0, role: "application", ariaLabel: `Chart: ${title}` });
     this.box.setAttribute("aria-describedby", "help");
     this.box.onkeydown = event => this.press(event);
     const card = element("figure", { className: timed ? "card wide" : "card" }, this.heading, this.legend, this.box, this.readout);
-    document.getElementById("charts").append(card);
+    byId(into)?.append(card);
   }
 
-  // show takes { x, y, legend, estimated, paint(pen), dots: [{ x, y, message }], read(x) }.
+  // show takes { x, y, legend, estimated, plain, paint(pen), dots: [{ x, y, message }], read(x, y, near), click(x, y), enter() }.
   show(spec = this.spec) {
     this.spec = spec;
-    this.range = (this.timed ? state.window : this.zoom) ?? spec.x.range;
+    this.range = pair(state[this.key]) ?? spec.x.range;
     this.heading.textContent = this.title + (spec.estimated ? " ≈" : spec.dots && sampled ? " (the worst, and a sample)" : "");
     this.legend.replaceChildren(...legendItems(spec.legend));
     this.plot?.destroy();
@@ -61,7 +64,7 @@ class Chart {
       width: this.box.clientWidth, height: this.height, padding: [8, 22, 0, 0], legend: { show: false },
       scales: { x: { time: false, range: () => this.range }, y: { range: () => spec.y.range } },
       series: [{}, { paths: () => null, points: { show: false } }],
-      axes: [this.axis(spec.x, 28, u => u.width / (this.timed ? 110 : 72)), this.axis(spec.y, 68, u => u.height / 28)],
+      axes: [this.axis(spec.x, 28, u => u.width / (this.timed ? 120 : 72)), this.axis(spec.y, 68, u => u.height / 28, spec.plain)],
       cursor: {
         y: false, points: { show: false }, bind: { dblclick: () => null },
         // By default uPlot swallows a click if the mouse moved by a single pixel.
@@ -72,14 +75,20 @@ class Chart {
     const over = this.plot.over;
     over.onmousemove = event => this.hover(event);
     over.onmouseleave = () => { this.readout.textContent = ""; };
-    over.ondblclick = () => this.zoomTo(null);
-    over.onclick = event => { const m = this.nearest(event); if (m && this.plot.select.width < leastDrag) tell(m); };
+    over.ondblclick = () => { clearTimeout(this.pending); this.zoomTo(null); };
+    over.onclick = event => {
+      if (event.detail > 1 || this.plot.select.width >= leastDrag) return;
+      const [m, ...others] = this.near(event), at = this.valuesAt(event);
+      if (m) tell(m, others);
+      // Acting at once would replace the chart under the second click of a double-click.
+      else if (spec.click) this.pending = setTimeout(() => spec.click(...at), 250);
+    };
   }
 
-  axis(axis, size, room) {
+  axis(axis, size, room, plain) {
     const rule = { stroke: colour("rule"), width: 1 };
     return {
-      size, stroke: colour("muted"), font: "12px system-ui, sans-serif", grid: rule, ticks: { ...rule, size: 4 },
+      size, stroke: colour("muted"), font: "12px system-ui, sans-serif", grid: { ...rule, show: !plain }, ticks: { ...rule, size: 4 },
       splits: (u, _, low, high) => axis.ticks(low, high, room(u)),
       values: (_, ticks) => ticks.map(at => axis.format(at)),
     };
@@ -105,16 +114,10 @@ class Chart {
   // zoomTo keeps the range within the data. null shows everything.
   zoomTo(range) {
     const [low, high] = this.spec.x.range;
-    const width = range && Math.max(range[1] - range[0], this.timed ? 10 : 0.2);
+    const width = range && Math.max(range[1] - range[0], this.least);
     const start = range && Math.max(low, Math.min(range[0], high - width));
-    const zoom = range && width < 0.999 * (high - low) ? [start, start + width] : null;
-    if (this.timed) {
-      state.window = zoom;
-      render();
-    } else {
-      this.zoom = zoom;
-      this.show();
-    }
+    const round = v => this.timed ? Math.round(v) : +v.toFixed(3);
+    update({ [this.key]: range && width < 0.999 * (high - low) ? [start, start + width].map(round) : "" });
   }
 
   press(event) {
@@ -123,7 +126,7 @@ class Chart {
     const move = (a, b) => () => this.zoomTo([low + a * quarter, high + b * quarter]);
     const action = {
       "+": move(1, -1), "=": move(1, -1), "-": move(-2, 2), ArrowLeft: move(-1, -1), ArrowRight: move(1, 1),
-      0: () => this.zoomTo(null), Enter: () => this.tellWorst(),
+      0: () => this.zoomTo(null), Enter: this.spec.enter ?? (() => this.tellWorst()),
     }[event.key];
     if (!action) return;
     event.preventDefault();
@@ -132,25 +135,37 @@ class Chart {
 
   tellWorst() {
     const visible = this.spec.dots?.filter(d => d.x >= this.range[0] && d.x <= this.range[1]).map(d => d.message);
-    const [worst] = ranked(visible ?? chosen(), "stall");
+    const [worst] = ranked(visible ?? chosen(), "worst");
     if (worst) tell(worst);
   }
 
-  nearest({ offsetX, offsetY }) {
-    let best = null, least = 10;
-    for (const d of this.spec.dots ?? []) {
-      const distance = Math.hypot(this.plot.valToPos(d.x, "x") - offsetX, this.plot.valToPos(d.y, "y") - offsetY);
-      if (distance < least) [best, least] = [d.message, distance];
-    }
-    return best;
+  valuesAt({ offsetX, offsetY }) {
+    return [this.plot.posToVal(offsetX, "x"), this.plot.posToVal(offsetY, "y")];
+  }
+
+  offset({ offsetX, offsetY }, [x, y]) {
+    return [this.plot.valToPos(x, "x") - offsetX, this.plot.valToPos(y, "y") - offsetY];
+  }
+
+  // near returns the messages whose dots lie under the mouse, the nearest first.
+  near(event) {
+    return (this.spec.dots ?? []).map(d => [Math.hypot(...this.offset(event, [d.x, d.y])), d.message])
+      .filter(([distance]) => distance < 8).sort((a, b) => a[0] - b[0]).map(([, m]) => m);
+  }
+
+  nearLine(event, from, to) {
+    const [ax, ay] = this.offset(event, from), [bx, by] = this.offset(event, to), dx = bx - ax, dy = by - ay;
+    const along = Math.max(0, Math.min(1, -(ax * dx + ay * dy) / (dx * dx + dy * dy || 1)));
+    return Math.hypot(ax + along * dx, ay + along * dy) < 3;
   }
 
   hover(event) {
-    const m = this.nearest(event);
+    const [m, ...others] = this.near(event);
     this.plot.over.style.cursor = m ? "pointer" : "crosshair";
     this.readout.textContent = m
-      ? `${m.src} → ${m.dst}, ${subtypeName(m)}, ${bytes(m.size)}: ${m.stall === null ? "not delivered" : `stall ${duration(m.stall)}`}`
-      : this.spec.read?.(this.plot.posToVal(event.offsetX, "x")) ?? "";
+      ? `${m.src} → ${m.dst}, ${subtypeName(m)}, ${bytes(m.size)}: ${m.stall === null ? "not delivered" : `stall ${duration(m.stall)}`}` +
+        (others.length ? `; ${count(others.length)} more here` : "")
+      : this.spec.read?.(...this.valuesAt(event), (from, to) => this.nearLine(event, from, to)) ?? "";
   }
 }
 
@@ -159,27 +174,46 @@ function newPen(u) {
   const ctx = u.ctx, pixel = uPlot.pxRatio;
   const x = v => u.valToPos(v, "x", true), y = v => u.valToPos(v, "y", true);
   const trace = points => { ctx.beginPath(); points.forEach(([a, b]) => ctx.lineTo(x(a), y(b))); };
+  const colours = {}, paint = name => colours[name] ??= colour(name);
   return {
+    ctx, pixel, box: u.bbox,
+    arrow(name, from, to) {
+      ctx.globalAlpha = 0.6;
+      this.line(name, [from, to], 0.8);
+      ctx.fillStyle = paint(name);
+      ctx.fillRect(x(to[0]) - 1.5 * pixel, y(to[1]) - 1.5 * pixel, 3 * pixel, 3 * pixel);
+      ctx.globalAlpha = 1;
+    },
+    // label writes a text between two places, if it fits.
+    label(text, from, to, at) {
+      Object.assign(ctx, { font: `${11 * pixel}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
+      const width = ctx.measureText(text).width + 6 * pixel, middle = (x(from) + x(to)) / 2;
+      if (width > x(to) - x(from)) return;
+      ctx.fillStyle = paint("card");
+      ctx.fillRect(middle - width / 2, y(at) - 7 * pixel, width, 14 * pixel);
+      ctx.fillStyle = paint("ink");
+      ctx.fillText(text, middle, y(at));
+    },
     line(name, points, width = 1.5, dashes = []) {
       trace(points);
-      Object.assign(ctx, { strokeStyle: colour(name), lineWidth: width * pixel, lineJoin: "round" });
+      Object.assign(ctx, { strokeStyle: paint(name), lineWidth: width * pixel, lineJoin: "round" });
       ctx.setLineDash(dashes.map(d => d * pixel));
       ctx.stroke();
     },
     area(name, points) {
       trace(points);
-      ctx.fillStyle = colour(name);
+      ctx.fillStyle = paint(name);
       ctx.fill();
     },
     boxes(name, boxes) {
-      ctx.fillStyle = colour(name);
+      ctx.fillStyle = paint(name);
       for (const [x0, y0, x1, y1] of boxes) ctx.fillRect(x(x0), y(y1), Math.max(pixel, x(x1) - x(x0)), y(y0) - y(y1));
     },
     dots(dots) {
       const side = (dots.length < 300 ? 5 : 3) * pixel;
-      ctx.globalAlpha = 0.7;
+      ctx.globalAlpha = dots.length < 300 ? 0.7 : 0.45;
       for (const name of ["fine", "stalled", "ink"]) {
-        ctx.fillStyle = colour(name);
+        ctx.fillStyle = paint(name);
         for (const d of dots) if (d.colour === name) ctx.fillRect(x(d.x) - side / 2, y(d.y) - side / 2, side, side);
       }
       ctx.globalAlpha = 1;

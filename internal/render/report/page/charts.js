@@ -8,8 +8,7 @@ const charts = {
   size: new Chart("chart-size", "Transit by size"),
 };
 
-const everything = data.exact.all;
-const undelivered = everything.delivered < everything.messages || messages.some(m => m.stall === null && m.openFor !== null);
+let everything, undelivered, stallAxis, transitAxis, sizeAxis, dotLegend;
 const binEdge = bin => data.threshold * 10 ** (bin * data.binWidth);
 
 function durationAxis(values, zero) {
@@ -19,15 +18,16 @@ function durationAxis(values, zero) {
   return logAxis(Math.max(1, least), most, duration, { zero: zero || values.includes(0), never: undelivered });
 }
 
-const stallAxis = durationAxis([...Object.keys(everything.bins ?? {}).map(bin => binEdge(bin - 0.5)), everything.worst || 1], everything.zero > 0);
-const transitAxis = durationAxis([...messages.map(m => m.transit), ...(data.idle?.local ?? []).slice(0, 1).map(p => p.time)], false);
-const sizeAxis = logAxis(
-  messages.reduce((least, m) => Math.min(least, m.size || least), Math.max(1, messages[0]?.size ?? 1)),
-  messages.reduce((most, m) => Math.max(most, m.size), 1), bytes, { zero: messages.some(m => m.size === 0) }, 2);
-const margin = (data.end - data.start) / 200;
-const timeAxis = linearAxis([data.start - margin, data.end + margin], t => t ? duration(t, 9) : "0");
-
-const dotLegend = [["fine", "not stalled"], ["stalled", "stalled"], ...(undelivered ? [["ink", "never delivered"]] : [])];
+function setAxes() {
+  everything = data.exact.all;
+  undelivered = everything.delivered < everything.messages || messages.some(m => m.stall === null && m.openFor !== null);
+  stallAxis = durationAxis([...Object.keys(everything.bins ?? {}).map(bin => binEdge(bin - 0.5)), everything.worst || 1], everything.zero > 0);
+  transitAxis = durationAxis([...messages.map(m => m.transit), ...(data.idle?.local ?? []).slice(0, 1).map(p => p.time)], false);
+  sizeAxis = logAxis(
+    messages.reduce((least, m) => Math.min(least, m.size || least), Math.max(1, messages[0]?.size ?? 1)),
+    messages.reduce((most, m) => Math.max(most, m.size), 1), bytes, { zero: messages.some(m => m.size === 0) }, 2);
+  dotLegend = [["fine", "not stalled"], ["stalled", "stalled"], ...(undelivered ? [["ink", "never delivered"]] : [])];
+}
 
 // dotsOf leaves out the requests that finished with no partner, since they have no stall.
 function dotsOf(list, x, y) {
@@ -37,10 +37,11 @@ function dotsOf(list, x, y) {
 }
 
 function showStalls(list) {
-  const level = stallAxis.at(data.threshold);
+  // A message that began before the window, or was ready after it, sits at its edge.
+  const level = stallAxis.at(data.threshold), [from, to] = timeWindow() ?? timeAxis.range, inset = (to - from) / 400;
   charts.stalls.show({
-    x: timeAxis, y: stallAxis, legend: [...dotLegend, ["", `dashed: threshold, ${duration(data.threshold)}`]],
-    dots: dotsOf(list, m => m.at, m => stallAxis.at(m.stall)),
+    x: timeAxis, y: stallAxis, legend: [...dotLegend, ["", `dashed: threshold, ${duration(data.threshold)}`], ["", "click a dot for its story"]],
+    dots: dotsOf(list, m => timeWindow() ? Math.min(Math.max(m.at, from + inset), to - inset) : m.at, m => stallAxis.at(m.stall)),
     paint: pen => pen.line("ink", charts.stalls.range.map(t => [t, level]), 1, [5, 4]),
   });
 }
@@ -64,27 +65,27 @@ function inFlight(list, [from, to], columns, span) {
 }
 
 function showFlight(list) {
-  const range = state.window ?? timeAxis.range, columns = 500, width = (range[1] - range[0]) / columns;
+  const range = timeWindow() ?? timeAxis.range, columns = 500, width = (range[1] - range[0]) / columns;
   const [posted, ready, sends] = [
     m => [m.dst, m.recv.posted, m.recv.done], m => [m.dst, m.ready, m.recv.done], m => [m.src, m.send.posted, m.send.done],
   ].map(span => inFlight(list, range, columns, span));
   const top = Math.max(1, ...posted, ...sends);
   const outline = levels => levels.flatMap((n, i) => [[range[0] + i * width, n], [range[0] + (i + 1) * width, n]]);
   const found = data.findings.filter(f => f.when.length && (state.rank === "" || f.rank === +state.rank));
-  const shown = causes.filter(cause => found.some(f => f.cause === cause));
+  const shown = [...new Set(found.map(f => f.cause))];
   const strip = i => [top * (1.06 + 0.08 * i), top * (1.12 + 0.08 * i)];
   const y = linearAxis([0, strip(shown.length)[0]], count);
   charts.flight.show({
     x: timeAxis, y: { ...y, ticks: (low, _, room) => y.ticks(low, top, room) }, estimated: sampled,
     legend: [["fine", "receives"], ["waiting", "receives whose send is not yet posted"], ["ink", "sends (line)"],
-      ...shown.map(cause => [causeColour(cause), cause])],
+      ...shown.map(cause => [cause, cause])],
     paint(pen) {
       pen.area("waiting", [[range[0], 0], ...outline(posted), [range[1], 0]]);
       pen.area("fine", [[range[0], 0], ...outline(ready), [range[1], 0]]);
       pen.line("ink", outline(sends), 1);
       for (const f of found) {
         const [low, high] = strip(shown.length - 1 - shown.indexOf(f.cause));
-        pen.boxes(causeColour(f.cause), f.when.map(([start, end]) => [start, low, end, high]));
+        pen.boxes(f.cause, f.when.map(([start, end]) => [start, low, end, high]));
       }
     },
     read(t) {

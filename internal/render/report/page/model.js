@@ -1,12 +1,10 @@
 "use strict";
 // The messages, the filters and the figures. A time that never came is null.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const sampled = data.weight > 1;
-const messages = data.rows.map(unpack);
-
-// state holds the filters: "" means all. window is a stretch of time, or null.
-const state = { rank: "", subtype: "", size: "", window: null };
+const byId = id => document.getElementById(id), all = selector => [...document.querySelectorAll(selector)];
+const whole = JSON.parse(byId("data").textContent);
+// These belong to the step that is shown. data has the fields of both whole and its part.
+let data = whole, sampled, messages, timeAxis;
 
 function unpack(row) {
   const [id, flags, src, dst, subtype, tag, size, idle] = row;
@@ -19,12 +17,16 @@ function unpack(row) {
   const since = (e, less) => ready === null || e.done === null ? null : Math.max(0, e.done - ready - less);
   const early = e => ready === null ? null : ready - e.posted;
   const open = [send, recv].filter(e => e.posted !== null && e.done === null);
+  const stall = since(recv, idle), posted = Math.min(send.posted ?? data.end, recv.posted ?? data.end);
   return {
     id, src, dst, subtype, tag, size, idle, send, recv, ready, cause: data.causes[row[12]], blamed: row[13],
     weight: flags & 1 ? data.weight : 1, sync: (flags & 2) > 0, lone: (flags & 4) > 0,
     sizeClass: data.sizeLimits.filter(limit => size > limit).length,
     at: ready ?? send.posted ?? recv.posted ?? data.end,
-    transit: since(recv, 0), stall: since(recv, idle), sendStall: since(send, idle),
+    transit: since(recv, 0), stall, sendStall: since(send, idle),
+    // A message that a failed pass left on its way has stalled until the records end.
+    worst: stall ?? (ready === null || data.stop === undefined ? null : Math.max(0, data.stop - ready - idle)),
+    posted, ended: open.length ? data.end : Math.max(posted, send.done ?? posted, recv.done ?? posted),
     lateSender: early(recv), lateReceiver: flags & 8 ? 0 : early(send),
     openFor: open.length ? data.end - Math.min(...open.map(e => e.posted)) : null,
   };
@@ -32,18 +34,22 @@ function unpack(row) {
 
 function matches(m) {
   return (state.rank === "" || m.src === +state.rank || m.dst === +state.rank) &&
+    (state.from === "" || m.src === +state.from) && (state.to === "" || m.dst === +state.to) &&
     (state.subtype === "" || m.subtype === +state.subtype) &&
     (state.size === "" || m.sizeClass === +state.size);
 }
 
-function inWindow(m) {
-  return !state.window || (m.at >= state.window[0] && m.at <= state.window[1]);
+const timeWindow = () => pair(state.window);
+
+// inWindow holds for a message that was open at any time in the window.
+function inWindow(m, range = timeWindow()) {
+  return !range || (m.ended >= range[0] && m.posted <= range[1]);
 }
 
 // figures prefers those counted over every message. The choice of one filter has them.
 function figures(chosen) {
-  const keys = ["rank", "subtype", "size"].filter(name => state[name] !== "").map(name => name + state[name]);
-  const exact = !state.window && keys.length < 2 && data.exact[keys[0] ?? "all"];
+  const keys = filterNames.filter(name => state[name] !== "").map(name => name + state[name]);
+  const exact = !timeWindow() && keys.length < 2 && data.exact[keys[0] ?? "all"];
   return exact ? { ...exact, bins: exact.bins ?? {}, estimated: false } : { ...summarise(chosen), estimated: sampled };
 }
 
@@ -54,10 +60,10 @@ function summarise(chosen) {
     if (m.lone) { s.lone += m.weight; continue; }
     s.messages += m.weight;
     s.bytes += m.weight * m.size;
+    s.worst = Math.max(s.worst, m.worst);
+    if (m.worst > data.threshold) s.stalled += m.weight;
     if (m.stall === null) continue;
     s.delivered += m.weight;
-    s.worst = Math.max(s.worst, m.stall);
-    if (m.stall > data.threshold) s.stalled += m.weight;
     if (m.stall === 0) { s.zero += m.weight; continue; }
     const bin = Math.ceil(Math.log10(m.stall / data.threshold) / data.binWidth);
     s.bins[bin] = (s.bins[bin] ?? 0) + m.weight;
@@ -82,7 +88,7 @@ function scaled(value, base, units, digits) {
 
 const duration = (t, digits = 3) => t === null || t === undefined ? "–" : scaled(t, 1000, timeUnits, digits);
 const bytes = n => scaled(n, 1024, ["B", "KiB", "MiB", "GiB", "TiB"], 3);
-const count = n => Math.round(n).toLocaleString("en");
+const count = n => (Math.round(n) + 0).toLocaleString("en");
 const subtypeName = m => data.subtypes[m.subtype];
 
 // element builds a node. Strings become text, never markup.
@@ -95,5 +101,3 @@ function element(tag, properties, ...children) {
 const colour = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const swatch = name => element("span", { className: "swatch", style: `background: var(--${name})` });
 const legendItems = entries => entries.map(([name, text]) => element("span", {}, name ? swatch(name) : "", text));
-const causes = [...new Set(data.findings.filter(f => f.when.length).map(f => f.cause))];
-const causeColour = cause => `cause${causes.indexOf(cause) % 7}`;

@@ -1,76 +1,59 @@
-// The controls, the figures and the table.
+// The page as a whole: which step it shows, and the ways into it.
 
-const byId = id => document.getElementById(id);
-const filterNames = ["rank", "subtype", "size"];
-const pageOfRows = 15;
-let rowsShown = pageOfRows;
+let part = null;
 
-const chosen = () => messages.filter(m => matches(m) && inWindow(m));
-
-// ranked puts the largest first, and then the messages that have no such figure.
-const ranked = (list, field) => [...list].sort((a, b) => (b[field] ?? -1) - (a[field] ?? -1));
+const chosenFinding = () => data.findings.find(f => `${f.cause}~${f.rank}` === state.finding);
 
 function render() {
-  const list = chosen(), s = figures(list);
-  byId("window").textContent = state.window ? `Both posted from ${duration(state.window[0], 5)} to ${duration(state.window[1], 5)}` : "";
-  showFigures(s);
-  showStalls(list);
-  showFlight(messages.filter(matches));
-  showHistogram(s);
-  showTail(list);
-  showSize(list);
-  showRows(list);
+  const wanted = whole.parts.find(p => String(p.step) === state.step) ?? whole.parts[0];
+  if (wanted !== part) loadPart(part = wanted);
+  for (const section of all("[data-part]")) section.hidden = +section.dataset.part !== data.step;
+  for (const row of all("[data-finding]")) row.classList.toggle("chosen", row.dataset.finding === state.finding && !row.dataset.step);
+  if (byId("step")) byId("step").value = data.step;
+  if (stepsChart) showSteps();
+  showTimeline();
+  if (data.rows) showMessages();
+  showStory();
 }
 
-function showFigures(s) {
-  const time = t => s.delivered > 0 ? duration(t) : "–";
-  const tiles = [
-    ["messages", "Messages", count(s.messages)], ["bytes", "Bytes", scaled(s.bytes, 1000, ["B", "kB", "MB", "GB", "TB"], 3)],
-    ["stalled", `Stalls > ${duration(data.threshold)}`, count(s.stalled)], ["worst", "Worst stall", time(s.worst)],
-    ...["p50", "p90", "p99", "max"].map((name, i) => [name, `Transit ${name}`, time(s.transit[i])]),
-    ...(everything.delivered < everything.messages ? [["undelivered", "Undelivered", count(s.messages - s.delivered)]] : []),
-    ...(everything.lone > 0 ? [["lone", "No partner", count(s.lone)]] : []),
-  ];
-  byId("figures").replaceChildren(...tiles.map(([id, name, value]) => element("div", { className: "card" },
-    element("dt", { className: "muted" }, name), element("dd", { id: `figure-${id}` }, (s.estimated ? "≈ " : "") + value))));
+function loadPart(next) {
+  data = { ...whole, events: [], ...next };
+  sampled = data.weight > 1;
+  messages = (data.rows ?? []).map(unpack);
+  timeline = unpackTimeline(data.timeline);
+  const margin = (data.end - data.start) / 200;
+  timeAxis = linearAxis([data.start - margin, data.end + margin], t => t ? duration(t, 12) : "0");
+  if (data.rows) prepareMessages();
 }
 
-function showRows(list = chosen()) {
-  const field = byId("order").value;
-  const rows = ranked(field === "openFor" ? list.filter(m => m.openFor !== null) : list, field);
-  const cell = text => element("td", {}, text);
-  const stall = (t, end) => element("td", { className: t > data.threshold || (end.posted !== null && end.done === null) ? "bad" : "" },
-    end.posted !== null && end.done === null ? `open for ${duration(data.end - end.posted)}` : duration(t));
-  const wait = t => cell(duration(t || null));
-  byId("rows").tBodies[0].replaceChildren(...rows.slice(0, rowsShown).map(m => element("tr", { onclick: () => tell(m) },
-    cell(element("button", { type: "button", className: "link", ariaLabel: `Story of the message from rank ${m.src} to rank ${m.dst}` }, `${m.src} → ${m.dst}`)),
-    cell(subtypeName(m)), cell(String(m.tag)), cell(bytes(m.size)), cell(duration(m.ready, 5)),
-    wait(m.lateSender), wait(m.lateReceiver), stall(m.sendStall, m.send), stall(m.stall, m.recv),
-    cell(m.cause ? `${m.cause}, rank ${m.blamed}` : "–"))));
-  if (rows.length === 0) byId("rows").tBodies[0].append(element("tr", {}, element("td", { colSpan: 10 }, "No message matches.")));
-  byId("more-rows").hidden = rows.length <= rowsShown;
+function reveal(id) {
+  byId(id).scrollIntoView();
+  if (id === "timeline") timelineChart.box.focus({ preventScroll: true });
 }
 
-function addOptions(id, values, name) {
-  for (const value of [...new Set(values)].sort((a, b) => a - b)) byId(id).append(element("option", { value }, name(value)));
+const holds = step => whole.parts.some(p => p.step === step);
+
+// goToStep zooms a recording to a step, and opens a log's if the page holds it.
+function goToStep(step, stretch) {
+  if (!data.rows) {
+    update({ window: stretch, finding: "" });
+    reveal("timeline");
+  } else if (holds(step)) {
+    update({ ...cleared(), step });
+    reveal("one-step");
+  } else {
+    stepsChart.readout.textContent = `The page holds only the worst steps. For this one, run report with --step ${step}.`;
+  }
 }
 
-function sizeClassName(i) {
-  const [above, upTo] = [data.sizeLimits[i - 1], data.sizeLimits[i]];
-  return [above && `over ${bytes(above)}`, upTo && `up to ${bytes(upTo)}`].filter(Boolean).join(", ");
-}
-
-function applyFilters() {
-  for (const name of filterNames) state[name] = byId(name).value;
-  rowsShown = pageOfRows;
-  render();
-}
-
-function reset() {
-  byId("filters").querySelectorAll("select").forEach(select => { select.value = ""; });
-  Object.values(charts).forEach(chart => { chart.zoom = null; });
-  state.window = null;
-  applyFilters();
+// goToFinding zooms to the longest stretch that it cost. One that sums many steps opens its worst step first.
+function goToFinding({ finding, step }) {
+  if (step && !holds(+step)) return goToStep(+step);
+  const { findings } = step ? whole.parts.find(p => p.step === +step) : data, found = findings.find(f => `${f.cause}~${f.rank}` === finding);
+  const inside = found?.when[0] && (step || found.when[0][0] < data.end && found.when[0][1] > data.start);
+  update({ ...cleared(), ...(step ? { step } : {}), finding, window: inside ? around(found.when[0]) : "", ...(found && !step ? lanesAround(found.rank) : {}) });
+  reveal("timeline");
+  if (!found) timelineChart.readout.textContent = "This finding comes from another pass; --pass shows it.";
 }
 
 function setTheme(dark) {
@@ -79,48 +62,62 @@ function setTheme(dark) {
   render();
 }
 
-function wireFindings() {
-  for (const cell of document.querySelectorAll("[data-cause]")) {
-    if (causes.includes(cell.dataset.cause)) cell.prepend(swatch(causeColour(cell.dataset.cause)));
-  }
-  for (const button of document.querySelectorAll("[data-rank]")) {
+function wireTables() {
+  for (const row of all("[data-finding]")) row.onclick = () => { if (getSelection().isCollapsed) goToFinding(row.dataset); };
+  for (const button of all("[data-open]")) button.onclick = () => goToStep(+button.dataset.open, [+button.dataset.from, +button.dataset.from + +button.dataset.span]);
+  for (const button of all("[data-go]")) button.onclick = () => reveal(button.dataset.go);
+  for (const button of all("[data-sender]")) button.onclick = () => {
+    update({ ...cleared(), from: button.dataset.sender, to: button.dataset.receiver, order: "openFor" });
+    reveal("worst");
+  };
+  for (const button of all("[data-function]")) button.onclick = () => {
+    goToLongest([data.start, data.end], ([name, site]) => name === button.dataset.function && site === button.dataset.site);
+    reveal("timeline");
+  };
+  for (const table of all("table:has(tr[hidden])")) {
+    const folded = [...table.querySelectorAll("tr[hidden]")], button = element("button", { type: "button", className: "more" }, `Show ${folded.length} more`);
+    table.after(button);
     button.onclick = () => {
-      byId("rank").value = button.dataset.rank;
-      applyFilters();
-      byId("messages").scrollIntoView();
-      byId("rank").focus({ preventScroll: true });
+      folded.forEach(row => { row.hidden = false; });
+      folded[0].querySelector("button")?.focus();
+      button.remove();
     };
   }
-  byId("more-findings")?.addEventListener("click", event => {
-    const folded = [...document.querySelectorAll("#findings tr[hidden]")];
-    folded.forEach(row => { row.hidden = false; });
-    folded[0].querySelector("button")?.focus();
-    event.target.hidden = true;
+}
+
+// Paper is narrower than most windows, and white.
+function wirePrinting() {
+  let dark;
+  addEventListener("beforeprint", () => {
+    dark = document.documentElement.dataset.theme === "dark";
+    document.body.classList.add("paper");
+    setTheme(false);
+  });
+  addEventListener("afterprint", () => {
+    document.body.classList.remove("paper");
+    setTheme(dark);
   });
 }
 
 function start() {
-  const blamed = [...document.querySelectorAll("[data-rank]")].map(button => +button.dataset.rank);
-  addOptions("rank", [...messages.flatMap(m => [m.src, m.dst]), ...blamed], rank => rank + (data.hosts?.[rank] ? ` (${data.hosts[rank]})` : ""));
-  addOptions("subtype", messages.map(m => m.subtype), i => data.subtypes[i]);
-  addOptions("size", messages.map(m => m.sizeClass), sizeClassName);
-  if (messages.some(m => m.openFor !== null)) byId("order").value = "openFor";
-  wireFindings();
-  byId("filters").onchange = applyFilters;
-  byId("clear").onclick = reset;
-  byId("order").onchange = () => showRows();
-  byId("more-rows").onclick = () => { rowsShown += 4 * pageOfRows; showRows(); };
-  byId("story").onclick = event => {
-    const { left, right, top, bottom } = byId("story").getBoundingClientRect(), { clientX: x, clientY: y } = event;
-    if (event.target === byId("story") && (x < left || x > right || y < top || y > bottom)) byId("story").close();
-  };
+  readState();
+  wireTables();
+  wireStory();
+  wirePrinting();
+  addEventListener("popstate", () => { readState(); render(); });
+  for (const button of all(".reset")) button.onclick = () => update(cleared());
+  byId("step")?.addEventListener("change", () => update({ ...cleared(), step: byId("step").value }));
+  byId("nearest").onclick = goToNearestWindow;
+  byId("lanes").onchange = () => update({ lanes: [+byId("first-rank").value, +byId("last-rank").value + 1] });
   byId("theme").onclick = () => setTheme(document.documentElement.dataset.theme !== "dark");
   const dark = matchMedia("(prefers-color-scheme: dark)");
   dark.onchange = () => setTheme(dark.matches);
   setTheme(dark.matches);
+  if (state.window || state.finding) reveal("timeline");
   new ResizeObserver(() => {
-    for (const chart of Object.values(charts)) if (chart.plot.width !== chart.box.clientWidth) chart.show();
-  }).observe(byId("charts"));
+    for (const chart of Chart.all) if (chart.plot && chart.plot.width !== chart.box.clientWidth) chart.show();
+    if (data.rows) document.documentElement.style.setProperty("--filters", `${byId("filters").offsetHeight}px`);
+  }).observe(document.body);
 }
 
 start();

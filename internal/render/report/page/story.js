@@ -1,12 +1,30 @@
 // One message's story, in words, as bars and as a list of moments.
 
-function tell(m) {
+let nearby = []; // the messages whose dots lie under the one told
+
+function tell(m, others = []) {
+  nearby = [m, ...others].slice(0, 40);
+  update({ story: m.id });
+}
+
+function wireStory() {
+  const story = byId("story");
+  story.onclose = () => { if (!story.open && state.story !== "") update({ story: "" }); };
+  story.onclick = event => {
+    const { left, right, top, bottom } = story.getBoundingClientRect(), { clientX: x, clientY: y } = event;
+    // The second click of a double-click lands on the backdrop.
+    if (event.detail < 2 && event.target === story && (x < left || x > right || y < top || y > bottom)) story.close();
+  };
+}
+
+function showStory() {
+  const m = state.story === "" ? null : messages.find(m => m.id === +state.story);
+  if (!m) return byId("story").close();
   const host = rank => `rank ${rank}` + (data.hosts?.[rank] ? ` (${data.hosts[rank]})` : "");
-  const first = Math.min(m.send.posted ?? data.end, m.recv.posted ?? data.end);
-  const last = m.openFor !== null ? data.end : Math.max(first, m.send.done ?? first, m.recv.done ?? first);
+  const first = m.posted, last = m.ended;
   const others = meanwhile(m, first, last);
-  document.getElementById("story-title").textContent = `From ${host(m.src)} to ${host(m.dst)}`;
-  document.getElementById("story-body").replaceChildren(
+  byId("story-title").textContent = `From ${host(m.src)} to ${host(m.dst)}`;
+  byId("story-body").replaceChildren(
     element("p", { className: "muted" }, `${subtypeName(m)} · tag ${m.tag} · ${count(m.size)} bytes`),
     element("p", {}, [...beforeReady(m), ...afterReady(m)].join(" ")),
     element("div", { className: "gantt", ariaHidden: "true" }, ...track(m, m.send, "Send", first, last), ...track(m, m.recv, "Receive", first, last)),
@@ -14,8 +32,11 @@ function tell(m) {
     element("h3", {}, `Moments, from ${duration(first, 6)}`),
     element("table", { className: "numbers" }, ...moments(m).map(([t, text]) =>
       element("tr", {}, element("td", {}, (t < first ? "" : "+") + duration(t - first, 4)), element("td", {}, text)))),
-    ...(others.length ? [element("h3", {}, "Meanwhile"), element("ul", {}, ...others.map(text => element("li", {}, text)))] : []));
-  document.getElementById("story").showModal();
+    ...(others.length ? [element("h3", {}, "Meanwhile"), element("ul", {}, ...others.map(text => element("li", {}, text)))] : []),
+    ...(nearby.length > 1 && nearby.includes(m) ? [element("h3", {}, "Other messages under this dot"), element("p", { className: "legend" },
+      ...nearby.filter(other => other !== m).map(other => element("button", { type: "button", className: "link", onclick: () => update({ story: other.id }) },
+        `${other.src} → ${other.dst}, tag ${other.tag}`)))] : []));
+  if (byId("story").open) byId("story-title").focus(); else byId("story").showModal();
 }
 
 function beforeReady(m) {
@@ -32,13 +53,14 @@ function beforeReady(m) {
 function afterReady(m) {
   const sentences = [[m.recv, "receive"], [m.send, "send"]].filter(([e]) => e.posted !== null && e.done === null)
     .map(([e, what]) => `The ${what} never completed: it had waited ${duration(data.end - e.posted)} when the records end.`);
-  if (m.stall === null) return sentences;
+  if (m.sendStall > Math.max(data.threshold, m.stall)) sentences.push(`The send stalled for ${duration(m.sendStall)}, which is above the threshold.`);
+  const cause = m.cause && m.cause !== "unexplained" ? [`The likeliest cause is ${m.cause}, on rank ${m.blamed}.`] : [];
+  if (m.stall === null) return [...sentences, ...cause];
   const verdict = `${m.stall > data.threshold ? "above" : "within"} the threshold of ${duration(data.threshold)}`;
   sentences.unshift(`With both ends posted, the receive took ${duration(m.transit)}` + (data.idle
     ? `. An idle path takes ${duration(m.idle)}, so the stall is ${duration(m.stall)}, ${verdict}.`
-    : `, ${verdict}. A log cannot tell slow transport from nobody polling; a replay can.`));
-  if (m.cause && m.cause !== "unexplained") sentences.push(`The likeliest cause is ${m.cause}, on rank ${m.blamed}.`);
-  return sentences;
+    : `, ${verdict}. A log cannot tell slow transport from nobody polling; a recording can.`));
+  return [...sentences, ...cause];
 }
 
 function track(m, end, name, first, last) {
