@@ -68,12 +68,14 @@ func (p *process) makeFolder() error {
 	launch := p.manifest.Setup.Launch
 	err := result.Claim(p.Dir, launch)
 	claimed := err == nil
-	if claimed {
-		p.trace, err = tracefile.Create(p.tracePath(p.net.Rank), launch, p.net.Rank, p.entries)
-	}
-	if err == nil {
-		p.stopGuard, err = p.trace.Guard()
-	}
+	p.net.Busy(func() { // A slow file system is no hang.
+		if claimed {
+			p.trace, err = tracefile.Create(p.tracePath(p.net.Rank), launch, p.net.Rank, p.entries)
+		}
+		if err == nil {
+			p.stopGuard, err = p.trace.Guard()
+		}
+	})
 	if err = p.net.Agree(err); err == nil {
 		err = p.checkDisk()
 	}

@@ -26,6 +26,8 @@ func (r *replay) endings() []traffic.Ending {
 		case slices.Contains(r.silent, process) && e.State != traffic.Failed && (e.State != traffic.Hung || e.Stuck == 0):
 			e.State, e.Error = traffic.Vanished, ""
 		case e.State != "":
+		case f.Control.Interim != 0 && !e.DiedFirst: // Its guard was killed with it, so nothing says when.
+			e.State, e.Seen = traffic.Interrupted, traffic.Never
 		case r.gaveUp:
 			e.State, e.Error = traffic.Interrupted, "the end of the job"
 		default:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -137,4 +138,18 @@ func TestClaim(t *testing.T) {
 		t.Error("a settled folder was claimed again")
 	}
 	same(t, "who reports", []bool{result.Failure{}.Claim(dir), result.Failure{}.Claim(dir)}, []bool{true, false})
+}
+
+// A process that was killed together with its guard leaves an old header, which must not make it the first to die.
+func TestInterimHeaderGivesNoTimeOfDeath(t *testing.T) {
+	const interim = 512 + 32
+	dir := mpitest.Stored(t, "incomplete-kill")
+	_ = os.Remove(filepath.Join(dir, "first-to-die.rec"))
+	for process, name := range traces {
+		data := read(t, dir, name)
+		data[48], data[interim] = 0, 1
+		write(t, dir, name, data)
+		e := open(t, dir).Replay.Processes[process]
+		same(t, "ending", []any{e.State, e.Seen}, []any{traffic.Interrupted, traffic.Never})
+	}
 }

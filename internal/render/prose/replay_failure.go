@@ -62,6 +62,9 @@ func (w writer) processDeath(rank int, e finding.Death) (evidence, advice string
 	case e.Witness != nil:
 		return fmt.Sprintf("The records of rank %d stop at %s, so it was most likely killed. After that, in %s, %s.",
 			rank, w.time(e.Seen), e.Witness.Phase, e.Witness.Error), deathAdvice
+	case e.Seen == traffic.Never:
+		return fmt.Sprintf("The whole job was killed at once in %s, or is still running. The records do not say which rank ended first.", e.Phase),
+			"Look for a time or memory limit in the batch system's output."
 	case e.State == traffic.Interrupted:
 		return fmt.Sprintf("The job was ended by %s in %s; rank %d got it first.", e.Error, e.Phase, rank),
 			"Replay again and let it finish; a batch job may need more time."

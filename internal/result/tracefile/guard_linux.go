@@ -65,27 +65,19 @@ func ServeGuard() (served bool, err error) {
 	for progress, still := int64(0), 0; ; {
 		select {
 		case <-ended:
+			l.dead = true
 			return true, errors.Join(l.locked(unix.F_SETLKW, l.save), l.file.Sync())
 		case <-time.After(lookEvery):
 		}
 		if still++; l.Progress() != progress {
 			progress, still = l.Progress(), 0
 		}
-		_ = l.locked(unix.F_SETLK, func() error { return l.look(still == stillLooks) }) // The next look tries again.
+		save := l.saveHeader // which shows other processes that this one lives
+		if still == stillLooks {
+			save = l.save
+		}
+		if l.State == Running {
+			_ = l.locked(unix.F_SETLK, save) // The next look tries again.
+		}
 	}
-}
-
-// look shows other processes that this one lives. Should the guard be killed with it,
-// the file says that it lived until the next look, so that it is not taken for the first to die.
-func (l *live) look(standsStill bool) error {
-	h := *l.Header
-	if h.State != Running {
-		return nil
-	}
-	var err error
-	if standsStill {
-		err = l.save()
-	}
-	h.Seen = h.LastSeen() + int64(lookEvery)
-	return errors.Join(err, l.saveHeader(&h))
 }

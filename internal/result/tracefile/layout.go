@@ -78,7 +78,9 @@ type Thread struct {
 	Progress int64 // its posts and completions so far
 	NextDue  int64 // when its next post is due
 	Inside   int64 // the EventKind of the MPI call that it is in, or 0
-	_        [4]int64
+	// Interim is 1 in the Control of a header that was saved while its process ran on.
+	Interim int64
+	_       [3]int64
 }
 
 // An Entry is a request as the log had it.

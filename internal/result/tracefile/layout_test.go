@@ -13,7 +13,7 @@ import (
 func TestLayoutOfFormat1(t *testing.T) {
 	for value, want := range map[any]string{
 		Header{}:           "4672: Magic@0 Launch@8 Process@24 Requests@32 Passes@40 State@48 Seen@56 Stuck@64 Phase@72 Error@128 Control@512 Threads@576",
-		Thread{}:           "64: Seen@0 Progress@8 NextDue@16 Inside@24 _@32",
+		Thread{}:           "64: Seen@0 Progress@8 NextDue@16 Inside@24 Interim@32 _@40",
 		Entry{}:            "40: Posted@0 Done@8 Size@16 Rank@24 Peer@28 Tag@32 Subtype@36 Op@38 _@39",
 		PassHeader{}:       "576: Start@0 Finished@8 Warmup@16 Events@24 Corrupted@32 _@40 Corruptions@64 Counters@448",
 		Corruption{}:       "24: Request@0 Offset@8 Length@16",

@@ -19,6 +19,7 @@ type live struct {
 	*Header
 	offset *int64 // of the pass in the file; 0 while there is none
 	pass   []byte
+	dead   bool // only a guard can know
 
 	memory, file *os.File
 	mu           sync.Mutex
@@ -65,8 +66,12 @@ func bytesOf[T any](values ...T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), sizeOf[T](int64(len(values))))
 }
 
-func (l *live) saveHeader(h *Header) error {
-	_, err := l.file.WriteAt(bytesOf(*h), 0)
+func (l *live) saveHeader() error {
+	h := *l.Header
+	if h.State == Running && !l.dead {
+		h.Control.Interim = 1
+	}
+	_, err := l.file.WriteAt(bytesOf(h), 0)
 	return err
 }
 
@@ -85,7 +90,7 @@ func (l *live) save() error {
 			return err
 		}
 	}
-	return l.saveHeader(l.Header)
+	return l.saveHeader()
 }
 
 // A Writer is a trace file that is being recorded. Its header stays mapped until
