@@ -27,6 +27,8 @@ type Origin struct {
 	// Chosen counts those of the Completions that a test or MPI_Waitany picked while other requests were open.
 	Completions int64 `json:"completions"`
 	Chosen      int64 `json:"chosen"`
+	// Concurrent says that threads of one rank were inside MPI at once.
+	Concurrent bool `json:"concurrent,omitempty"`
 	// GaveUp counts the waits that the replay left, since their order could not be kept.
 	GaveUp int64 `json:"-"`
 }
@@ -37,8 +39,8 @@ type Skipped struct {
 	Time  traffic.Time `json:"time"`
 }
 
-// Reorders reports whether the program takes most messages as they come, as a task scheduler does.
-func (o *Origin) Reorders() bool { return 2*o.Chosen > o.Completions }
+// Reorders reports whether the program takes most messages as they come, as a task scheduler does, or on several threads.
+func (o *Origin) Reorders() bool { return o.Concurrent || 2*o.Chosen > o.Completions }
 
 // A Prediction is the program's time under the set-up of its replays.
 type Prediction struct {

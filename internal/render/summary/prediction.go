@@ -46,7 +46,7 @@ func WritePrediction(w io.Writer, p predict.Prediction, mpi string, failed bool)
 		add("Note", "The recording did not finish. The replay stops where the first rank's records do.")
 	}
 	if p.Reorders() && !failed {
-		add("Note", "The program takes messages as they come, as a task scheduler does. Under another set-up it would reorder its work, and a replay cannot.")
+		add("Note", "The program takes messages as they come, with a task scheduler or threads. Under another set-up it would reorder its work, and a replay cannot.")
 	}
 	if p.Removed > 0 {
 		add("Note", fmt.Sprintf("The late work was left out. If the ranks had to share it, add %s.", format(p.Removed)))

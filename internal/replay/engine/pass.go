@@ -43,19 +43,19 @@ func newPass(e *Engine, out *tracefile.Pass, hooks Hooks) *pass {
 	return p
 }
 
-// threads builds the model's roles and deals them to threads.
+// threads builds the model's roles and gives them to threads.
 func (p *pass) threads(port transport.Port, slots []tracefile.Thread) []*thread {
 	threads := make([]*thread, p.config.Threads())
 	for i := range threads {
 		threads[i] = newThread(p, port, &slots[i], int32(i), i == len(threads)-1)
 	}
-	dealt := 0
+	given := 0
 	next := func() *thread {
-		dealt++
-		return threads[min(dealt, len(threads))-1]
+		given++
+		return threads[min(given, len(threads))-1]
 	}
 	if p.config.Model == Steal {
-		p.castWorkers(next)
+		p.addWorkers(next)
 		return threads
 	}
 	for _, in := range p.injectors {
@@ -63,7 +63,7 @@ func (p *pass) threads(port transport.Port, slots []tracefile.Thread) []*thread 
 		t.add(&injector{t, t.adopt(in)})
 	}
 	if p.config.Model == Pool {
-		p.castPool(next)
+		p.addPool(next)
 		return threads
 	}
 	for s := range p.sides {

@@ -15,9 +15,11 @@ const (
 )
 
 const (
+	// superviseEvery lets the pool react within the default threshold of a stall.
 	superviseEvery = 250_000
-	// The pool grows when each poller has this many requests to get through.
-	growAt = 64
+	// The pool grows when each poller has growAt requests to get through, two sweeps'
+	// worth. It shrinks only far below that, so that it does not swing.
+	growAt, shrinkAt = 64, 16
 )
 
 type poolPoller struct {
@@ -62,7 +64,7 @@ type supervisor struct {
 	last     int64
 }
 
-func (p *pass) castPool(next func() *thread) {
+func (p *pass) addPool(next func() *thread) {
 	c := &p.config
 	s := &supervisor{active: c.Pollers}
 	forSends := min(max(c.Pollers/2, c.Limits[sends].Min, c.Pollers-c.Limits[recvs].Max),
@@ -107,7 +109,7 @@ func (s *supervisor) resize() {
 	case s.active < len(s.pollers) && pending > growAt*s.active:
 		s.pollers[s.active].duty.Store(both)
 		s.active++
-	case s.active > s.config.MinPollers && pending < growAt/4*(s.active-1):
+	case s.active > s.config.MinPollers && pending < shrinkAt*(s.active-1):
 		s.active--
 		s.pollers[s.active].duty.Store(parked)
 	default:

@@ -25,7 +25,7 @@ type worker struct {
 	firstTask, busyUntil, asleepUntil int64
 }
 
-func (p *pass) castWorkers(next func() *thread) {
+func (p *pass) addWorkers(next func() *thread) {
 	all := make([]*worker, len(p.injectors))
 	for i, in := range p.injectors {
 		t := next()

@@ -40,7 +40,7 @@ type thread struct {
 	now     int64 // the latest reading of the clock
 	nextDue int64 // of its injectors, at which a sweep should end
 	asleep  bool  // its only role has gone to sleep
-	ledger
+	timer
 }
 
 func newThread(p *pass, port transport.Port, slot *tracefile.Thread, index int32, main bool) *thread {
@@ -83,11 +83,11 @@ func (t *thread) serve(ready func()) {
 		host.Yield()
 		t.port.Now() // Go cannot preempt a bare yield, so without a call the runtime could not stop the world.
 	}
-	t.openLedger()
+	t.startTiming()
 	for !t.drained() && !t.stopped.Load() {
 		t.round(turns)
 	}
-	t.closeLedger()
+	t.stopTiming()
 	if t.main && t.hooks.Finish != nil {
 		t.hooks.Finish()
 	}

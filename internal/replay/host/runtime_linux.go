@@ -3,6 +3,8 @@ package host
 import (
 	"os"
 	"strconv"
+	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,4 +22,19 @@ func QuietRuntime() {
 		monitor, _ := strconv.Atoi(threads[1])
 		_ = unix.SchedSetAttr(monitor, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0)
 	}
+}
+
+// The private forms of FUTEX_WAIT and FUTEX_WAKE. They hand a core from one
+// locked thread to another in a fraction of the time that Go's scheduler takes.
+const futexWait, futexWake = 128, 129
+
+// SleepWhile sleeps while a word has a value, until Wake or for at most some nanoseconds.
+func SleepWhile(word *atomic.Int32, value int32, ns int64) {
+	limit := unix.NsecToTimespec(ns)
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, uintptr(value), uintptr(unsafe.Pointer(&limit)), 0, 0)
+}
+
+// Wake ends a SleepWhile on a word.
+func Wake(word *atomic.Int32) {
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
 }

@@ -20,6 +20,8 @@ type Changes struct {
 	Removed map[int32]interval.Set
 	// Unstarved leaves out the time between calls that a thread had no core.
 	Unstarved bool
+	// SharedCores says that ranks share a core, now or in the recording. Gaps are then time on the core, and not on the clock.
+	SharedCores bool
 	// Polled lets MPI move messages during every gap.
 	Polled bool
 	// Early holds the requests that a script waits for only as long as the program did.
@@ -38,6 +40,7 @@ type Compiled struct {
 type Facts struct {
 	Skipped             map[string]predict.Skipped
 	Completions, Chosen int64
+	Concurrent          bool
 }
 
 type compiler struct {
@@ -52,6 +55,8 @@ type compiler struct {
 	call  *traffic.Call
 	first int   // the current call's first step, in its lane
 	turns int32 // counts entries and returns, with several lanes
+	// last is the latest entry or return that is replayed, and starved the time without a core since.
+	last, starved traffic.Time
 
 	open      map[traffic.RequestID]*request
 	freeSlots []int32
@@ -62,18 +67,17 @@ type compiler struct {
 
 // A lane is a thread of the script.
 type lane struct {
-	index   int
-	last    traffic.Time // the return of its latest call that is replayed
-	starved traffic.Time // since then
-	spins   []spin       // since its last call that was no failed test
-	idled   traffic.Time // in the spins that the current call ends
-	inside  bool         // its current call is replayed
+	index  int
+	spins  []spin       // since its last call that was no failed test
+	idled  traffic.Time // in the spins that the current call ends
+	inside bool         // its current call is replayed
 }
 
 // Compile makes the script of one rank.
 //
-// Threads that never call MPI at the same time take turns, as when a main thread
-// hands over to a worker. They become one thread, so a wait of one delays the others.
+// A recording does not tell whether a thread computed or waited for another. So each call
+// follows every earlier entry and return of its rank, and its gap counts from the latest.
+// Threads that are never inside MPI at the same time then need only one thread.
 func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compiled, error) {
 	c := &compiler{Changes: changes, Window: w, program: p, rank: rank, open: map[traffic.RequestID]*request{},
 		comms: make([]*communicator, len(p.Comms))}
@@ -84,14 +88,16 @@ func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compil
 	if own.Threads > 1 && c.overlap() {
 		c.lanes = make([]lane, own.Threads)
 	}
+	c.Unstarved = c.Unstarved || c.SharedCores
 	c.Threads = make([][]Step, len(c.lanes))
 	for i := range c.lanes {
-		c.lanes[i] = lane{index: i, last: c.within(own.Start)}
+		c.lanes[i].index = i
 	}
-	for thread, call := range c.events() {
-		if c.lane, c.call = &c.lanes[thread%len(c.lanes)], call; call == nil {
+	c.last, c.Concurrent = c.within(own.Start), len(c.lanes) > 1
+	for e := range c.events() {
+		if c.lane, c.call = &c.lanes[e.thread%len(c.lanes)], e.call; e.returns {
 			c.leave()
-		} else if call.Enter >= c.To && len(c.open) == 0 {
+		} else if c.call.Enter >= c.To && len(c.open) == 0 {
 			break
 		} else {
 			c.enter()
@@ -101,8 +107,14 @@ func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compil
 	return &c.Compiled, c.err
 }
 
-// events gives the entries to the rank's calls, and with a nil call the returns, in the order of time.
-func (c *compiler) events() iter.Seq2[int, *traffic.Call] {
+type event struct {
+	thread  int
+	call    *traffic.Call
+	returns bool
+}
+
+// events gives the entries and returns of the rank's calls, in the order of time.
+func (c *compiler) events() iter.Seq[event] {
 	type thread struct {
 		next   func() (*traffic.Call, error, bool)
 		call   *traffic.Call
@@ -115,7 +127,7 @@ func (c *compiler) events() iter.Seq2[int, *traffic.Call] {
 			t.at = call.Enter
 		}
 	}
-	return func(yield func(int, *traffic.Call) bool) {
+	return func(yield func(event) bool) {
 		threads := make([]thread, c.program.Ranks[c.rank].Threads)
 		for i := range threads {
 			next, stop := iter.Pull2(c.program.Calls(int(c.rank), i))
@@ -131,7 +143,7 @@ func (c *compiler) events() iter.Seq2[int, *traffic.Call] {
 				}
 			}
 			switch t := &threads[i]; {
-			case t.at == traffic.Never, t.inside && !yield(i, nil), !t.inside && !yield(i, t.call):
+			case t.at == traffic.Never, !yield(event{i, t.call, t.inside}):
 				return
 			case t.inside:
 				advance(t)
@@ -145,8 +157,8 @@ func (c *compiler) events() iter.Seq2[int, *traffic.Call] {
 // overlap reports whether two of the rank's threads were ever inside MPI at once.
 func (c *compiler) overlap() bool {
 	inside := 0
-	for _, call := range c.events() {
-		if call == nil {
+	for e := range c.events() {
+		if e.returns {
 			inside--
 		} else if inside++; inside > 1 {
 			return true
@@ -167,12 +179,12 @@ func (c *compiler) enter() {
 		return
 	}
 	c.Threads[c.index][c.first].Enter = c.turn()
-	c.last, c.starved = c.within(c.call.Exit), 0
+	c.last, c.starved = c.within(c.call.Enter), 0
 }
 
 func (c *compiler) leave() {
 	if steps := c.Threads[c.index]; c.inside {
-		steps[len(steps)-1].Exit = c.turn()
+		steps[len(steps)-1].Exit, c.last = c.turn(), c.within(c.call.Exit)
 	}
 }
 
@@ -198,7 +210,7 @@ type place struct{ thread, step int }
 func (c *compiler) action(p place) Action { return c.Actions[c.Threads[p.thread][p.step].Action] }
 func (c *compiler) set(p place, a Action) { c.Threads[p.thread][p.step].Action = c.number(a) }
 
-// gap is the current lane's computing up to a time.
+// gap is the rank's computing up to a time.
 func (c *compiler) gap(until traffic.Time) traffic.Time {
 	gap := until - c.last - c.Removed[c.rank].Overlap(c.last, until)
 	if c.Unstarved {
@@ -226,8 +238,9 @@ func (c *compiler) finish(end traffic.Time) {
 	for _, r := range c.open {
 		c.Release(r.buffers[0].offset, r.buffers[0].size, r.buffers[0].size)
 	}
-	if c.lane = &c.lanes[0]; !c.Hung && c.last < end {
-		c.Add(0, c.gap(end), Action{})
+	if !c.Hung && c.last < end {
+		last := c.Add(0, c.gap(end), Action{})
+		c.Threads[0][last].Enter = c.turn()
 	}
 	c.actions, c.lists = nil, nil // They are large, and only save room.
 }

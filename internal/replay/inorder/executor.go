@@ -17,8 +17,10 @@ import (
 type Executor struct {
 	// Sites gives the probe's number for each of the program's sites; nil for none.
 	Sites []int32
-	// Crowded makes threads sleep through long gaps, and give up the core while they test.
+	// Crowded says that there are more threads than cores, so each gives its core up while it waits.
 	Crowded bool
+	// SharedCore makes only time on the core count towards a gap.
+	SharedCore bool
 	// Progress, if set, is called all through every gap.
 	Progress func()
 	// Patience is how long a thread stays at an Await, or waits for its turn. The program had
@@ -30,12 +32,14 @@ type Executor struct {
 	script  *Script
 	threads []*thread
 	turn    atomic.Int32
+	turned  atomic.Int64  // when it was last passed on
 	busy    []atomic.Bool // by request, with several threads: one of them is in a call on it
 }
 
 type thread struct {
 	*Executor
 	*mpi.Caller
+	wants    atomic.Int32 // the turn that it sleeps for, or 0
 	stamps   []int64
 	deferred []int32
 	began    int64 // its current wait, or 0 if that has not been timed yet
@@ -75,6 +79,7 @@ func now() int64 { return int64(time.Since(epoch)) }
 // failed is told of an error, at once and from any thread, since the others may never return.
 func (e *Executor) Run(failed func(error)) {
 	e.turn.Store(0)
+	e.turned.Store(now())
 	var others sync.WaitGroup
 	for i, steps := range e.script.Threads {
 		if i > 0 {
@@ -103,18 +108,18 @@ func (e *Executor) Steps(steps []Step, stamps []int64) (_ []int64, err error) {
 }
 
 func (t *thread) run(steps []Step, failed func(error)) {
-	var returned int64 // set if the thread has waited for its turn since
 	for i := 0; i < len(steps) && t.err == nil; i++ {
 		s := &steps[i]
-		if s.Gap > 0 {
-			t.compute(returned, int64(s.Gap))
-		}
-		if returned = 0; s.Enter != 0 {
-			t.takeTurn(s.Enter)
+		if s.Enter != 0 {
+			t.awaitTurn(s.Enter)
+			t.compute(t.turned.Load(), int64(s.Gap))
+			t.passTurn(s.Enter)
+		} else if s.Gap > 0 {
+			t.compute(now(), int64(s.Gap))
 		}
 		if t.act(&t.script.Actions[s.Action]); s.Exit != 0 {
-			returned = now()
-			t.takeTurn(s.Exit)
+			t.awaitTurn(s.Exit)
+			t.passTurn(s.Exit)
 		}
 	}
 	if t.err != nil {
@@ -122,36 +127,44 @@ func (t *thread) run(steps []Step, failed func(error)) {
 	}
 }
 
-// wakeEarly is how long before it is needed a sleeping thread wakes, since waking takes time.
-const wakeEarly = 200_000
+// descheduled is the least step of the clock, in a loop that reads it, which means that the core was taken.
+const descheduled = 50_000
 
 func (t *thread) compute(from, length int64) {
-	if from == 0 {
-		from = now()
-	}
-	if nap := from + length - wakeEarly; t.Crowded && t.Progress == nil {
-		for left := nap - now(); left > 0; left = nap - now() {
-			host.Sleep(left)
-		}
-	}
-	for now() < from+length {
+	for before, end := from, from+length; before < end; {
 		if t.Progress != nil {
 			t.Progress()
 		}
+		after := now()
+		if t.SharedCore && after-before > descheduled {
+			end += after - before
+		}
+		before = after
 	}
 }
 
-func (t *thread) takeTurn(turn int32) {
-	const spin, nap = 1_000_000, 50_000
+func (t *thread) awaitTurn(turn int32) {
+	const longestNap = 100_000_000 // so that patience can run out
 	for t.began = 0; t.turn.Load() < turn-1 && !t.tired(); {
-		if now()-t.began < spin {
-			host.Yield()
-		} else {
-			host.Sleep(nap)
+		if !t.Crowded {
+			continue
 		}
+		if t.wants.Store(turn); t.turn.Load() < turn-1 {
+			host.SleepWhile(&t.wants, turn, longestNap)
+		}
+		t.wants.Store(0)
 	}
+}
+
+func (t *thread) passTurn(turn int32) {
+	t.turned.Store(now())
 	for passed := t.turn.Load(); passed < turn && !t.turn.CompareAndSwap(passed, turn); {
 		passed = t.turn.Load()
+	}
+	for _, other := range t.threads {
+		if wants := other.wants.Load(); wants != 0 && wants <= turn+1 && other.wants.CompareAndSwap(wants, 0) {
+			host.Wake(&other.wants)
+		}
 	}
 }
 

@@ -111,6 +111,7 @@ func (p *Plan) origin(s *traffic.Step, o Options, ranks []Facts) predict.Origin 
 		Speed: o.Speed, Without: o.Without, Hung: p.Hung, Cut: p.To != traffic.Never && o.Step == nil && o.To == 0, Skipped: map[string]predict.Skipped{}}
 	for rank, f := range ranks {
 		origin.Completions, origin.Chosen = origin.Completions+f.Completions, origin.Chosen+f.Chosen
+		origin.Concurrent = origin.Concurrent || f.Concurrent
 		origin.Removed += p.Removed[int32(rank)].Overlap(p.From, end) / traffic.Time(len(ranks))
 		for name, skipped := range f.Skipped {
 			sum := origin.Skipped[name]

@@ -27,6 +27,7 @@ type process struct {
 	world     *mpi.World
 	net       *control.Net
 	recording *traffic.Step
+	cores     float64 // this process's share
 	plan      Plan
 	script    *Compiled
 	prologue  []Step
@@ -89,6 +90,7 @@ func (p *process) join() error {
 }
 
 func (p *process) makePlan() (err error) {
+	p.cores = control.Broadcast(p.net, host.Cores(control.Gather(p.net, host.Inspect())))[p.net.Rank]
 	if p.net.Rank == 0 {
 		if p.plan, err = NewPlan(p.recording, p.Options); err == nil {
 			p.plan.Early, err = findEarly(p.recording.Program)
@@ -100,6 +102,8 @@ func (p *process) makePlan() (err error) {
 
 func (p *process) compile() error {
 	rank := int32(p.net.Rank)
+	recorded := p.recording.Program.Setup.Processes[rank].Cores
+	p.plan.SharedCores = p.cores < 1 || recorded > 0 && recorded < 1
 	window, err := p.plan.Survey(p.recording.Program, rank)
 	if err == nil {
 		p.script, err = Compile(p.recording.Program, rank, window, p.plan.Changes)
@@ -146,11 +150,6 @@ func (p *process) prepare() (err error) {
 	p.prologue = p.script.Prologue(program, int32(p.net.Rank), fromAll(p.net, p.script.Inherited))
 	claims := control.Gather(p.net, host.Claim{Where: host.Inspect(), Need: p.script.Bytes()})
 	facts := control.Gather(p.net, p.script.Facts)
-	var places []host.Info
-	for _, c := range claims {
-		places = append(places, c.Where)
-	}
-	cores := control.Broadcast(p.net, host.Cores(places))[p.net.Rank]
 	if err = p.net.Agree(host.CheckMemory(claims, "use more hosts, or replay one --step")); err != nil {
 		return err
 	}
@@ -158,7 +157,8 @@ func (p *process) prepare() (err error) {
 		return err
 	}
 	e := p.executor
-	e.Crowded, e.Patience, p.net.Crowded = cores < float64(len(p.script.Threads)), p.Timeout/2, cores < 1
+	e.Crowded, e.Patience, p.net.Crowded = p.cores < float64(len(p.script.Threads)), p.Timeout/2, p.cores < 1
+	e.SharedCore = p.cores < 1
 	for _, site := range program.Sites {
 		if site.File == "" {
 			site.Function = site.String()
@@ -188,7 +188,7 @@ func (p *process) replay() {
 		p.must(err)
 		p.net.Barrier()
 		p.net.Barrier() // The first leaves some asleep.
-		p.executor.threads[0].compute(0, int64(start))
+		p.executor.threads[0].compute(now(), int64(start))
 		if pass == p.Warmup {
 			mpi.BeginRecording()
 		}

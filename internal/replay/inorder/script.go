@@ -30,7 +30,8 @@ type Step struct {
 	Gap    traffic.Time
 	Action int32 // indexes Script.Actions
 	// Where threads call MPI at once, Enter and Exit number the entries and
-	// returns of all of them from 1, and the steps keep that order. 0 is unordered.
+	// returns of all of them from 1, and the steps keep that order. Gap then
+	// counts from the one before Enter. 0 is unordered.
 	Enter, Exit int32
 }
 

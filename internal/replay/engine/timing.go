@@ -9,48 +9,50 @@ import (
 const (
 	// long is the shortest call or gap that becomes an event.
 	long = 100_000
-	// auditEvery is how often a thread asks the kernel for its CPU time when nothing was long.
-	auditEvery = 1_000_000
+	// notable is the same, once the kernel has been asked anyway.
+	notable = long / 2
+	// sampleEvery is how often a thread asks the kernel for its CPU time when nothing was long.
+	sampleEvery = 1_000_000
 	// Gaps closer than this are one event.
 	joinGaps = 20_000
 )
 
-// A ledger accounts for a thread's time. The kernel is asked only after
+// A timer divides a thread's time between calls, gaps and time off the CPU. The kernel is asked only after
 // something long and once a millisecond, so an ordinary call costs two comparisons.
-type ledger struct {
+type timer struct {
 	meter   meter
-	audited int64 // the clock at the last audit, moved on by any deliberate sleep
+	sampled int64 // the clock at the last sample, moved on by any deliberate sleep
 	inMPI   int64
 	lastGap *tracefile.Event
 }
 
-func (t *thread) openLedger() {
+func (t *thread) startTiming() {
 	t.meter.read(0)
 	t.now = t.port.Now()
-	t.audited = t.now
+	t.sampled = t.now
 	if start := t.start.Load(); t.now-start > long && start != 0 { // Word of the start came late.
 		t.gap(start, t.now, t.now-start)
 	}
 }
 
-func (t *thread) closeLedger() {
-	t.audit(transport.Call{Enter: t.now, Return: t.now}, tracefile.Gap, -1)
+func (t *thread) stopTiming() {
+	t.sample(transport.Call{Enter: t.now, Return: t.now}, tracefile.Gap, -1)
 	t.slot.NextDue = 0
 	t.out.Raise(tracefile.PeakTimeInMPI, t.inMPI)
 }
 
 func (t *thread) observe(call transport.Call, kind tracefile.EventKind, id transport.ID) {
-	if call.Return-t.now > long || call.Return-t.audited > auditEvery {
-		t.audit(call, kind, id)
+	if call.Return-t.now > long || call.Return-t.sampled > sampleEvery {
+		t.sample(call, kind, id)
 	}
 	t.now, t.inMPI = call.Return, t.inMPI+call.Return-call.Enter
 	t.slot.Seen, t.slot.Inside = call.Return, 0
 }
 
-// audit finds the time spent off the CPU since the last audit, and charges it
+// sample finds the time spent off the CPU since the last sample, and charges it
 // to the call or to the gap before it, the longer first.
-func (t *thread) audit(call transport.Call, kind tracefile.EventKind, id transport.ID) {
-	queued, blocked := t.meter.read(call.Return - t.audited)
+func (t *thread) sample(call transport.Call, kind tracefile.EventKind, id transport.ID) {
+	queued, blocked := t.meter.read(call.Return - t.sampled)
 	t.out.Count(tracefile.RunQueueTime, queued)
 	off := queued + blocked
 	inCall, before := call.Return-call.Enter, call.Enter-t.now
@@ -60,17 +62,18 @@ func (t *thread) audit(call transport.Call, kind tracefile.EventKind, id transpo
 	}
 	offBefore := min(off-offInCall, before)
 
-	if earlier, window := off-offInCall-offBefore, t.now-t.audited; earlier > max(long, window/4) {
-		t.gap(t.audited, t.now, min(earlier, window))
+	// Time off the CPU in earlier short calls counts if it is a quarter of them: less is the kernel's ticks.
+	if earlier, window := off-offInCall-offBefore, t.now-t.sampled; earlier > max(long, window/4) {
+		t.gap(t.sampled, t.now, min(earlier, window))
 	}
-	if before > long/2 {
+	if before > notable {
 		t.gap(t.now, call.Enter, offBefore)
 	}
-	if inCall > long/2 {
+	if inCall > notable {
 		blocked = min(blocked, offInCall)
 		t.note(tracefile.Event{Kind: kind, Start: call.Enter, End: call.Return, Request: id, Queued: offInCall - blocked, Blocked: blocked})
 	}
-	t.audited = call.Return
+	t.sampled = call.Return
 	if t.main && t.hooks.Sample != nil {
 		t.hooks.Sample()
 	}
@@ -100,5 +103,5 @@ func (t *thread) sleep(d int64) {
 	before := t.Now()
 	host.Sleep(d)
 	t.now = min(t.port.Now(), before+d)
-	t.audited += t.now - before
+	t.sampled += t.now - before
 }
