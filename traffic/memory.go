@@ -26,7 +26,7 @@ func (p *Program) Merged(rank int) (calls []Call, err error) {
 				return nil, err
 			}
 			if calls = append(calls, c.Clone()); len(calls)*len(p.Ranks) > MostHeld {
-				return nil, fmt.Errorf("the recording has over %d calls; pick a part of it with --step", MostHeld)
+				return nil, fmt.Errorf("the recording has over %d calls; record a shorter run, or cut it with 'mpistalls reduce --step'", MostHeld)
 			}
 		}
 	}

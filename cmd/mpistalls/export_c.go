@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -59,6 +60,9 @@ func (p *programFlags) inherit(settings map[string]string) (err error) {
 }
 
 func (e *exporter) writeProgram(in *export.Input, w io.Writer) error {
+	if in.Recorded() {
+		return e.writeCalls(in, w)
+	}
 	step, err := in.Schedule(in.Number, source.Selection{})
 	if err == nil {
 		err = e.program.inherit(in.Flags())
@@ -75,4 +79,19 @@ func (e *exporter) writeProgram(in *export.Input, w io.Writer) error {
 	}
 	o.Cold, o.Threshold = o.Warmup == 0, e.threshold
 	return csource.Write(w, step, o)
+}
+
+func (e *exporter) writeCalls(in *export.Input, w io.Writer) error {
+	if flag := cmp.Or(e.program.given(), map[bool]string{true: "step"}[e.stepGiven()]); flag != "" && flag != "timeout" {
+		return fmt.Errorf("a recording's program has all of its calls, as they were; leave out --%s, or cut it with 'mpistalls reduce'", flag)
+	}
+	step, err := in.Load(in.Number)
+	if err != nil {
+		return err
+	}
+	check := csource.CheckHang
+	if e.cmd.Flags().Changed("threshold") { // Any whole run spends more than the default in MPI.
+		check = csource.CheckStall
+	}
+	return csource.WriteShort(w, step, csource.Options{Threshold: e.threshold, Timeout: e.program.Timeout}, check)
 }

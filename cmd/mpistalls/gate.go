@@ -71,11 +71,11 @@ func (g *gates) finish() error {
 	crossed := 0
 	for _, o := range g.outcomes {
 		if o.Err != nil && unchecked == nil {
-			unchecked = fmt.Errorf("step %d: %w", o.Step, o.Err)
+			unchecked = fmt.Errorf("%s: %w", o.Subject(), o.Err)
 		}
 		if o.Crossed {
 			if crossed++; crossed <= printed {
-				fmt.Fprintf(g.cmd.ErrOrStderr(), "mpistalls: step %d crossed --fail-if '%s': %s\n", o.Step, o.Name, o.Detail)
+				fmt.Fprintf(g.cmd.ErrOrStderr(), "mpistalls: %s crossed --fail-if '%s': %s\n", o.Subject(), o.Name, o.Detail)
 			}
 		}
 	}

@@ -39,7 +39,7 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 	while := f.String("while", "", "keep cuts for which `EXPR` holds: a limit as for --fail-if, or a cause such as hang")
 	f.StringVarP(&o.Dir, "output", "o", "results/reduced", "the `FOLDER` for the report; the state for resuming goes in FOLDER.work")
 	f.Var((*positiveDuration)(&o.Budget), "budget", "stop after this long")
-	f.IntVar(&o.Runs, "runs", 10, "fresh runs that measure how often the small traffic stalls")
+	f.IntVar(&o.Runs, "runs", 10, "fresh runs that measure how often the small traffic stalls; 3 for a recorded hang")
 	addChoice(cmd, &o.Cause, "cause", "the `CAUSE` to keep, such as slow-call, or any (default: what the full traffic shows)", append(slices.Clone(finding.Causes), reduce.AnyCause)...)
 	f.BoolVar(&out.KeepNames, "keep-names", false, "leave host names and paths in the report")
 	f.StringVar(&o.Compiler, "cc", "", "the `MPICC` that builds a recording's trials (default: the one beside the launcher)")

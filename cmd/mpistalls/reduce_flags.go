@@ -23,6 +23,7 @@ import (
 const (
 	logHangTimeout      = 2 * time.Second
 	recordedHangTimeout = time.Second
+	recordedHangRuns    = 3 // A deadlock is no matter of chance.
 )
 
 // trialFlags are replay's flags, on the reduce command.
@@ -116,6 +117,9 @@ func (t *trialFlags) forRecording(step *traffic.Step, o *reduce.Options) error {
 	}
 	if o.Hang() && !flags.Changed("timeout") {
 		timeout = recordedHangTimeout
+	}
+	if o.Hang() && !flags.Changed("runs") {
+		o.Runs = recordedHangRuns
 	}
 	launcher := cmp.Or(flags.Lookup("launcher").Value.String(), child.Launcher(step.Setup()))
 	o.Args = slices.Concat([]string{"--launcher=" + launcher, fmt.Sprint("--timeout=", timeout)}, child.Inherited(step.Setup()), t.args())

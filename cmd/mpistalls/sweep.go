@@ -53,7 +53,7 @@ replay. Run it outside mpirun; run it again with the same -o to resume.`,
 	f.addFormats(cmd)
 	f.shared.String("step", "", "the step's `number`, if the log has several")
 	f.shared.String("pace", "", "`asap` times the messages alone; causal predicts the whole step (default: asap for a log)")
-	f.shared.String("repeat", "", "timed `passes` in each launch (default: 5 for a log, 1 for a recording)")
+	f.shared.String("repeat", "", "timed `passes` in each launch of a log (default 5)")
 	f.shared.String("timeout", "", "call it a hang after this `time` without progress (default: replay's)")
 	f.shared.String("threshold", "", "a message that loses more than this `time` counts as stalled (default: replay's)")
 	flags := cmd.Flags()
@@ -141,8 +141,10 @@ func (f *sweepFlags) makePlan(logs, fixed []string) error {
 // completePlan adds what depends on the kind of input. The user's own flags come later, and so win.
 func (f *sweepFlags) completePlan() error {
 	defaults := []string{"--pace=asap", "--repeat=5"}
-	if f.plan.Recorded != nil { // One pass is the whole run, cold as the program was.
-		defaults = []string{"--warmup=0"}
+	if f.plan.Recorded != nil {
+		if defaults = nil; f.shared.Changed("repeat") {
+			return errors.New("each replay of a recording is one launch; give --rounds in place of --repeat")
+		}
 	}
 	if f.program != "" {
 		program, err := shellquote.Split(f.program)

@@ -35,6 +35,9 @@ var folderKinds = []struct {
 	open func(paths ...string) (*traffic.Step, error)
 }{{"a recording", record.Is, openRecording}, {"a replay's result", result.Is, result.Open}}
 
+// ErrNothing is wrapped by the error for a folder that holds no input at all.
+var ErrNothing = mpiuse.ErrNoLogs
+
 // Open takes the paths of SWIFT's logs, or the folders of one recording or one replay.
 func Open(paths []string, o Options) (*Source, error) {
 	for _, kind := range folderKinds {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 )
 
@@ -20,6 +22,14 @@ type Outcome struct {
 	Detail  string // the figures
 	Verdict string
 	Err     error // why the check could not be made
+}
+
+// Subject is "step 14", or "run" for all of a recording.
+func (o Outcome) Subject() string {
+	if o.Step == analysis.AllSteps {
+		return "run"
+	}
+	return fmt.Sprint("step ", o.Step)
 }
 
 type junitRoot struct {
@@ -57,7 +67,7 @@ type junitProblem struct {
 func WriteJUnit(w io.Writer, outcomes []Outcome) error {
 	suite := junitSuite{junitTotals: junitTotals{Name: "mpistalls", Tests: len(outcomes)}}
 	for _, o := range outcomes {
-		c := junitCase{Class: fmt.Sprintf("mpistalls.step%d", o.Step), Name: o.Name}
+		c := junitCase{Class: "mpistalls." + strings.ReplaceAll(o.Subject(), " ", ""), Name: o.Name}
 		switch {
 		case o.Err != nil:
 			suite.Errors++
@@ -97,7 +107,7 @@ func (f JUnitFile) Guard() (finish func(error)) {
 	}
 	return func(failure error) {
 		if _, err := os.Stat(string(f)); err != nil && failure != nil {
-			_ = f.Write([]Outcome{{Name: "the command runs", Err: failure}}) // The user is told of the first error.
+			_ = f.Write([]Outcome{{Step: analysis.AllSteps, Name: "the command runs", Err: failure}}) // The user is told of the first error.
 		}
 	}
 }

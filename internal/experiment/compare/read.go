@@ -10,7 +10,6 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -70,7 +69,7 @@ func (r Reader) open(side int, path string) (found []input, err error) {
 		}
 		if src, err := source.Open([]string{dir}, r.Logs); err == nil {
 			found = append(found, input{src, side, dir})
-		} else if !errors.Is(err, mpiuse.ErrNoLogs) {
+		} else if !errors.Is(err, source.ErrNothing) {
 			return nil, err
 		}
 	}

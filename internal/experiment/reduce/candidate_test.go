@@ -12,7 +12,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/render/swiftout"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -29,7 +28,7 @@ func RunFake(ctx context.Context, o Options, launch FakeLauncher, analyze func(*
 
 // Radiative transfer repeats envelopes with other sizes, so a wrong order would show.
 func TestAnyCutKeepsPairsWholeAndRanksDense(t *testing.T) {
-	src, err := source.Open([]string{"../../../testdata/rt-4"}, mpiuse.Options{})
+	src, err := source.Open([]string{"../../../testdata/rt-4"}, source.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +47,7 @@ func TestAnyCutKeepsPairsWholeAndRanksDense(t *testing.T) {
 		if err := swiftout.Write(&text, step, pass); err != nil {
 			t.Fatal(err)
 		}
-		small, err := source.Open([]string{"-"}, mpiuse.Options{Stdin: &text})
+		small, err := source.Open([]string{"-"}, source.Options{Stdin: &text})
 		if err != nil {
 			t.Fatal(err)
 		}

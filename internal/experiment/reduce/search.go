@@ -51,7 +51,7 @@ type search struct {
 // while that is easy to tell. Then it keeps only what the user asked for.
 func (s *search) run(full candidate) error {
 	s.accepted, s.standard, s.haste = []candidate{full}, rough, []traffic.Time{50 * microsecond, millisecond}
-	if err := s.begin(); err != nil {
+	if err := s.begin(); err != nil || len(s.best().pinned()) == len(s.best()) {
 		return err
 	}
 	err := s.round()
@@ -85,7 +85,9 @@ func (s *search) begin() (err error) {
 	s.changed(Full)
 	if s.target.cause.Failure() && s.rate == 1 {
 		s.standard = certain
-		_, err = s.try(s.best().pinned(), CutMessages) // A deadlock needs nothing else.
+		if pinned := s.best().pinned(); pinned != nil { // A deadlock needs nothing else.
+			_, err = s.try(pinned.tightened(0), CutMessages)
+		}
 		return err
 	}
 	if err := s.hasten(); err != nil || len(s.accepted) == 1 {

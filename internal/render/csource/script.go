@@ -37,6 +37,10 @@ type meeting struct {
 	function traffic.Function
 }
 
+// pollingPause is the computing that makes a failed test worth repeating. Less than this between
+// tests of one request is an interrupt, and part of the wait.
+const pollingPause traffic.Time = 1_000_000
+
 var unfitForComment = regexp.MustCompile(`[^\w .,:+~<>-]`)
 
 // write gives the statements for a rank's calls. A gap that is not spent in
@@ -53,12 +57,19 @@ func (n *needs) write(rank int32, calls []traffic.Call) []statement {
 	gap, left := traffic.Time(0), r.Start
 	for i := range calls {
 		c, first := &calls[i], len(s.statements)
-		gap, left = gap+max(0, c.Enter-left), max(left, c.Exit)
+		before, since := calls[max(0, i-1)].Awaited, max(0, c.Enter-left)
+		if len(before) == 1 && c.Function.Class() == traffic.Testing && since < pollingPause && i > 0 {
+			since = 0
+		}
+		gap, left = gap+since, max(left, c.Exit)
 		if c.Function.Class() == traffic.Timed && c.Exit != traffic.Never {
 			gap += c.Exit - c.Enter
 		}
 		stuck := c.Exit == traffic.Never || i == len(calls)-1 && r.Ending.State != traffic.Finished && len(c.Done) == 0 && c.Function.Class() == traffic.Testing
-		if s.call(c, calls[max(0, i-1)].Awaited, stuck); len(s.statements) == first {
+		if s.call(c, before, stuck); c.Function.Class() == traffic.Testing && len(s.statements) == first && gap >= pollingPause {
+			s.add("progress();")
+		}
+		if len(s.statements) == first {
 			continue
 		}
 		var notes []string
@@ -116,8 +127,6 @@ func (s *script) call(c *traffic.Call, before []traffic.RequestID, stuck bool) {
 	}
 	if stuck {
 		ended = c.Awaited
-	} else if class == traffic.Testing && len(ended) == 0 {
-		s.add("progress();")
 	}
 	s.complete(c, ended, stuck || len(before) > 0 && len(before) <= len(ended) && slices.Contains(ended, before[0]))
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// Signature is in the first line of each short program.
-const Signature = "/* MPI calls written by mpistalls"
-
 // A Check is what a short program tests.
 type Check int
 
@@ -84,7 +81,7 @@ func WriteShort(w io.Writer, s *traffic.Step, o Options, check Check) error {
 	if polled {
 		passes = o.Warmup + o.Repeat
 	}
-	return short.Execute(w, map[string]any{"Signature": Signature, "Ranks": p.Ranks, "Slots": max(1, n.Slots), "Bytes": max(1, n.Bytes),
+	return short.Execute(w, map[string]any{"Ranks": p.Ranks, "Slots": max(1, n.Slots), "Bytes": max(1, n.Bytes),
 		"Comms": len(n.comms), "MakeComms": comms.String(), "Calls": text.String(), "Polled": polled, "Threaded": threaded,
 		"Testsome": o.Poll == "testsome", "Passes": passes, "Threshold": o.Threshold.Nanoseconds(), "Timeout": math.Ceil((o.Timeout + time.Duration(planned)).Seconds()),
 		"Timed": check <= CheckSpan, "Span": check == CheckSpan, "Watched": check != CheckNone})

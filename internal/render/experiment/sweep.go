@@ -131,10 +131,13 @@ func (r Sweep) Write(w io.Writer, style Style) error {
 	return flush(w, &b)
 }
 
+// widestName keeps a set-up of several variables from pushing the figures off the screen.
+const widestName = 60
+
 func (r Sweep) table(heading string, rows []sweep.Row) [][]string {
 	table := [][]string{{heading, "launches", r.Metric, "against the baseline", "saves of the " + r.whole(), ""}}
 	for _, row := range rows {
-		cells := []string{row.Name, fmt.Sprint(row.Launches), "failed", "", "", ""}
+		cells := []string{words.Elide(row.Name, widestName), fmt.Sprint(row.Launches), "failed", "", "", ""}
 		if row.Estimate != nil {
 			cells[2] = estimate(*row.Estimate)
 		}
