@@ -156,3 +156,30 @@ func leastCaught(plain []compare.Launch, n int) string {
 	}
 	return "over 3x"
 }
+
+func TestRecordingsAreGatedAndCompared(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		cases := m.Program(t, "cases.c")
+		_, late := m.Record(t, 2, cases, "spinning", "5")
+		_, crashed := m.Record(t, 2, cases, "crash", "5")
+		_, other := m.Record(t, 2, cases, "wildcards", "9")
+		const gate = "--fail-on-regression"
+		for _, c := range []struct {
+			args []string
+			exit int
+			says string
+		}{
+			{[]string{"analyze", late, "--fail-if", "messages==5 && collectives==2 && budget.compute>1%"}, 1, "run crossed"},
+			{[]string{"analyze", late, "--fail-if", "hang || no-progress>1m || budget.mpi>100%"}, 0, ""},
+			{[]string{"analyze", late, "--fail-if", "corrupt"}, 2, "cannot be checked"},
+			{[]string{"analyze", crashed, "--fail-if", "late-collective>1m"}, 2, "cannot be checked"},
+			{[]string{"compare", late, late, gate}, 2, "same launch"},
+			{[]string{"compare", late, other, gate}, 2, "traffic differs"},
+			{[]string{"compare", late, crashed, gate}, 1, "incomplete (rank 1)"},
+		} {
+			if o := mpitest.Run(t, c.args...); o.Exit != c.exit || !strings.Contains(o.String(), c.says) {
+				t.Errorf("%s: want exit %d and %q, got %s", c.args, c.exit, c.says, o)
+			}
+		}
+	})
+}

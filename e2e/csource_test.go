@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/mpiuse"
 )
@@ -185,4 +187,31 @@ func TestProgramFindsNoStallInARealBurst(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestProgramOfARecordingMakesItsTraffic(t *testing.T) {
+	seeds := 1
+	if mpitest.Long() {
+		seeds = 10
+	}
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		for seed := range seeds {
+			ranks := 2 + seed%2
+			_, original := m.Record(t, ranks, m.Program(t, "random.c"), strconv.Itoa(seed))
+			o, again := m.Record(t, ranks, "--timeout", "10s", buildProgram(t, m, exportProgram(t, original)))
+			want, got := wholeRunOf(t, original), wholeRunOf(t, again)
+			if o.Exit != 0 || got.Messages != want.Messages || got.Bytes != want.Bytes || want.Messages == 0 {
+				t.Errorf("seed %d: %d messages of %d bytes, want %d of %d: %s", seed, got.Messages, got.Bytes, want.Messages, want.Bytes, o)
+			}
+		}
+	})
+}
+
+func wholeRunOf(t *testing.T, dir string) *analysis.Report {
+	t.Helper()
+	var run analysis.Run
+	if o := mpitest.Run(t, "analyze", "--json", dir); json.Unmarshal([]byte(o.Stdout), &run) != nil {
+		t.Fatal(o)
+	}
+	return run.Total
 }

@@ -130,3 +130,24 @@ func TestSweepVariesTheTransportInUse(t *testing.T) {
 		t.Errorf("under UCX it tried:\n%s", names)
 	}
 }
+
+func TestSweepOfARecording(t *testing.T) {
+	if !mpitest.Long() {
+		t.Skip("needs a quiet machine; set MPISTALLS_LONG=1")
+	}
+	m := mpitest.OpenMPI
+	mpitest.Need(t, m.Launcher, m.CC)
+	cases := m.Program(t, "cases.c")
+	_, balanced := m.Record(t, 2, cases, "balanced")
+	for range 10 {
+		if r := runSweep(t, balanced, "-o", t.TempDir()); r.Winner != nil || !strings.HasPrefix(r.Verdict, "No setting matters") {
+			t.Error(r.Verdict)
+		}
+	}
+	t.Setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+	_, silent := m.Record(t, 2, cases, "silent-sender")
+	r := runSweep(t, silent, "-o", t.TempDir(), "--program", cases+" silent-sender")
+	if t.Log(r.Verdict); r.Winner == nil || !r.OnProgram || r.Winner.Change.Value > 1/1.8 {
+		t.Fail()
+	}
+}

@@ -52,6 +52,12 @@ func NewLaunch(dir string, step *traffic.Step, o analysis.Options) (Launch, erro
 	l.Scheduled = l.Setup.Settings().Pace == traffic.PaceLog
 	if l.Real {
 		l.Setup.Messages, l.Setup.Bytes, l.Collectives = report.Messages, report.Bytes, report.Collectives
+		l.Starved = make([]traffic.Time, 1)
+		for _, f := range l.Findings {
+			if f.Cause == finding.Starved && !crowded(l.Setup) {
+				l.Starved[0] = max(l.Starved[0], f.Time)
+			}
+		}
 	}
 	// Only a launch in which everything finished is timed.
 	if !l.Real && (report.Incomplete > 0 || slices.ContainsFunc(step.Replay.Processes, unfinished)) ||

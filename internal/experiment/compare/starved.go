@@ -15,7 +15,7 @@ import (
 // stays zero for a job with more threads than cores, which starves itself.
 func watchStarvation(step *traffic.Step) []traffic.Time {
 	starved := make([]traffic.Time, step.Passes+step.Warmups)
-	if step.Pass == nil || crowded(*step.Setup()) {
+	if step.Replay == nil || crowded(*step.Setup()) {
 		return starved
 	}
 	load := step.Pass
@@ -56,7 +56,7 @@ func measured(m Metric, l *Launch, i int) float64 { return float64(m.of(l, &l.Pa
 func unstarved(m Metric, l *Launch, i int) float64 {
 	v := measured(m, l, i)
 	time, share := l.starved(i)
-	if m.tail {
+	if m.tail || m.part {
 		return max(v-time, v*leastLeft)
 	}
 	return v * (1 - share)

@@ -77,25 +77,7 @@ var tunings = []tuning{
 }
 
 // ob1 holds for an unknown transport too, since it is what Open MPI falls back on.
-func ob1(s traffic.Setup) bool { return transport(s) == traffic.OB1 || transport(s) == "" }
-
-// transport is the one that the library named, or else the one that a recorded process was seen to use.
-func transport(s traffic.Setup) traffic.Transport {
-	seen := func(names ...string) bool {
-		return len(s.Processes) > 0 && slices.ContainsFunc(names, func(name string) bool { return slices.Contains(s.Processes[0].Transport, name) })
-	}
-	switch {
-	case s.MPI.Transport != "":
-		return s.MPI.Transport
-	case seen("pml/ob1"):
-		return traffic.OB1
-	case seen("pml/ucx", "ucx/shared-memory"):
-		return traffic.UCX
-	case seen("mtl/ofi", "slingshot") || isIntel(s):
-		return traffic.OFI
-	}
-	return ""
-}
+func ob1(s traffic.Setup) bool { return s.MPI.Transport == traffic.OB1 || s.MPI.Transport == "" }
 
 func manyHosts(s traffic.Setup) bool {
 	return slices.ContainsFunc(s.Processes, func(p traffic.Process) bool { return p.Host != s.Processes[0].Host })
@@ -116,11 +98,11 @@ var isIntel, isMVAPICH, hasVader = version(`Intel`), version(`MVAPICH`), version
 func inUse(s traffic.Setup) []string {
 	switch {
 	case isIntel(s):
-		return []string{intel, string(transport(s))}
+		return []string{intel, string(s.MPI.Transport)}
 	case isMVAPICH(s):
-		return []string{mvapich, string(transport(s))}
+		return []string{mvapich, string(s.MPI.Transport)}
 	}
-	return []string{s.MPI.Family, string(transport(s))}
+	return []string{s.MPI.Family, string(s.MPI.Transport)}
 }
 
 const (

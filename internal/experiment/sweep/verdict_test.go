@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/experiment/sweep"
 	"github.com/mpistalls/mpistalls/internal/render/experiment"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -48,5 +49,17 @@ func TestTheReportEndsWithTheLinesToPaste(t *testing.T) {
 	if err := r.Write(&out, experiment.Text); err != nil || !strings.Contains(out.String(), `against "MPICH 4.0.2"`) ||
 		!strings.HasSuffix(out.String(), "Scheduler:\n  mpi_message_limit: 64  # KiB\n") {
 		t.Errorf("%v:\n%s", err, &out)
+	}
+}
+
+func TestARecordingThatNoMPICouldHelpIsNotSwept(t *testing.T) {
+	for reach, want := range map[float64]string{0.01: "No setting matters: even a perfect MPI would save only 1.0% of this run. Compute less.", 0.5: "50.0% of the run's 10 ms"} {
+		p := sweep.FakePlan(t)
+		p.Grids, p.Input = []string{sweep.Auto}, sweep.Input{Whole: 1e9, Recorded: &traffic.Setup{}, Hints: sweep.Hints{Causes: []finding.Cause{finding.NoProgress}, Reach: reach}}
+		var out strings.Builder
+		r := experiment.NewSweep(sweep.FakeSweep(sweep.Costs(map[string]float64{"=cma": 0.5}))(t, p), "Compute less.")
+		if err := r.Write(&out, experiment.Text); err != nil || !strings.Contains(strings.Split(out.String(), "\n")[0], want) || r.Futile != (len(r.Ranking) == 0) {
+			t.Errorf("want %q first: %v\n%s", want, err, &out)
+		}
 	}
 }

@@ -72,9 +72,7 @@ func (r *Reduction) Plot(path string, measured *traffic.Step) error {
 	if err != nil {
 		return err
 	}
-	if r.findings, r.plotted = report.Findings, measured.Pass != nil; !r.plotted {
-		return nil
-	}
+	r.findings, r.plotted = report.Findings, true
 	return plots.WriteFile(path, plots.Timeline, measured, report)
 }
 
