@@ -13,10 +13,12 @@ enum {
   WINDOW = 100000,
   /* A reading that took more ticks than this was interrupted. */
   MAX_READING = 1000,
-  /* The kernel is asked where a thread's time went after a call or gap this long. Asking takes about 1% of it. */
+  /* The kernel is asked where a thread's time went after a call or gap this long. */
   LONG_INTERVAL = 200000,
   /* It is also asked this often, so that what short intervals lost is not put down to the next long one. */
   SAMPLE_PERIOD = 2000000,
+  /* Until a thread has been off its core this long, the dearer question of why is not asked. */
+  LEAST_AWAY = 20000,
 };
 
 static int use_counter;
@@ -48,29 +50,35 @@ int64_t monotonic(void) { return read_clock(CLOCK_MONOTONIC); }
 
 static int64_t within(int64_t value, int64_t limit) { return value < 0 ? 0 : value > limit ? limit : value; }
 
+static int64_t time_queued(const struct thread *t) {
+  char text[80], *rest;
+  ssize_t length = t->schedstat < 0 ? 0 : pread(t->schedstat, text, sizeof text - 1, 0);
+  if (length <= 0) return NONE;
+  text[length] = 0;
+  strtoll(text, &rest, 10); /* the time on a core, which lags by up to a tick */
+  return strtoll(rest, NULL, 10);
+}
+
 /* Puts down to the interval that ends now what the thread spent queued or asleep
    since the last sample. Returns the time after asking, since asking may itself lose the core. */
 static int64_t sample(struct thread *t) {
-  char text[80], *rest;
-  int64_t ran = read_clock(CLOCK_THREAD_CPUTIME_ID), queued = t->queued; /* schedstat's own figure lags by a tick */
-  ssize_t length = t->schedstat < 0 ? 0 : pread(t->schedstat, text, sizeof text - 1, 0);
-  int64_t now = monotonic(), interval = now - t->last;
-  if (length > 0) {
-    text[length] = 0;
-    strtoll(text, &rest, 10);
-    queued = strtoll(rest, NULL, 10);
-  }
-  if (length > 0 && interval >= LONG_INTERVAL) {
+  int64_t ran = read_clock(CLOCK_THREAD_CPUTIME_ID), now = t->sampled = monotonic();
+  if (now - ran - t->away < LEAST_AWAY) return now;
+  int64_t queued = time_queued(t);
+  now = monotonic();
+  int64_t interval = now - t->last;
+  if (queued != NONE && interval >= LONG_INTERVAL) {
     t->starved = within(queued - t->queued, interval);
-    t->slept = within((now - t->sampled) - (ran - t->ran) - (queued - t->queued), interval - t->starved);
+    t->slept = within(now - ran - t->away - (queued - t->queued), interval - t->starved);
     if (t->slept < LONG_INTERVAL / 2) t->slept = 0; /* interrupts */
   }
-  t->sampled = now, t->ran = ran, t->queued = queued;
+  t->away = now - ran, t->queued = queued;
   return now;
 }
 
 /* Forgets what the thread did until now, and returns now. */
 int64_t restart_clock(struct thread *t) {
+  t->away = INT64_MIN / 2;
   t->last = sample(t);
   t->starved = t->slept = t->window = t->anchor_ticks = 0;
   return t->last;

@@ -114,7 +114,7 @@ struct thread {
   int number, segments;
   struct slot { const uint8_t *arguments; int site, length; } slots[SLOTS]; /* the latest ENTER of each site, modulo SLOTS */
   /* The clock, and the kernel's figures at the last sample. */
-  int64_t last, anchor, sampled, ran, queued, starved, slept;
+  int64_t last, anchor, sampled, away, queued, starved, slept;
   uint64_t anchor_ticks, window, rate;
   int schedstat;
   /* The call in progress. `mark` is on its stack. */

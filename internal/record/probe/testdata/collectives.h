@@ -33,8 +33,13 @@ static void given(const char *comm, int root, int bytes, int received, const cha
 static const count_t rising[] = {1, 2, 3}, twos[] = {2, 2, 2, 2};
 static const offset_t places[] = {0, 16, 32, 48};
 /* MPI does not look at these where they are not significant, and nor may the probe. */
+#ifdef MPI_ABI_VERSION /* MPICH 5 translates every handle and array of that ABI */
+#define WILD_TYPE MPI_DATATYPE_NULL
+#define WILD_COUNTS twos
+#else
 #define WILD_TYPE ((MPI_Datatype)(size_t)0x7777)
 #define WILD_COUNTS ((count_t *)8)
+#endif
 
 static void collectives(void) {
   MPI_Request r;
