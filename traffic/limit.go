@@ -29,3 +29,8 @@ func (l Library) Limit() Limit {
 	}
 	return Limit{}
 }
+
+var vaderVersions = regexp.MustCompile(`MPI v?[1-4]\.`)
+
+// HasVader reports whether an Open MPI's settings call its shared memory vader, and not sm.
+func (l Library) HasVader() bool { return vaderVersions.MatchString(l.Version) }

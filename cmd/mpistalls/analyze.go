@@ -43,7 +43,7 @@ cause. A time may be a share of the span, such as 5%. Join limits with && and ||
 		Args: needPaths,
 		RunE: a.run,
 	}
-	a.in, a.gates = addInputFlags(cmd).addThresholdFlag(), addGateFlags(cmd)
+	a.in, a.gates = addInputFlags(cmd).addThresholdFlag(), addGateFlags(cmd).allowBench(false)
 	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print every figure and finding as JSON")
 	return cmd
 }
@@ -54,6 +54,9 @@ const manySteps = 100
 // run hands each step, good or bad, to the gates. One that cannot be read does
 // not hide the others, but the command still fails.
 func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
+	if isBench(paths) {
+		return a.analyzeBench(cmd, paths)
+	}
 	src, err := a.in.open(paths)
 	if err != nil {
 		return err

@@ -18,8 +18,8 @@ import (
 // gates holds --fail-if and --junit. Both are checked as the flags are parsed,
 // so a mistake in one costs no run.
 type gates struct {
-	cmd      *cobra.Command
-	limits   limitsFlag
+	cmd *cobra.Command
+	limitsFlag
 	junit    junitFlag
 	outcomes []gate.Outcome
 	unread   error // of the first step that could not be read
@@ -27,7 +27,7 @@ type gates struct {
 
 func addGateFlags(cmd *cobra.Command) *gates {
 	g := &gates{cmd: cmd}
-	cmd.Flags().Var(&g.limits, "fail-if", "exit 1 if `EXPR` holds, such as 'stalls.max>5ms' or 'hang' (repeatable)")
+	cmd.Flags().Var(&g.limitsFlag, "fail-if", "exit 1 if `EXPR` holds, such as 'stalls.max>5ms' or 'hang' (repeatable)")
 	cmd.Flags().Var(&g.junit, "junit", "write each --fail-if as a test case to this JUnit XML `FILE`")
 	return g
 }
@@ -107,22 +107,25 @@ func guardJUnit(root *cobra.Command, args []string) (finish func(error)) {
 	return gate.JUnitFile(*path).Guard()
 }
 
-type limitsFlag []*gate.Expr
+type limitsFlag struct {
+	vocabulary gate.Vocabulary
+	limits     []*gate.Expr
+}
 
 func (l *limitsFlag) Type() string { return "EXPR" }
 
 func (l *limitsFlag) String() string {
 	var texts []string
-	for _, e := range *l {
+	for _, e := range l.limits {
 		texts = append(texts, e.String())
 	}
 	return strings.Join(texts, " || ")
 }
 
 func (l *limitsFlag) Set(text string) error {
-	e, err := gate.Parse(text)
+	e, err := l.vocabulary.Parse(text)
 	if err == nil {
-		*l = append(*l, e)
+		l.limits = append(l.limits, e)
 	}
 	return err
 }

@@ -42,7 +42,8 @@ Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay fa
 	addGroup(root, "Look at it:", newReportCommand(), newPlotCommand(), newExportCommand())
 	addGroup(root, "Cure it:", newCompareCommand(), newSweepCommand(), newPlaceCommand())
 	addGroup(root, "Make a test case:", newReduceCommand(), newSynthCommand())
-	root.AddCommand(newKeeperCommand(), newCallsCommand())
+	addGroup(root, "Measure a machine:", newBenchCommand())
+	root.AddCommand(newKeeperCommand(), newCallsCommand(), newAloneCommand())
 	root.AddCommand(releaseCommands()...)
 	return root
 }
@@ -52,7 +53,7 @@ Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay fa
 func checkLauncher(cmd *cobra.Command, _ []string) error {
 	place, inside := launch.Current()
 	switch name := cmd.Name(); {
-	case !inside || name == "record" || name == keeperCommand || name == callsCommand || name == "replay" || name == "demo":
+	case !inside || name == "record" || name == keeperCommand || name == callsCommand || name == "replay" || name == "demo" || name == "bench":
 	case name == "sweep" || name == "reduce":
 		return fmt.Errorf("%s starts the launcher itself; run it outside mpirun or srun, and see '%s --help' for passing their options", name, cmd.CommandPath())
 	case place.Rank == 0 && place.Size > 1:

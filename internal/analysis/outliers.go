@@ -41,8 +41,10 @@ func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
 			local = append(local, l)
 		}
 	}
-	markSlow(local, threshold)
-	markSlow(remote, threshold)
+	// Healthy links differ by less than this, from one to the next and in all.
+	gap := Gap{OverNext: 2, OverTypical: 4, Least: threshold}
+	markSlow(local, gap)
+	markSlow(remote, gap)
 	// One burst that a busy rank notices late looks like a slow link, so as a rule
 	// only a glaring one counts. A replay polls throughout, and between its hosts
 	// a link that was slow on several occasions is enough.
@@ -78,14 +80,12 @@ func preferIdle(s *traffic.Step, links []link) {
 // markSlow marks the links, which are in order of floor, that lie beyond the
 // widest clear gap. They may be up to two thirds, as one bad rank of three has two
 // of the three links.
-func markSlow(links []link, threshold traffic.Time) {
-	// Healthy links differ by less than overNext from one to the next, and by less than
-	// overTypical in all. A crowded machine raises a floor to a few mean transits.
-	const overNext, overTypical, overNoise = 2, 4, 10
-	split, widest := len(links), threshold
+func markSlow(links []link, gap Gap) {
+	const overNoise = 10 // A crowded machine raises a floor to a few mean transits.
+	split, widest := len(links), gap.Least
 	for i := max(1, (len(links)+2)/3); i < len(links); i++ {
 		below, above := links[i-1].flight, links[i].flight
-		if above-below > widest && above > overNext*below && above > overTypical*links[(i-1)/2].flight {
+		if above-below > widest && float64(above) > max(gap.OverNext*float64(below), gap.OverTypical*float64(links[(i-1)/2].flight)) {
 			split, widest = i, above-below
 		}
 	}

@@ -29,6 +29,8 @@ type Job struct {
 	Args         []string
 	// Plain says that the ranks run a user's program. It keeps the launcher's own binding, and all of its messages.
 	Plain bool
+	// Pinned gives each rank a core of its own wherever this host has enough, so that none moves while it is timed.
+	Pinned bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -77,7 +79,7 @@ func (j Job) defaults() (args []string) {
 	if j.Plain || given("bind") || given("map-by") || given("rankfile") || given("-rf") || given("cpu") {
 		return args
 	}
-	if cores := runtime.NumCPU(); !j.maySpanHosts() && j.Processes <= cores && j.Processes*j.Threads > cores {
+	if cores := runtime.NumCPU(); !j.maySpanHosts() && j.Processes <= cores && (j.Pinned || j.Processes*j.Threads > cores) {
 		if j.Launcher.Name == traffic.OpenMPI {
 			return append(args, "--bind-to", "core:overload-allowed")
 		}

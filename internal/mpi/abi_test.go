@@ -30,15 +30,17 @@ func checkHeader(t *testing.T, cc string) Family {
 	got, family := readHeader(t, cc), MPICH
 	if got[abis[OpenMPI].marker] == "1" {
 		family = OpenMPI
+	} else if got[abis[MPICH].marker] != "1" {
+		family = Standard
 	}
 	a := abis[family]
 	want := map[string]any{
-		a.marker: 1, "MPI_COMM_WORLD": a.world.text(), "MPI_ERRORS_RETURN": a.errorsReturn.text(),
+		"MPI_COMM_WORLD": a.world.text(), "MPI_ERRORS_RETURN": a.errorsReturn.text(),
 		"sizeof(MPI_Comm)": a.handleSize, "sizeof(MPI_Datatype)": a.handleSize, "sizeof(MPI_Request)": a.handleSize, "sizeof(MPI_Errhandler)": a.handleSize,
 		"sizeof(MPI_Aint)": 8, "sizeof(MPI_Count)": 8, "sizeof(MPI_T_pvar_session)": 8, "sizeof(MPI_T_pvar_handle)": 8,
 		"sizeof(MPI_Status)": a.statusSize, "offsetof(MPI_Status, MPI_SOURCE)": a.statusSource, "offsetof(MPI_Status, MPI_ERROR)": a.statusError,
 		"MPI_SUCCESS": 0, "MPI_TAG_UB": a.tagUB, "MPI_ANY_SOURCE": a.anySource, "MPI_UNDEFINED": a.undefined,
-		"MPI_ERR_IN_STATUS": a.errInStatus, "MPI_ERR_PENDING": a.errPending, "MPI_THREAD_FUNNELED": Funneled, "MPI_THREAD_MULTIPLE": Multiple,
+		"MPI_ERR_IN_STATUS": a.errInStatus, "MPI_ERR_PENDING": a.errPending, "MPI_THREAD_FUNNELED": a.threadLevels[Funneled], "MPI_THREAD_MULTIPLE": a.threadLevels[Multiple],
 	}
 	for i, name := range [constants]string{bytesType: "BYTE", doubleType: "DOUBLE", sum: "SUM", or: "BOR",
 		requestNull: "REQUEST_NULL", nullInfo: "INFO_NULL", statusIgnore: "STATUS_IGNORE", anyTag: "ANY_TAG"} {

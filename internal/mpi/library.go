@@ -30,17 +30,32 @@ func Load(candidates []string) (Library, error) {
 		return Library{}, err
 	}
 	lib := Library{Path: C.GoString(C.shim_library_path())}
-	for _, family := range []Family{OpenMPI, MPICH} {
-		if a := abis[family]; symbol(a.marker) != 0 {
-			if missing := C.shim_bind(a.native()); missing != nil {
-				return lib, fmt.Errorf("%s lacks %s; mpistalls needs MPI 3.0 or later", lib.Path, C.GoString(missing))
-			}
-			lib.Family = family
-			lib.Version = shortVersion(text(func(s *C.char, n *C.int) { C.shim_version(s, n) }))
-			return lib, nil
+	if lib.Family = loadedFamily(); lib.Family == "" {
+		return lib, fmt.Errorf("%s has neither Open MPI's ABI, MPICH's nor the standard one; name another library with --mpi-lib", lib.Path)
+	}
+	if missing := C.shim_bind(abis[lib.Family].native()); missing != nil {
+		return lib, fmt.Errorf("%s lacks %s; mpistalls needs MPI 3.0 or later", lib.Path, C.GoString(missing))
+	}
+	lib.Version = shortVersion(text(func(s *C.char, n *C.int) { C.shim_version(s, n) }))
+	return lib, nil
+}
+
+func (l Library) String() string { return fmt.Sprintf("%s (%s)", l.Version, l.Path) }
+
+func loadedFamily() Family {
+	// A library of MPI 5 has this function under any ABI, and gives version -1 under its own.
+	if ask := symbol("PMPI_Abi_get_version"); ask != 0 {
+		version, err := outside[C.int](2)
+		if err == nil && invoke(ask, -1, &[C.MAX_ARGUMENTS]uintptr{at(version, 0), at(version, 1)}) == 0 && version[0] == 1 && symbol(abis[MPICH].marker) == 0 {
+			return Standard
 		}
 	}
-	return lib, fmt.Errorf("%s has neither Open MPI's ABI nor MPICH's; name another library with --mpi-lib", lib.Path)
+	for _, family := range []Family{OpenMPI, MPICH} {
+		if symbol(abis[family].marker) != 0 {
+			return family
+		}
+	}
+	return ""
 }
 
 func open(candidates []string) error {

@@ -9,7 +9,7 @@ typedef intptr_t handle;
 
 enum { MAX_BATCH = 128, MAX_STATUS = 32, MAX_ARGUMENTS = 12 };
 
-/* What differs between the two ABIs. abi.go holds the values. */
+/* What differs between the ABIs. abi.go holds the values. */
 struct abi {
   handle world, byte_type, errors_return;
   int handle_size, status_size, status_source, status_error;

@@ -21,6 +21,11 @@ func selectedPML(name string) bool {
 	return component != 0 && bytes.Contains(C.GoBytes(C.pointer(C.uintptr_t(component)), header), []byte(name+"\x00"))
 }
 
+// Describe says which library runs, as a result stores it.
+func (w *World) Describe() traffic.Library {
+	return traffic.Library{Family: string(w.Family), Version: w.Version, Path: w.Path, Transport: w.Transport()}
+}
+
 // Transport names the layer that carries the messages, or is "" if that is unknown.
 func (w *World) Transport() traffic.Transport {
 	mapped, _ := os.ReadFile("/proc/self/maps")

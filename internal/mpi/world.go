@@ -26,12 +26,13 @@ type World struct {
 // Init starts MPI. The calling goroutine must stay locked to its thread until it calls Finalize.
 func (l Library) Init(level ThreadLevel) (*World, error) {
 	var got, rank, size, maxTag C.int
-	if err := check("MPI_Init_thread", C.shim_init(C.int(level), &got, &rank, &size, &maxTag)); err != nil {
+	levels := abis[l.Family].threadLevels
+	if err := check("MPI_Init_thread", C.shim_init(C.int(levels[level]), &got, &rank, &size, &maxTag)); err != nil {
 		return nil, err
 	}
-	if ThreadLevel(got) < level {
+	if int(got) < levels[level] {
 		return nil, fmt.Errorf("%s grants thread level %d, not %d; use --model single, or an MPI built with MPI_THREAD_MULTIPLE",
-			l.Version, got, level)
+			l.Version, got, levels[level])
 	}
 	return &World{Library: l, Rank: int(rank), Size: int(size), MaxTag: int32(maxTag)}, nil
 }

@@ -18,7 +18,7 @@ import (
 func (p *process) describe(all []host.Info) traffic.Setup {
 	s := traffic.Setup{
 		Launch: newLaunch(), Started: time.Now().UTC().Truncate(time.Second), Version: p.Version, Command: p.Command,
-		MPI:         traffic.Library{Family: string(p.world.Family), Version: p.world.Version, Path: p.world.Path, Transport: p.world.Transport()},
+		MPI:         p.world.Describe(),
 		Environment: launch.Settings(os.Environ(), p.Command...),
 		Flags:       map[string]string{},
 	}

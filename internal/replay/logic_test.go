@@ -85,16 +85,6 @@ func TestWrongPayloadsAreListed(t *testing.T) {
 	same(t, "the first wrong byte of a buffer that is ready for the next pass", p.seeds[0].Check(arena.Buffer(0)), 0)
 }
 
-func TestPreloadingKeepsOtherToolsFirst(t *testing.T) {
-	for env, want := range map[string]string{
-		"A=1":                      "A=1 LD_PRELOAD=/l/libmpi.so",
-		"LD_PRELOAD=tool.so A=1":   "LD_PRELOAD=tool.so:/l/libmpi.so A=1",
-		"LD_PRELOAD=:/l/libmpi.so": "",
-	} {
-		same(t, env, strings.Join(preloading(strings.Fields(env), "/l/libmpi.so"), " "), want)
-	}
-}
-
 func TestOptionsThatCannotRunAreRefused(t *testing.T) {
 	for want, change := range map[string]func(*Options){
 		"--speed":        func(o *Options) { o.Speed = 0 },

@@ -31,10 +31,14 @@ type junction struct {
 }
 
 func (j junction) eval(r *analysis.Report) (bool, string, error) {
+	return j.join(func(part node) (bool, string, error) { return part.eval(r) })
+}
+
+func (j junction) join(eval func(node) (bool, string, error)) (bool, string, error) {
 	details := map[bool][]string{}
 	var unchecked error
 	for _, part := range j.parts {
-		crossed, detail, err := part.eval(r)
+		crossed, detail, err := eval(part)
 		if err != nil && (unchecked == nil || errors.Is(unchecked, ErrPartial)) {
 			unchecked = err // A lasting reason goes before one of this run alone.
 		}
@@ -73,6 +77,7 @@ type limit struct {
 	unit                 traffic.Unit
 	cause                finding.Cause // empty for a figure
 	share                float64       // of the span, in place of a value
+	bare                 bool          // written without operator and value
 }
 
 var comparisons = map[string]func(a, b int64) bool{
@@ -85,7 +90,10 @@ var comparisons = map[string]func(a, b int64) bool{
 }
 
 func (l *limit) eval(r *analysis.Report) (bool, string, error) {
-	written := l.name + l.operator + l.text
+	written := l.written()
+	if l.of == nil {
+		return false, "", cannotCheck(written, errOfBench)
+	}
 	if l.share > 0 {
 		absolute := *l
 		absolute.value, absolute.unit, absolute.share = int64(l.share*float64(r.Span)), r.Unit, 0
@@ -95,7 +103,7 @@ func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 	switch {
 	case r.Schedule && !slices.Contains([]string{"messages", "bytes", "unmatched", "incomplete"}, l.name):
 		return false, "", cannotCheck(written, errSchedule)
-	case l.kind != duration || l.value == 0 || l.unit == r.Unit:
+	case l.kind != Duration || l.value == 0 || l.unit == r.Unit:
 	case r.Unit == traffic.Ticks:
 		return false, "", cannotCheck(written, errors.New("the log's times are in ticks; give --tick-rate or --swift-output"))
 	default:
@@ -103,7 +111,7 @@ func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 	}
 	v := l.of(r)
 	shown := humanize.Comma(v)
-	if l.kind == duration {
+	if l.kind == Duration {
 		shown = r.Unit.Format(traffic.Time(v))
 	}
 	crossed := comparisons[l.operator](v, l.value)
@@ -114,48 +122,40 @@ func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 	return crossed, l.name + " is " + shown, nil
 }
 
-type kind int
-
-const (
-	count kind = iota
-	size
-	duration
-)
-
 type figure struct {
-	kind kind
+	kind Kind
 	of   func(r *analysis.Report) int64
 }
 
 // figures are named by their keys in the report's JSON.
 var figures = map[string]figure{
-	"messages":       {count, func(r *analysis.Report) int64 { return r.Messages }},
-	"bytes":          {size, func(r *analysis.Report) int64 { return r.Bytes }},
-	"collectives":    {count, func(r *analysis.Report) int64 { return r.Collectives }},
-	"budget.compute": {duration, func(r *analysis.Report) int64 { return int64(r.Budget.Compute) }},
-	"budget.waiting": {duration, func(r *analysis.Report) int64 { return int64(r.Budget.Waiting) }},
-	"budget.mpi":     {duration, func(r *analysis.Report) int64 { return int64(r.Budget.MPI) }},
-	"unmatched":      {count, func(r *analysis.Report) int64 { return r.Unmatched }},
-	"span":           {duration, func(r *analysis.Report) int64 { return int64(r.Span) }},
-	"waited":         {duration, func(r *analysis.Report) int64 { return int64(r.Waited) }},
-	"lost":           {duration, func(r *analysis.Report) int64 { return int64(r.Lost) }},
-	"transit.p50":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P50) }},
-	"transit.p90":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P90) }},
-	"transit.p99":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.P99) }},
-	"transit.max":    {duration, func(r *analysis.Report) int64 { return int64(r.Transit.Max) }},
-	"stalls.count":   {count, func(r *analysis.Report) int64 { return r.Stalls.Count }},
-	"stalls.max":     {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Max) }},
-	"stalls.time":    {duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Time) }},
-	"outliers":       {count, func(r *analysis.Report) int64 { return int64(len(r.Outliers)) }},
+	"messages":       {Count, func(r *analysis.Report) int64 { return r.Messages }},
+	"bytes":          {Size, func(r *analysis.Report) int64 { return r.Bytes }},
+	"collectives":    {Count, func(r *analysis.Report) int64 { return r.Collectives }},
+	"budget.compute": {Duration, func(r *analysis.Report) int64 { return int64(r.Budget.Compute) }},
+	"budget.waiting": {Duration, func(r *analysis.Report) int64 { return int64(r.Budget.Waiting) }},
+	"budget.mpi":     {Duration, func(r *analysis.Report) int64 { return int64(r.Budget.MPI) }},
+	"unmatched":      {Count, func(r *analysis.Report) int64 { return r.Unmatched }},
+	"span":           {Duration, func(r *analysis.Report) int64 { return int64(r.Span) }},
+	"waited":         {Duration, func(r *analysis.Report) int64 { return int64(r.Waited) }},
+	"lost":           {Duration, func(r *analysis.Report) int64 { return int64(r.Lost) }},
+	"transit.p50":    {Duration, func(r *analysis.Report) int64 { return int64(r.Transit.P50) }},
+	"transit.p90":    {Duration, func(r *analysis.Report) int64 { return int64(r.Transit.P90) }},
+	"transit.p99":    {Duration, func(r *analysis.Report) int64 { return int64(r.Transit.P99) }},
+	"transit.max":    {Duration, func(r *analysis.Report) int64 { return int64(r.Transit.Max) }},
+	"stalls.count":   {Count, func(r *analysis.Report) int64 { return r.Stalls.Count }},
+	"stalls.max":     {Duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Max) }},
+	"stalls.time":    {Duration, func(r *analysis.Report) int64 { return int64(r.Stalls.Time) }},
+	"outliers":       {Count, func(r *analysis.Report) int64 { return int64(len(r.Outliers)) }},
 }
 
 // causeFigure is the most time that the cause cost on any one rank. The word
 // "incomplete" names a count too, and a comparison means that.
 func causeFigure(cause finding.Cause) figure {
 	if cause == finding.Incomplete {
-		return figure{count, func(r *analysis.Report) int64 { return r.Incomplete }}
+		return figure{Count, func(r *analysis.Report) int64 { return r.Incomplete }}
 	}
-	return figure{duration, func(r *analysis.Report) int64 {
+	return figure{Duration, func(r *analysis.Report) int64 {
 		if f := worst(r, cause); f != nil {
 			return int64(f.Time)
 		}

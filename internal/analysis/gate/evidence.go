@@ -67,7 +67,7 @@ func (l *limit) blind(r *analysis.Report) error {
 		return errors.New("no transit was measured; in a recording they cover the messages of the whole run, without --step")
 	case l.cause == "":
 		return partial(r)
-	case l.kind == duration && l.value > 0 && l.value < int64(r.Threshold):
+	case l.kind == Duration && l.value > 0 && l.value < int64(r.Threshold):
 		return fmt.Errorf("a cause that costs under %s is not reported; lower --threshold", r.Unit.Format(r.Threshold))
 	}
 	return blindTo(r, l.cause)

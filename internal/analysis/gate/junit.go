@@ -17,6 +17,7 @@ const JUnitPrefix = xml.Header + `<testsuites name="mpistalls"`
 // An Outcome is one check of one step.
 type Outcome struct {
 	Step    int
+	Of      string // what was checked, if it is no step
 	Name    string // the limit, as written
 	Crossed bool
 	Detail  string // the figures
@@ -26,7 +27,9 @@ type Outcome struct {
 
 // Subject is "step 14", or "run" for all of a recording.
 func (o Outcome) Subject() string {
-	if o.Step == analysis.AllSteps {
+	if o.Of != "" {
+		return o.Of
+	} else if o.Step == analysis.AllSteps {
 		return "run"
 	}
 	return fmt.Sprint("step ", o.Step)

@@ -48,11 +48,14 @@ func (e *Expr) LeastTime() (least time.Duration, span bool) {
 
 // Parse reads an expression. Each limit is a figure or a cause compared with a
 // value, as in "transit.p99>=200us" and "slow-call>5ms", or a bare cause.
-func Parse(expr string) (*Expr, error) {
+func Parse(expr string) (*Expr, error) { return Vocabulary{}.Parse(expr) }
+
+// Parse reads an expression that may name the vocabulary's figures.
+func (v Vocabulary) Parse(expr string) (*Expr, error) {
 	if len(expr) > maxLength {
 		return nil, fmt.Errorf("the expression is longer than %d bytes; split it into several", maxLength)
 	}
-	p := &parser{tokens: token.FindAllString(expr, -1)}
+	p := &parser{Vocabulary: v, tokens: token.FindAllString(expr, -1)}
 	root, err := p.either()
 	if err == nil && len(p.tokens) > 0 {
 		err = fmt.Errorf("unexpected %q; join limits with && or ||", p.tokens[0])
@@ -66,6 +69,7 @@ func Parse(expr string) (*Expr, error) {
 var token = regexp.MustCompile(`[()]|[&|]+|[<>=!]+|[^()&|<>=!\s][^()&|<>=!]*`)
 
 type parser struct {
+	Vocabulary
 	tokens []string
 	causes []finding.Cause
 	limits []*limit
@@ -116,6 +120,13 @@ func (p *parser) term() (node, error) {
 	}
 	f, known := figures[name]
 	cause, isCause := finding.Cause(name), slices.Contains(finding.Causes, finding.Cause(name))
+	if p.Kind != nil && (p.Only || !known && !isCause) {
+		if kind, ok := p.Kind(name); ok {
+			return p.named(name, kind)
+		} else if p.Only {
+			return nil, fmt.Errorf("%q is not %s", name, p.Help)
+		}
+	}
 	if isCause {
 		f, p.causes = causeFigure(cause), append(p.causes, cause)
 	} else if !known {
@@ -126,7 +137,7 @@ func (p *parser) term() (node, error) {
 		if isCause {
 			return presence{cause}, nil
 		}
-		return nil, fmt.Errorf("%s needs one of > >= < <= == != and a value, in quotes so that the shell leaves the > alone", name)
+		return nil, needsValue(name)
 	}
 	l := limit{name: name, figure: f, operator: p.next()}
 	if isCause {
@@ -136,21 +147,27 @@ func (p *parser) term() (node, error) {
 	return &l, l.setValue(p.next())
 }
 
+func needsValue(name string) error {
+	return fmt.Errorf("%s needs one of > >= < <= == != and a value, in quotes so that the shell leaves the > alone", name)
+}
+
 func (l *limit) setValue(text string) error {
 	l.text = text
 	text = strings.ReplaceAll(text, " ", "")
 	switch l.kind {
-	case count:
+	case Count, Presence:
 		n, err := strconv.ParseUint(text, 10, 63)
 		if l.value = int64(n); err != nil {
 			return fmt.Errorf("%s needs a whole number, not %q", l.name, l.text)
 		}
-	case size:
-		n, err := humanize.ParseBytes(text)
+	case Percentage:
+		return l.setPercentage(text)
+	case Size:
+		n, err := humanize.ParseBytes(strings.TrimSuffix(text, "/s"))
 		if l.value = int64(n); err != nil || n > math.MaxInt64 {
 			return fmt.Errorf("%s needs a size such as 20MB, not %q", l.name, l.text)
 		}
-	case duration:
+	case Duration:
 		if percent, ok := strings.CutSuffix(text, "%"); ok {
 			n, err := strconv.ParseFloat(percent, 64)
 			if l.share = n / 100; err != nil || !(n >= 0 && n <= 100) || l.name == "span" {

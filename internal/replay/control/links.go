@@ -24,9 +24,8 @@ func (n *Net) MeasureLinks(hosts []string) []traffic.Link {
 		return nil
 	}
 	var own []traffic.Link
-	// In round r, host i meets host r-i, so each pair meets once and no host has two partners.
 	for i, round := slices.Index(leaders, n.Rank), 0; i >= 0 && round < len(leaders); round++ {
-		if peer := leaders[(round-i+len(leaders))%len(leaders)]; peer > n.Rank {
+		if peer := leaders[Partner(i, round, len(leaders))]; peer > n.Rank {
 			own = append(own, traffic.Link{A: hosts[n.Rank], B: hosts[peer], Time: n.latency(peer)})
 		} else if peer < n.Rank {
 			for range latencyProbes {
@@ -36,6 +35,9 @@ func (n *Net) MeasureLinks(hosts []string) []traffic.Link {
 	}
 	return Broadcast(n, slices.Concat(Gather(n, own)...))
 }
+
+// Partner is whom the i-th of n meets in a round. In n rounds each pair meets once, and each sits one out, with itself.
+func Partner(i, round, n int) int { return (round - i + n) % n }
 
 // latencyProbes is enough that on a crowded machine one finds both ends running.
 const latencyProbes = 4

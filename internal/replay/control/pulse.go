@@ -67,7 +67,7 @@ func (n *Net) Close() {
 	// MPICH 4.0 over UCX's TCP hangs in MPI_Finalize if one process gets there while
 	// another is still in an earlier call: the first has its goodbye answered, and
 	// then answers none. So all leave MPI alone until the last is out.
-	if remote && n.family == mpi.MPICH {
+	if remote && n.family != mpi.OpenMPI {
 		time.Sleep(250 * time.Millisecond)
 	}
 }

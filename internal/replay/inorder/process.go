@@ -11,7 +11,6 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/record"
 	"github.com/mpistalls/mpistalls/internal/replay/control"
@@ -68,12 +67,8 @@ func Run(o Options, failed func(error)) error {
 
 // join starts MPI with the thread level that the program had, since libraries lock by it.
 func (p *process) join() error {
-	lib, err := mpi.Load(p.Libraries)
+	lib, err := control.Load(p.Libraries)
 	if err != nil {
-		return err
-	}
-	name := fmt.Sprintf("%s (%s)", lib.Version, lib.Path)
-	if err := cmp.Or(launch.CheckFamily(string(lib.Family), name), launch.CheckLoaded(lib.Path, p.Libraries)); err != nil {
 		return err
 	}
 	level := mpi.Single
@@ -82,11 +77,11 @@ func (p *process) join() error {
 			level = max(level, mpi.ThreadLevel(r.Level))
 		}
 	}
-	if p.world, err = lib.Init(level); err != nil {
+	if p.world, err = control.Init(lib, level); err != nil {
 		return err
 	}
 	p.net.Connect(p.world)
-	return launch.CheckSize(p.world.Size, name)
+	return nil
 }
 
 func (p *process) makePlan() (err error) {

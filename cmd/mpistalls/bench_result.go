@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mpistalls/mpistalls/internal/analysis/gate"
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
+	"github.com/mpistalls/mpistalls/internal/render/machine"
+)
+
+func isBench(paths []string) bool { return slices.ContainsFunc(paths, bench.Is) }
+
+// openBench reads a result for a command, of whose flags only some apply to one.
+func openBench(cmd *cobra.Command, paths []string, flags ...string) (*machine.Report, error) {
+	if len(paths) > 1 {
+		return nil, fmt.Errorf("%s takes one result of bench; for several, use 'mpistalls compare'", cmd.Name())
+	}
+	if name := changedBesides(cmd, flags); name != "" {
+		return nil, fmt.Errorf("--%s does not apply to a result of bench; leave it out", name)
+	}
+	r, err := bench.Open(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	return machine.NewReport(r), nil
+}
+
+func changedBesides(cmd *cobra.Command, flags []string) (name string) {
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if !slices.Contains(flags, f.Name) {
+			name = f.Name
+		}
+	})
+	return name
+}
+
+func (a *analyzer) analyzeBench(cmd *cobra.Command, paths []string) error {
+	r, err := openBench(cmd, paths, "json", "fail-if", "junit")
+	if err != nil {
+		return err
+	}
+	return errors.Join((&tableFlags{json: a.asJSON}).print(cmd, r), a.gates.checkBench(r))
+}
+
+// allowBench lets --fail-if name the figures of a benchmark too, or only those.
+func (g *gates) allowBench(only bool) *gates {
+	g.vocabulary = bench.Vocabulary
+	if g.vocabulary.Only = only; only {
+		g.cmd.Flags().Lookup("fail-if").Usage = "exit 1 if `EXPR` holds, such as 'latency.p99>20us' or 'slow-host' (repeatable)"
+	}
+	return g
+}
+
+// checkBench holds a benchmark against every limit, and returns the command's error.
+func (g *gates) checkBench(r *machine.Report) error {
+	const subject = "bench"
+	verdict := strings.Join(r.Summary, " ")
+	for _, limit := range g.limits {
+		o := gate.Outcome{Of: subject, Name: limit.String(), Verdict: verdict}
+		o.Crossed, o.Detail, o.Err = limit.EvalNamed(r.Lookup)
+		g.outcomes = append(g.outcomes, o)
+	}
+	if len(g.limits) == 0 && g.junit != "" {
+		g.outcomes = append(g.outcomes, gate.Outcome{Of: subject, Name: "no limit set", Detail: verdict})
+	}
+	return g.finish()
+}
