@@ -13,6 +13,8 @@ func (s Site) String() string {
 		return fmt.Sprintf("%s, %s:%d", s.Function, path.Base(s.File), s.Line)
 	case s.File != "":
 		return fmt.Sprintf("%s:%d", path.Base(s.File), s.Line)
+	case s.Function != "" && s.Object == "":
+		return s.Function
 	case s.Function != "":
 		return fmt.Sprintf("%s+%#x, %s", s.Function, s.Offset, path.Base(s.Object))
 	case s.Object != "":

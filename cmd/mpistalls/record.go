@@ -58,9 +58,11 @@ The folder can be analysed while the job runs, and after it has crashed or been 
 }
 
 func runRecord(cmd *cobra.Command, launcher *launcherFlags, o wrap.Options) error {
-	const smallest = 10_000
+	const smallest, shortest = 10_000, 100 * time.Millisecond
 	if o.MaxSize < smallest {
 		return errors.New("--max-size must be at least 10kB")
+	} else if o.Timeout != 0 && o.Timeout < shortest {
+		return fmt.Errorf("--timeout must be at least %v", shortest)
 	}
 	place, launched := launch.Current()
 	if o.Dir == "" {

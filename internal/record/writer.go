@@ -94,8 +94,9 @@ func (w *Writer) newest(thread int) *Part {
 	return nil
 }
 
-// partsKept is how many parts make up the size limit. One of them goes at a time.
-const partsKept = 16
+// One part goes at a time, so it is a small share of the size limit. Summing a larger
+// one than largestPart would keep the writer from the spool for too long.
+const partsKept, largestPart = 16, 4 << 20
 
 func (w *Writer) append(s probe.Segment) error {
 	part := w.newest(s.Thread)
@@ -107,7 +108,7 @@ func (w *Writer) append(s probe.Segment) error {
 		return err
 	}
 	grown := Part{Thread: s.Thread, First: s.Number}
-	if part != nil && part.size() < w.MaxSize/partsKept {
+	if part != nil && part.size() < min(w.MaxSize/partsKept, largestPart) {
 		grown = *part
 	}
 	frame := compressor().EncodeAll(data, nil)

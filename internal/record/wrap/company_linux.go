@@ -80,6 +80,8 @@ func (c *company) join() {
 	}
 }
 
+func (c *company) awaited() bool { return c.wanted && c.member == nil }
+
 // keepUp joins the hub, and measures the clock when that is due. It reports whether it did.
 func (c *company) keepUp(inMPI, finalizing bool) bool {
 	// NFS may hide a new file for half a minute.

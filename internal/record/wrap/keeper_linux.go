@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -26,6 +27,8 @@ type keeper struct {
 	spool    *record.Spool
 	company  *company
 	began    time.Time
+	// usualPause is the time between looks. Each may take the core from a rank for a moment.
+	usualPause time.Duration
 
 	processes []*process
 	spools    map[string]bool // of those processes
@@ -100,6 +103,9 @@ func (k *keeper) prepare() (env []string, err error) {
 	// If this process falls behind or dies, the probe stops before a host's ranks fill the spool's file system.
 	const segment, fewest, most, sharers = 1 << 20, 4, 256, 256
 	backlog := min(max(k.spool.Room/sharers/segment, fewest), most)
+	// The backlog lasts for a pause, even if a thread does nothing but call MPI.
+	const perSegment, looksInTimeout = 5 * time.Millisecond, 5
+	k.usualPause = min(time.Duration(backlog)*perSegment, cmp.Or(k.Timeout/looksInTimeout, time.Second), time.Second)
 	k.began, k.company = time.Now(), k.newCompany()
 	return append(k.company.env(),
 		preload+"="+path,
@@ -108,10 +114,7 @@ func (k *keeper) prepare() (env []string, err error) {
 		probe.SpoolVariable+"="+k.spool.Dir, fmt.Sprint(probe.BacklogVariable, "=", backlog)), nil
 }
 
-// usualPause is the time between looks. Each takes the core from a rank for a moment.
-const usualPause = 200 * time.Millisecond
-
-// pause is short while the program starts, so that its transport is seen, and while it fills segments.
+// pause is short while the program starts, so that its transport and clock are seen, and while it fills segments.
 func (k *keeper) pause() time.Duration {
 	const brief, starting = 20 * time.Millisecond, 10 * time.Second
 	for _, p := range k.processes {
@@ -119,10 +122,10 @@ func (k *keeper) pause() time.Duration {
 			return brief
 		}
 	}
-	if len(k.processes) == 0 && time.Since(k.began) < starting {
+	if (len(k.processes) == 0 || k.company.awaited()) && time.Since(k.began) < starting {
 		return brief
 	}
-	return usualPause
+	return k.usualPause
 }
 
 // look does the work that is due, and reports whether the job hangs.
@@ -151,7 +154,7 @@ func (k *keeper) look(saveNow bool) (hung bool) {
 
 // savePeriod keeps a running job readable. It grows with the job's age and size, to spare a shared file system.
 func (k *keeper) savePeriod(p *process) time.Duration {
-	const shortest, longest, perRank, ageShare = 500 * time.Millisecond, 10 * time.Second, 10 * time.Millisecond, 20
+	const shortest, longest, perRank, ageShare = time.Second, 10 * time.Second, 10 * time.Millisecond, 10
 	return max(min(max(shortest, time.Since(k.began)/ageShare), longest), time.Duration(p.facts.Size)*perRank)
 }
 
