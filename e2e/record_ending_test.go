@@ -117,6 +117,17 @@ func TestTimeoutEndsAHang(t *testing.T) {
 	})
 }
 
+func TestTimeoutEndsWhatAScriptStarted(t *testing.T) {
+	m := mpitest.MPICH
+	mpitest.Need(t, m.Launcher, m.CC)
+	job := m.Launch(2, m.Program(t, "cases.c"), "wrong-tag")
+	// Any rank that lived on would hold the output open, and Wait would fail.
+	o := mpitest.Start(t, mpitest.Recorder(t, t.TempDir(), append([]string{"--timeout", "300ms", "sh", "-c", `"$@"; true`, "sh"}, job...)...)...).Wait()
+	if o.Exit != 3 || !strings.Contains(o.Stderr, "tag 71") {
+		t.Error(o)
+	}
+}
+
 func TestTimeoutSparesAJobThatWorks(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		for _, name := range []string{"asleep", "threads", "polling"} {

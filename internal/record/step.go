@@ -48,7 +48,7 @@ func (r *recording) step() *traffic.Step {
 		return readers[rank](thread)
 	}
 	cut = cutAlike(p.Ranks)
-	markFirstDeath(p.Ranks)
+	explainDeaths(p.Ranks)
 	for rank := range p.Ranks {
 		if processes[rank] == nil {
 			s.Silent, p.Ranks[rank].Ending.State = append(s.Silent, rank), traffic.Missing
@@ -79,44 +79,6 @@ func (m *member) rank(at func(traffic.Time) traffic.Time, view probe.View) traff
 		rank.Dropped = p.Dropped(m.Dropped, view)
 	}
 	return rank
-}
-
-// cutAlike ends all ranks where the first one's records end while the program runs on.
-// Otherwise the others would seem to wait for messages that it never sent.
-func cutAlike(ranks []traffic.Rank) traffic.Time {
-	first := traffic.Ending{Seen: traffic.Never}
-	for _, r := range ranks {
-		if e := r.Ending; (e.State == traffic.Running || e.State == traffic.Stopped) && e.Seen < first.Seen {
-			first = e
-		}
-	}
-	for i := range ranks {
-		r := &ranks[i]
-		if e := r.Ending; e.State != "" && e.Seen > first.Seen {
-			r.Start, r.End = min(r.Start, first.Seen), min(r.End, first.Seen)
-			r.Ending = traffic.Ending{State: first.State, Seen: first.Seen, Stuck: max(0, e.Stuck-(e.Seen-first.Seen))}
-		}
-	}
-	return first.Seen
-}
-
-// markFirstDeath finds the rank that ended the job. A launcher then ends the others.
-func markFirstDeath(ranks []traffic.Rank) {
-	var first *traffic.Ending
-	for i := range ranks {
-		e := &ranks[i].Ending
-		byItself := e.State == traffic.Failed || e.State == traffic.Vanished && e.Error != ""
-		if byItself && (first == nil || e.Seen < first.Seen) {
-			first = e
-		}
-	}
-	// Open MPI 4 follows SIGTERM with SIGKILL after a second, and a rank may fail in between.
-	const launcherGrace = traffic.Time(100 * time.Millisecond)
-	if first != nil {
-		first.DiedFirst = !slices.ContainsFunc(ranks, func(r traffic.Rank) bool {
-			return r.Ending.State == traffic.Hung || r.Ending.State == traffic.Interrupted && r.Ending.Seen < first.Seen-launcherGrace
-		})
-	}
 }
 
 func (r *recording) notes(s *traffic.Step, lines map[*member]*timeline, cut traffic.Time) (notes []string) {

@@ -3,7 +3,6 @@ package wrap
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,16 +52,10 @@ func (k *keeper) newProcess(w record.Writer, facts *probe.Process) *process {
 // mapper finds the process that writes to a folder. In a container it has another PID
 // than it says, so the wrapper's other descendants are tried too.
 func mapper(spool string, pid int) (proc, maps string) {
-	for queue := []string{fmt.Sprint(pid), fmt.Sprint(os.Getppid())}; len(queue) > 0; queue = queue[1:] {
-		proc = "/proc/" + queue[0]
+	for _, pid := range append([]int{pid}, descendants(os.Getppid())...) {
+		proc = fmt.Sprint("/proc/", pid)
 		if maps = read(proc + "/maps"); strings.Contains(maps, spool) {
 			return proc, maps
-		}
-		if queue[0] != fmt.Sprint(pid) {
-			lists, _ := filepath.Glob(proc + "/task/*/children")
-			for _, list := range lists {
-				queue = append(queue, strings.Fields(read(list))...)
-			}
 		}
 	}
 	return "", ""
@@ -85,13 +78,15 @@ func read(path string) string {
 func (p *process) clock() traffic.Time { return machineTime() + traffic.Time(p.Clock.Shift) }
 
 // state is the letter that ps shows, or 0.
-func (p *process) state() byte {
-	stat := read(p.proc + "/stat")
-	if i := strings.LastIndex(stat, ") "); p.proc != "" && i >= 0 && i+2 < len(stat) {
+func state(proc string) byte {
+	stat := read(proc + "/stat")
+	if i := strings.LastIndex(stat, ") "); i >= 0 && i+2 < len(stat) {
 		return stat[i+2]
 	}
 	return 0
 }
+
+func over(state byte) bool { return state == 0 || state == 'Z' }
 
 // threads returns what each thread is doing.
 func (p *process) threads() map[int]probe.Status {
@@ -109,8 +104,8 @@ func (p *process) threads() map[int]probe.Status {
 
 // observe notes that the process is alive, and for how long it has been stuck.
 func (p *process) observe() {
-	state := p.state()
-	if p.gone = p.gone || p.proc != "" && (state == 0 || state == 'Z'); p.gone {
+	state := state(p.proc)
+	if p.gone = p.gone || p.proc != "" && over(state); p.gone {
 		return
 	}
 	if info, err := os.Stat(p.Spool + "/" + probe.ProcessFile); err == nil && time.Since(info.ModTime()) < time.Second {
