@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // An answer is what a program of testdata/programs does by construction, on two ranks.
@@ -33,7 +36,7 @@ var answers = []answer{
 		only: mpitest.OpenMPI, setting: "OMPI_MCA_btl_vader_single_copy_mechanism=none"},
 	{program: "spinning", messages: 25, bytes: 12_800, collectives: 2, cause: finding.LateSender, rank: 1, time: 500 * time.Millisecond},
 	{program: "wildcards", messages: 25, bytes: 25 * 800, collectives: 27},
-	{program: "head-to-head", cause: finding.Hang, rank: -1, site: "head_to_head, cases.c:102", evidence: "MPI_Send"},
+	{program: "head-to-head", cause: finding.Hang, rank: -1, site: "head_to_head, cases.c:103", evidence: "MPI_Send"},
 	{program: "skipped-collective", cause: finding.Hang, rank: 1, evidence: "MPI_Allreduce"},
 	{program: "wrong-tag", cause: finding.Hang, rank: -1, evidence: "tag 71"},
 	{program: "crash", cause: finding.Incomplete, rank: 1, evidence: "SIGABRT"},
@@ -68,11 +71,39 @@ func (a answer) run(t *testing.T, m mpitest.MPI) *analysis.Report {
 	if (o.Exit == exit) == (a.cause == finding.Incomplete) { // A launcher has its own code for a crash.
 		t.Fatal(o)
 	}
+	if a.time > 0 && !mpitest.Long() {
+		return unstarved(t, dir)
+	}
 	var run analysis.Run
 	if o := mpitest.Run(t, "analyze", "--json", dir); json.Unmarshal([]byte(o.Stdout), &run) != nil {
 		t.Fatal(o)
 	}
 	return run.Total
+}
+
+// unstarved analyses a recording as if no thread had wanted for a core. On a busy
+// machine that would rightly be named in place of what the program does.
+func unstarved(t *testing.T, dir string) *analysis.Report {
+	t.Helper()
+	s := openRecording(t, dir)
+	calls := s.Program.Calls
+	s.Program.Calls = func(rank, thread int) iter.Seq2[*traffic.Call, error] {
+		return func(yield func(*traffic.Call, error) bool) {
+			for c, err := range calls(rank, thread) {
+				if err == nil {
+					c.Starved, c.StarvedBefore = 0, 0
+				}
+				if !yield(c, err) {
+					return
+				}
+			}
+		}
+	}
+	r, err := prose.Analyze(s, analysis.Options{Threshold: analysis.DefaultThreshold})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
 }
 
 // The long form checks times too, and needs a machine with two idle cores.
@@ -99,7 +130,6 @@ func (a answer) check(t *testing.T, r *analysis.Report) {
 		}
 		return
 	}
-	// On a busy machine, the want of a core may cost more than what the program does.
 	if i < 0 || i > 0 && (a.fails() || mpitest.Long()) {
 		t.Fatalf("want %s on rank %d first, got %+v", a.cause, a.rank, r.Findings)
 	}
