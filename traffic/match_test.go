@@ -2,8 +2,10 @@ package traffic_test
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -173,5 +175,30 @@ func TestAReadErrorEndsTheWalk(t *testing.T) {
 	}
 	if _, err := s.End(script.Ms).Pass(0, traffic.Never); !errors.Is(err, damage) {
 		t.Errorf("got %v", err)
+	}
+}
+
+type reader struct {
+	onlooker
+	calls []traffic.Call
+}
+
+func (r *reader) Enter(t *traffic.Thread) { r.calls = append(r.calls, *t.Call) }
+
+// The walk carries most calls in a short form, which must lose no field.
+func TestEveryFieldReachesTheVisitor(t *testing.T) {
+	for field := range reflect.TypeFor[traffic.Call]().Fields() {
+		s := script.New(1)
+		c := s.Rank(0).Call("Wait", 0, 10)
+		switch v := reflect.ValueOf(c).Elem().FieldByIndex(field.Index); {
+		case v.CanInt():
+			v.SetInt(v.Int() + 1)
+		case v.Kind() == reflect.Slice:
+			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		}
+		r := &reader{}
+		if _, err := traffic.NewWalk(s.End(20)).Run(r); err != nil || fmt.Sprint(r.calls) != fmt.Sprint([]traffic.Call{*c}) {
+			t.Errorf("%s: got %+v, %v", field.Name, r.calls, err)
+		}
 	}
 }

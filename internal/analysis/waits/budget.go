@@ -77,6 +77,7 @@ func (a *analyzer) closeRanks() {
 		for j := range r.threads {
 			if th := &r.threads[j]; th.inside { // the records end in it
 				a.close(th, end)
+				r.saved += scale(th.to-th.from, th.share)
 				a.book(th, a.count(th.Thread), th.to-th.from)
 				a.showWait(&th.stretch, traffic.None)
 			}

@@ -73,7 +73,8 @@ func (a *analyzer) Enter(t *traffic.Thread) {
 			r.closing = *c
 			return
 		}
-		th.stretch = stretch{Thread: t, rank: r, from: min(c.Enter, a.result.Run.To), exposure: 1, share: 1}
+		th.stretch = stretch{}
+		th.Thread, th.rank, th.from, th.exposure, th.share = t, r, min(c.Enter, a.result.Run.To), 1, 1
 		th.inside, th.exposed, th.shared = true, r.exposed, r.shared
 		r.inside++
 	}
@@ -84,13 +85,11 @@ func (a *analyzer) Enter(t *traffic.Thread) {
 	if class == traffic.Marking && c.Enter < a.result.Run.To {
 		a.steps.mark(t)
 	}
-	note := traffic.Note{noteIdeal: c.Enter - r.saved}
 	if c.Exit-c.Enter > slowCall && c.Exit <= a.result.Run.To && waitsForNobody(c) {
 		a.foresee(&th.stretch)
 	}
-	note[noteDebt] = r.debt
 	for _, op := range t.Posted {
-		op.Note = note
+		op.Note[noteDebt], op.Note[noteIdeal] = r.debt, c.Enter-r.saved
 		if m := op.Meeting; m != nil {
 			a.join(op, m)
 		} else if op.Sends() && a.isRank(op.Peer) {
@@ -146,7 +145,11 @@ func (a *analyzer) Exit(t *traffic.Thread) {
 		}
 	}
 	a.close(th, c.Exit)
-	waited := a.explain(th)
+	var waited traffic.Time
+	if th.to-th.from >= leastWait || a.States != nil {
+		waited = a.explain(th)
+	}
+	a.catchUp(&th.stretch)
 	a.book(th, row, waited)
 	if c.Exit < a.result.Run.To && t.Rank == a.steps.rank && c.Site == a.steps.site {
 		a.steps.recur(t)
@@ -176,7 +179,6 @@ func (a *analyzer) close(th *thread, now traffic.Time) {
 	th.spin = th.failed > int64(len(th.awaited)+len(th.sought)) || th.slept > 0
 	th.inside, th.sleptUsed = false, 0
 	r.inside--
-	r.saved += scale(th.to-th.from, th.share)
 }
 
 func scale(t traffic.Time, by float64) traffic.Time {

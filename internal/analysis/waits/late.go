@@ -59,11 +59,6 @@ func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 			waited += a.slowAfter(s, ops, ready, &n)
 		}
 	}
-	for _, op := range s.Done {
-		if m := op.Meeting; m != nil && op.ID == 0 && len(m.Arrivals) == len(a.ranks) && m.Entered == len(a.ranks) && op.Function.Class() == traffic.AllToAll {
-			s.rank.debt, s.rank.epoch = 0, s.rank.epoch+1
-		}
-	}
 	if a.States != nil {
 		state := State{s.Rank, s.Index, s.from, s.from, s.to, s.Call.Function, s.Call.Site, traffic.None, ""}
 		if waited > 0 {
@@ -81,34 +76,12 @@ func (a *analyzer) lastNeed(s *stretch, ops []*traffic.Op, last *need) {
 		if !a.needOf(s, op, &n) {
 			continue
 		}
-		// A task scheduler would do other work first, so only a call that blocks holds the ideal clock.
-		if ideal := idealOf(&n); !s.spin && s.exposure == 1 {
-			s.rank.saved = min(s.rank.saved, s.to-min(ideal, s.to))
-		}
 		if n.ready > last.ready || n.unknown {
 			if *last = n; n.unknown {
 				return
 			}
 		}
 	}
-}
-
-// idealOf is when a request could have ended with a perfect MPI, which buffers every standard send.
-func idealOf(n *need) traffic.Time {
-	m := n.op.Meeting
-	if m == nil {
-		if n.op.Sends() && n.op.Kind != traffic.SynchronousSend {
-			return 0
-		}
-		return n.note[noteIdeal]
-	}
-	switch class := n.op.Function.Class(); {
-	case class == traffic.AllToAll, class == traffic.AllToOne && n.op.Peer == n.op.Rank:
-		return m.Note[noteIdeal]
-	case class == traffic.OneToAll && m.Root != nil:
-		return m.Root.Note[noteIdeal]
-	}
-	return 0
 }
 
 func (a *analyzer) awaited(th *thread) []*traffic.Op {

@@ -85,7 +85,7 @@ func (a *analyzer) late(s *stretch, n *need, ready traffic.Time) {
 	}
 	if from < ready {
 		a.lose(s, own, from, ready, where)
-		if m := n.op; m == nil || m.Meeting == nil || len(m.Meeting.Arrivals) < len(a.ranks) || m.Function.Class() != traffic.AllToAll {
+		if n.op == nil || !a.joinsAll(n.op) {
 			a.pairs[pair] = balance{s.rank.epoch, sign * (n.note[noteDebt] - s.rank.debt)}
 		}
 	}

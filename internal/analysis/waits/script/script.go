@@ -83,7 +83,7 @@ func (t *Thread) Call(name string, enter, exit traffic.Time) *traffic.Call {
 	if site < 0 {
 		site, t.s.Sites = len(t.s.Sites), append(t.s.Sites, traffic.Site{File: name + ".c", Line: 1})
 	}
-	c := &traffic.Call{Enter: enter, Exit: exit, Function: f, Site: int32(site), Comm: traffic.None, Root: traffic.None, Count: 1, Inside: exit - enter}
+	c := &traffic.Call{Enter: enter, Exit: exit, Function: f, Site: int32(site), Comm: traffic.None, Made: traffic.None, Root: traffic.None, Count: 1, Inside: exit - enter}
 	if f.Class().Collective() || f.Class() == traffic.Managing || f.Class() == traffic.Joint {
 		c.Comm = t.Comm
 	}
