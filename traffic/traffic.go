@@ -44,7 +44,7 @@ type Step struct {
 	// Notes are doubts about the input, as sentences for the user.
 	Notes []string
 
-	// Passes is at least 1. Pass loads one, so that memory follows one pass.
+	// Passes is at least 1. Pass loads one, so that memory follows one pass. Nobody may change it.
 	// A replay's warm-ups are numbered on from Passes, but one that it failed in is pass 0.
 	Passes, Warmups int
 	Pass            func(i int) (*Pass, error)

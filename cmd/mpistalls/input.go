@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -67,7 +68,12 @@ func (in *input) open(paths []string) (*source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return source.Open(paths, o)
+	src, err := source.Open(paths, o)
+	if err == nil && src.Large() {
+		// Its few, huge arrays hold no pointers, so collecting early costs little and halves the peak.
+		debug.SetGCPercent(10)
+	}
+	return src, err
 }
 
 // openStep opens logs or a result and picks the one step to work on.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -20,13 +21,14 @@ type replay struct {
 	seenDying []int
 	gaveUp    bool // there is a Failure
 
-	// messages has every field but the times, and ends says where each request
-	// of each process lies in it.
-	messages []traffic.Message
+	// ends says where each request of each process lies among the messages.
+	messages int32
 	ends     [][]end
 	// passes lists the stored passes as a Step numbers them: the timed ones, then the warm-ups.
 	passes []int
 	timed  int
+	// loaded lets a view have the pass that the analysis has just left, without keeping it alive.
+	loaded sync.Map // of weak.Pointer[traffic.Pass], by number
 }
 
 type end struct {

@@ -14,10 +14,10 @@ import (
 
 // A request is a trace file's entry. Where a rank left no trace file, its partners'
 // entries stand in for its own.
-type request struct {
-	process, id int32
-	order       int32 // among the posts of its rank
-}
+type request struct{ process, id int32 }
+
+// manyEntries take so much memory that reading them again for each pass is the lesser cost.
+const manyEntries = 200_000
 
 // pair matches the trace files' entries. Its messages are in the order of their sends, by rank.
 func (r *replay) pair() error {
@@ -25,11 +25,6 @@ func (r *replay) pair() error {
 	if err != nil {
 		return err
 	}
-	total := 0
-	for _, s := range sends {
-		total += len(s)
-	}
-	r.messages = make([]traffic.Message, 0, total)
 	var queues envelope.Queues
 	for src := range sends {
 		queues.Fill(len(recvs[src]), func(i int) uint64 { return r.key(recvs[src][i]) })
@@ -38,10 +33,18 @@ func (r *replay) pair() error {
 			if i < 0 || r.entry(send).Size != r.entry(recvs[src][i]).Size {
 				return errDisagree
 			}
-			r.addMessage(int32(src), send, recvs[src][i])
+			for _, q := range [2]request{send, recvs[src][i]} {
+				r.ends[q.process][q.id] = end{r.messages, r.entry(q).Op != transport.Irecv}
+			}
+			r.messages++
 		}
 		if len(recvs[src]) != len(sends[src]) {
 			return errDisagree
+		}
+	}
+	for _, f := range r.traces {
+		if f != nil && 2*r.messages > manyEntries {
+			f.Entries = nil
 		}
 	}
 	return nil
@@ -63,19 +66,9 @@ func (r *replay) key(q request) uint64 {
 	return envelope.Key(destination(e), e.Subtype, e.Tag)
 }
 
-func (r *replay) addMessage(src int32, send, recv request) {
-	for _, q := range [2]request{send, recv} {
-		r.ends[q.process][q.id] = end{int32(len(r.messages)), r.entry(q).Op != transport.Irecv}
-	}
-	e := r.entry(send)
-	r.messages = append(r.messages, traffic.Message{Send: traffic.NoEnd, Recv: traffic.NoEnd, Size: e.Size, Src: src, Dst: destination(e),
-		Tag: e.Tag, Subtype: e.Subtype, Sync: e.Op == transport.Issend, SendOrder: send.order, RecvOrder: recv.order})
-}
-
 // requestsBySender checks every entry, and lists both ends of each rank's messages in posting order.
 func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 	sends, recvs = make([][]request, r.Ranks), make([][]request, r.Ranks)
-	posts := make([]int32, r.Ranks)
 	r.ends = make([][]end, len(r.traces))
 	for process, f := range r.traces {
 		if f == nil {
@@ -90,11 +83,9 @@ func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 			if e.Op == transport.Irecv {
 				own, other = &recvs[e.Peer], &sends[e.Peer]
 			}
-			*own = append(*own, request{int32(process), int32(id), posts[e.Rank]})
-			posts[e.Rank]++
+			*own = append(*own, request{int32(process), int32(id)})
 			if r.traces[r.owners[e.Peer]] == nil {
-				*other = append(*other, request{int32(process), int32(id), posts[e.Peer]})
-				posts[e.Peer]++
+				*other = append(*other, request{int32(process), int32(id)})
 			}
 		}
 	}
@@ -108,23 +99,51 @@ func (r *replay) plausible(process int, e tracefile.Entry) bool {
 		e.Op <= transport.Issend && e.Size >= 0 && e.Size <= traffic.MaxSize && ticks(e.Posted) && (ticks(e.Done) || e.Done == int64(traffic.Never))
 }
 
+// describe returns the messages, and calls each with every end that has an entry.
+// Their times are Never until it sets them.
+func (r *replay) describe(each func(e *tracefile.Entry, m *traffic.Message, own, other *traffic.End)) ([]traffic.Message, error) {
+	messages := slices.Repeat([]traffic.Message{{Send: traffic.NoEnd, Recv: traffic.NoEnd}}, int(r.messages))
+	posts := make([]int32, r.Ranks)
+	for process, ends := range r.ends {
+		if len(ends) == 0 {
+			continue
+		}
+		entries, err := r.traces[process].ReadEntries()
+		if err != nil {
+			return nil, err
+		}
+		for id, at := range ends {
+			e, m := &entries[id], &messages[at.message]
+			if !r.plausible(process, *e) {
+				return nil, errDisagree // the file has changed since it was opened
+			}
+			m.Src, m.Dst, m.Size, m.Tag, m.Subtype = e.Rank+e.Peer-destination(e), destination(e), e.Size, e.Tag, e.Subtype
+			own, other, order, otherOrder := &m.Recv, &m.Send, &m.RecvOrder, &m.SendOrder
+			if at.send {
+				own, other, order, otherOrder = other, own, otherOrder, order
+			}
+			*order, posts[e.Rank] = posts[e.Rank], posts[e.Rank]+1
+			if r.traces[r.owners[e.Peer]] == nil {
+				*otherOrder, posts[e.Peer] = posts[e.Peer], posts[e.Peer]+1
+			}
+			each(e, m, own, other)
+		}
+	}
+	return messages, nil
+}
+
 // original returns the step as its log had it. An end that left no trace file is
 // taken to have been posted with its partner.
 func (r *replay) original() (*traffic.Step, error) {
-	raw := &traffic.Pass{Messages: slices.Clone(r.messages), Stop: traffic.Never}
-	for process, ends := range r.ends {
-		for id, at := range ends {
-			e, m := &r.traces[process].Entries[id], &raw.Messages[at.message]
-			own, other := &m.Recv, &m.Send
-			if m.Sync = false; at.send {
-				own, other = other, own
-			}
-			if *own = (traffic.End{Posted: traffic.Time(e.Posted), Done: traffic.Time(e.Done)}); other.Posted == traffic.Never {
-				other.Posted = own.Posted
-			}
+	messages, err := r.describe(func(e *tracefile.Entry, _ *traffic.Message, own, other *traffic.End) {
+		if *own = (traffic.End{Posted: traffic.Time(e.Posted), Done: traffic.Time(e.Done)}); other.Posted == traffic.Never {
+			other.Posted = own.Posted
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	step := &traffic.Step{Number: r.Step, Ranks: r.Ranks, Subtypes: r.Subtypes}
-	align.Adopt(step, raw, r.TickRate)
+	align.Adopt(step, &traffic.Pass{Messages: messages, Stop: traffic.Never}, r.TickRate)
 	return step, nil
 }

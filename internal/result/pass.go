@@ -3,10 +3,12 @@ package result
 import (
 	"cmp"
 	"slices"
+	"weak"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
 	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/traffic"
+	"github.com/mpistalls/mpistalls/transport"
 )
 
 var eventKinds = map[tracefile.EventKind]traffic.EventKind{
@@ -42,11 +44,22 @@ func (r *replay) timer(stored, process int) func(int64) traffic.Time {
 }
 
 func (r *replay) pass(i int) (*traffic.Pass, error) {
+	if kept, ok := r.loaded.Load(i); ok {
+		if p := kept.(weak.Pointer[traffic.Pass]).Value(); p != nil {
+			return p, nil
+		}
+	}
+	messages, err := r.describe(func(e *tracefile.Entry, m *traffic.Message, _, _ *traffic.End) {
+		m.Sync = m.Sync || e.Op == transport.Issend
+	})
+	if err != nil {
+		return nil, err
+	}
 	stored := r.passes[i]
 	none := traffic.Calls{Due: traffic.Never, Returned: traffic.Never, Missed: traffic.Never, Tested: traffic.Never}
 	p := &traffic.Pass{
-		Messages: slices.Clone(r.messages),
-		Details:  slices.Repeat([]traffic.Detail{{Send: none, Recv: none}}, len(r.messages)),
+		Messages: messages,
+		Details:  slices.Repeat([]traffic.Detail{{Send: none, Recv: none}}, len(messages)),
 		Cold:     stored == 0, Last: i == r.timed-1, Stop: traffic.Never, Counters: map[string]int64{},
 	}
 	finished := true
@@ -69,6 +82,7 @@ func (r *replay) pass(i int) (*traffic.Pass, error) {
 		p.Stop = r.stop(stored)
 	}
 	slices.SortStableFunc(p.Events, func(a, b traffic.Event) int { return cmp.Compare(a.Start, b.Start) })
+	r.loaded.Store(i, weak.Make(p))
 	return p, nil
 }
 
@@ -105,7 +119,9 @@ func (r *replay) addRecords(p *traffic.Pass, own *tracefile.Pass, process int, a
 
 func (r *replay) addEvents(p *traffic.Pass, own *tracefile.Pass, process int, at func(int64) traffic.Time) {
 	ranks := r.Setup.Processes[process].Ranks
-	for _, e := range longest(own.Room, len(ranks)) {
+	events := longest(own.Room, len(ranks))
+	p.Events = slices.Grow(p.Events, len(events)*len(ranks))
+	for _, e := range events {
 		kind, known := eventKinds[e.Kind]
 		if !known || e.Start <= 0 || e.End < e.Start { // The process died while writing it.
 			continue

@@ -83,6 +83,11 @@ func (s *Source) Steps() []int {
 	return s.Logs.Steps()
 }
 
+// Large reports whether the input is a result that takes hundreds of megabytes to hold.
+func (s *Source) Large() bool {
+	return s.whole != nil && s.whole.Replay != nil && s.whole.Replay.Setup.Messages >= 250_000
+}
+
 // Recorded reports whether the input is a recording.
 func (s *Source) Recorded() bool { return s.whole != nil && s.whole.Program != nil }
 

@@ -69,6 +69,7 @@ func (t *tracer) calls(s *traffic.Step, r *analysis.Report) error {
 		t.onThread(1+s.Ranks+first[c.Rank]+int(c.Thread)).emit('X', int(c.Rank), from, name, `"dur":%d.%03d,`+format,
 			append([]any{(to - from) / 1000, (to - from) % 1000}, args...)...)
 	}
+	sends, receives := t.flowNames(view.Send, s), t.flowNames(view.Recv, s)
 	path, messages := map[track][]stretch{}, 0
 	_, err := analysis.Analyze(s, analysis.Options{Threshold: time.Duration(r.Threshold),
 		States: func(c waits.State) {
@@ -83,8 +84,8 @@ func (t *tracer) calls(s *traffic.Step, r *analysis.Report) error {
 		Messages: func(send, receive *traffic.Op) {
 			if send != nil && receive.Done >= t.origin && receive.Done <= t.end {
 				m := traffic.MessageOf(send, receive)
-				t.flow(view.Send, track{int(m.Src), "send " + s.Subtypes[m.Subtype]}, &m, messages)
-				t.flow(view.Recv, track{int(m.Dst), "recv " + s.Subtypes[m.Subtype]}, &m, messages)
+				t.line = t.flow(t.flow(t.line[:0], view.Send, sends[m.Subtype], &m, messages), view.Recv, receives[m.Subtype], &m, messages)
+				t.write(t.line)
 				messages++
 			}
 		},
@@ -93,7 +94,7 @@ func (t *tracer) calls(s *traffic.Step, r *analysis.Report) error {
 				path[on] = append(path[on], stretch{from, to, 0})
 			}
 		}})
-	t.tracks("path", path, func(int) string { return "" })
+	t.tracks("path", path, func(b []byte, _ int) []byte { return b })
 	if err != nil {
 		return fmt.Errorf("reading the calls: %w", err)
 	}

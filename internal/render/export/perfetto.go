@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/outfile"
@@ -56,7 +57,9 @@ func (t *tracer) ranks(s *traffic.Step) {
 
 func (t *tracer) findings(v *view.View) {
 	found, all := v.Findings(), map[track][]stretch{}
+	var evidence [][]byte
 	for i, f := range found {
+		evidence = append(evidence, quote(f.Evidence))
 		on := track{max(0, f.Rank), "finding: " + string(f.Cause)}
 		if f.When == nil && f.Worst.Length() > 0 {
 			all[on] = append(all[on], stretch{f.Worst.Start, f.Worst.End, i})
@@ -65,7 +68,7 @@ func (t *tracer) findings(v *view.View) {
 			all[on] = append(all[on], stretch{span.Start, span.End, i})
 		}
 	}
-	t.tracks("finding", all, func(i int) string { return `"evidence":` + string(quote(found[i].Evidence)) })
+	t.tracks("finding", all, func(b []byte, i int) []byte { return append(append(b, `"evidence":`...), evidence[i]...) })
 }
 
 func (t *tracer) threadEvents(events []traffic.Event) {
@@ -80,48 +83,62 @@ func (t *tracer) threadEvents(events []traffic.Event) {
 			all[on] = append(all[on], stretch{e.Start, e.End, i})
 		}
 	}
-	t.tracks("thread", all, func(i int) string {
-		return fmt.Sprintf(`"queued":%d,"blocked":%d,"message":%d`, events[i].Queued, events[i].Blocked, events[i].Message)
+	t.tracks("thread", all, func(b []byte, i int) []byte {
+		return number(number(number(b, `"queued":`, events[i].Queued), `,"blocked":`, events[i].Blocked), `,"message":`, events[i].Message)
 	})
 }
 
 func (t *tracer) messages(v *view.View) {
 	for _, side := range []view.Side{view.Send, view.Recv} {
-		var names []string
-		for _, subtype := range v.Step.Subtypes {
-			names = append(names, side.String()+" "+subtype)
+		names := t.flowNames(side, v.Step)
+		t.emitMany(len(v.Pass.Messages), func(b []byte, i int) []byte {
+			if m := &v.Pass.Messages[i]; m.Delivered() {
+				return t.flow(b, side, names[m.Subtype], m, i)
+			}
+			return b
+		})
+		lists := map[uint64]*[]stretch{} // by rank and subtype, which is quicker than by name
+		for i, m := range v.Pass.All() {
+			if end, rank := side.Of(m); end.Posted != traffic.Never {
+				key := uint64(rank)<<16 | uint64(m.Subtype)
+				if lists[key] == nil {
+					lists[key] = new([]stretch)
+				}
+				*lists[key] = append(*lists[key], stretch{end.Posted, end.Done, i})
+			}
 		}
 		all := map[track][]stretch{}
-		for i, m := range v.Pass.All() {
-			end, rank := side.Of(m)
-			on := track{rank, names[m.Subtype]}
-			if end.Posted != traffic.Never {
-				all[on] = append(all[on], stretch{end.Posted, end.Done, i})
-			}
-			if m.Delivered() {
-				t.flow(side, on, m, i)
-			}
+		for key, list := range lists {
+			all[track{int(key >> 16), side.String() + " " + v.Step.Subtypes[uint16(key)]}] = *list
 		}
-		t.tracks("request", all, func(i int) string { return requestArgs(v, side, i) })
+		t.tracks("request", all, func(b []byte, i int) []byte { return requestArgs(b, v, side, i) })
 	}
 }
 
-// flow writes one end of a message's arrow. A flow binds only to the slices of a
+func (t *tracer) flowNames(side view.Side, s *traffic.Step) (names [][]byte) {
+	for _, subtype := range s.Subtypes {
+		names = append(names, t.name(side.String()+" "+subtype))
+	}
+	return names
+}
+
+// flow appends one end of a message's arrow. A flow binds only to the slices of a
 // thread, so each end gets one of no length.
-func (t *tracer) flow(side view.Side, on track, m *traffic.Message, i int) {
-	at, direction := m.Send.Posted, "out"
+func (t *tracer) flow(b []byte, side view.Side, name []byte, m *traffic.Message, i int) []byte {
+	at, rank, direction := m.Send.Posted, m.Src, `","flow_out":true,"args":{"message":`
 	if side == view.Recv {
-		at, direction = max(m.Recv.Done, at), "in"
+		at, rank, direction = max(m.Recv.Done, at), m.Dst, `","flow_in":true,"args":{"message":`
 	}
-	t.emit('X', on.rank, at, on.name, `"cat":"message","dur":0,"bind_id":"0x%x","flow_%s":true,"args":{"message":%d}`, i+1, direction, i)
+	b = strconv.AppendInt(append(t.begin(b, 'X', int(rank), 0, at, name), `"cat":"message","dur":0,"bind_id":"0x`...), int64(i+1), 16)
+	return append(number(b, direction, i), "}}"...)
 }
 
-func requestArgs(v *view.View, side view.Side, i int) string {
+func requestArgs(b []byte, v *view.View, side view.Side, i int) []byte {
 	m := v.Pass.At(i)
-	args := fmt.Sprintf(`"message":%d,"src":%d,"dst":%d,"tag":%d,"bytes":%d,"status":"%s"`,
-		i, m.Src, m.Dst, m.Tag, m.Size, status(m, i >= len(v.Pass.Messages)))
+	b = number(number(number(number(number(b, `"message":`, i), `,"src":`, m.Src), `,"dst":`, m.Dst), `,"tag":`, m.Tag), `,"bytes":`, m.Size)
+	b = append(append(append(b, `,"status":"`...), status(m, i >= len(v.Pass.Messages))...), '"')
 	if stall := side.Stall(v.Step, m); stall != traffic.Never {
-		args += fmt.Sprintf(`,"stall":%d`, stall)
+		b = number(b, `,"stall":`, stall)
 	}
-	return args
+	return b
 }

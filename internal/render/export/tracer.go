@@ -34,29 +34,50 @@ func (t *tracer) onThread(thread int) *tracer {
 	return t
 }
 
+// name returns a text as JSON. Only the goroutine that owns the tracer may call it.
+func (t *tracer) name(text string) []byte {
+	if t.quoted[text] == nil {
+		t.quoted[text] = quote(text)
+	}
+	return t.quoted[text]
+}
+
+// begin appends a comma and the fields that every event has.
+func (t *tracer) begin(b []byte, phase byte, rank, thread int, at traffic.Time, name []byte) []byte {
+	b = append(append(b, ",\n{\"ph\":\""...), phase)
+	// Perfetto keeps process 0 for the kernel.
+	b = number(number(b, `","pid":`, rank+1), `,"tid":`, cmp.Or(thread, rank+1))
+	ns := max(0, min(at, t.end)-t.origin)
+	b = append(number(b, `,"ts":`, ns/1000), '.', byte('0'+ns/100%10), byte('0'+ns/10%10), byte('0'+ns%10))
+	return append(append(append(b, `,"name":`...), name...), ',')
+}
+
+func number[N ~int | ~int32 | ~int64](b []byte, before string, n N) []byte {
+	return strconv.AppendInt(append(b, before...), int64(n), 10)
+}
+
 // emit writes an event with its common fields, and then those that format gives.
 func (t *tracer) emit(phase byte, rank int, at traffic.Time, name, format string, args ...any) {
-	if t.err != nil {
-		return
+	first := t.line == nil
+	t.line, t.thread = append(fmt.Appendf(t.begin(t.line[:0], phase, rank, t.thread, at, t.name(name)), format, args...), '}'), 0
+	if first {
+		t.write(t.line[1:])
+	} else {
+		t.write(t.line)
 	}
-	if t.quoted[name] == nil {
-		t.quoted[name] = quote(name)
+}
+
+func (t *tracer) write(b []byte) {
+	if t.err == nil {
+		_, t.err = t.w.Write(b)
 	}
-	line := t.line[:0]
-	if t.line != nil {
-		line = append(line, ',')
+}
+
+// emitMany is for the events that there are millions of.
+func (t *tracer) emitMany(n int, format func(b []byte, i int) []byte) {
+	if t.err == nil {
+		t.err = inOrder(t.w, n, format)
 	}
-	line = append(append(line, "\n{\"ph\":\""...), phase)
-	// Perfetto keeps process 0 for the kernel.
-	line = strconv.AppendInt(append(line, `","pid":`...), int64(rank+1), 10)
-	line = strconv.AppendInt(append(line, `,"tid":`...), int64(cmp.Or(t.thread, rank+1)), 10)
-	t.thread = 0
-	ns := max(0, min(at, t.end)-t.origin)
-	line = strconv.AppendInt(append(line, `,"ts":`...), int64(ns/1000), 10)
-	line = append(line, '.', byte('0'+ns/100%10), byte('0'+ns/10%10), byte('0'+ns%10))
-	line = append(append(append(line, `,"name":`...), t.quoted[name]...), ',')
-	t.line = append(fmt.Appendf(line, format, args...), '}')
-	_, t.err = t.w.Write(t.line)
 }
 
 // A track holds the stretches of one name on one rank, which may overlap.
@@ -74,7 +95,7 @@ type stretch struct {
 // tracks writes stretches as async slices. One that never ended lasts until the
 // records do. Perfetto makes a row for each id, and slows badly on many, so a slice
 // takes the id of one that has ended where it can.
-func (t *tracer) tracks(category string, all map[track][]stretch, args func(ref int) string) {
+func (t *tracer) tracks(category string, all map[track][]stretch, args func(b []byte, ref int) []byte) {
 	order := func(a, b track) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.name, b.name)) }
 	for _, tr := range slices.SortedFunc(maps.Keys(all), order) {
 		byStart := all[tr]
@@ -91,8 +112,14 @@ func (t *tracer) tracks(category string, all map[track][]stretch, args func(ref 
 				t.ids++
 				ids[i] = t.ids
 			}
-			t.emit('b', tr.rank, s.start, tr.name, `"cat":"%s","id2":{"local":"0x%x"},"args":{%s}`, category, ids[i], args(s.ref))
-			t.emit('e', tr.rank, max(s.start, s.end), tr.name, `"cat":"%s","id2":{"local":"0x%x"}`, category, ids[i])
 		}
+		name, fields := t.name(tr.name), `"cat":"`+category+`","id2":{"local":"0x`
+		t.emitMany(len(byStart), func(b []byte, i int) []byte {
+			s := byStart[i]
+			b = strconv.AppendInt(append(t.begin(b, 'b', tr.rank, 0, s.start, name), fields...), int64(ids[i]), 16)
+			b = append(args(append(b, `"},"args":{`...), s.ref), "}}"...)
+			b = strconv.AppendInt(append(t.begin(b, 'e', tr.rank, 0, max(s.start, s.end), name), fields...), int64(ids[i]), 16)
+			return append(b, `"}}`...)
+		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -99,12 +100,25 @@ func sitesFigure(run *view.Run) (*figure, error) {
 	var names []string
 	var budgets [][]view.Share
 	for _, row := range rows {
-		names = append(names, row.Function+"  "+label(row.Site, 40))
+		names = append(names, row.Function+"  "+siteLabel(row.Site))
 		budgets = append(budgets, view.Budget(&analysis.Report{Evidence: r.Evidence, Budget: analysis.Budget{Waiting: row.Waiting, MPI: row.MPI}}))
 	}
 	f := barsFigure("The call sites that took longest", r.Unit, names, budgets, func(i int) string { return words.Count(rows[i].Calls, "call") })
 	f.legend, f.footnote = budgetKeys(r)[1:], "Times are means over ranks."
 	return f, nil
+}
+
+// siteLabel keeps the end of a long site, which names the function or line, but not the library after an offset.
+func siteLabel(site string) string {
+	const room = 40
+	if offset := strings.LastIndex(site, "+0x"); offset > 0 && len(site) > room {
+		digits, _, _ := strings.Cut(site[offset:], ",")
+		site = site[:offset] + digits
+	}
+	if text := []rune(words.Printable(site)); len(text) > room {
+		return "…" + string(text[len(text)-room:])
+	}
+	return words.Printable(site)
 }
 
 func stepsFigure(run *view.Run) (*figure, error) {

@@ -132,7 +132,10 @@ func (t *timeline) scale(d pen, peak, base, perRoot float64) {
 		if perRoot < 0 {
 			style.YAlign = draw.YBottom
 		}
-		d.write(style, t.x.max, y, humanize.Comma(int64(n)))
+		text := humanize.Comma(int64(n))
+		d.SetColor(white)
+		d.Fill(style.Rectangle(text).Add(vg.Point{X: d.Max.X, Y: d.y(y)}).Path())
+		d.write(style, t.x.max, y, text)
 	}
 }
 

@@ -97,6 +97,8 @@ func marksOf(found []finding.Finding, end traffic.Time) []marks {
 		m := marks{Cause: f.Cause, Rank: f.Rank, When: [][2]traffic.Time{}}
 		if f.When == nil && f.Worst.Length() > 0 {
 			f.When = interval.Set{f.Worst}
+		} else if f.When == nil && f.Cause.Failure() && f.Time > 0 {
+			f.When = interval.Set{{Start: end - f.Time, End: end}} // it lasts until the records end
 		}
 		for _, span := range longest(f.When, maxMarks/len(found), interval.Span.Length) {
 			m.When = append(m.When, [2]traffic.Time{span.Start, min(span.End, end)})

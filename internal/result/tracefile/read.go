@@ -39,13 +39,27 @@ func Open(path string) (*File, error) {
 		if f.Header, err = r.header(); err != nil {
 			return err
 		}
-		memory, err := r.read(pad(sizeOf[Header](1)), sizeOf[Entry](f.Requests))
-		if err != nil {
+		if err := f.readEntries(r, &f.Entries); err != nil {
 			return err
 		}
-		f.Entries = carve[Entry](&memory, f.Requests)
 		return f.index(r)
 	})
+}
+
+func (f *File) readEntries(r *reader, into *[]Entry) error {
+	memory, err := r.read(pad(sizeOf[Header](1)), sizeOf[Entry](f.Requests))
+	if err == nil {
+		*into = carve[Entry](&memory, f.Requests)
+	}
+	return err
+}
+
+// ReadEntries returns the Entries, from the file again if the caller has let go of them.
+func (f *File) ReadEntries() (entries []Entry, err error) {
+	if entries = f.Entries; entries == nil {
+		err = with(f.path, func(r *reader) error { return f.readEntries(r, &entries) })
+	}
+	return entries, err
 }
 
 func (f *File) index(r *reader) error {

@@ -45,7 +45,7 @@ function showTimeline() {
       paintLanes(pen, range, first, n);
       if (chosen) paintFinding(pen, chosen, n, middle);
       for (const m of arrows ?? []) pen.arrow("ink", [m.sent, middle(timeline.laneOf[m.src])], [m.arrived, middle(timeline.laneOf[m.dst])]);
-      if (!data.rows && height / n >= 18) paintNames(pen, range, first, n, middle);
+      if (height / n >= 18) paintNames(pen, range, first, n, middle);
     },
     read: (t, at, near) => describeArrow(arrows, middle, near) ?? describeState(laneAt(at), t),
     click: (t, at) => { const lane = laneAt(at), i = stateAt(lane, t); if (i >= 0 && !data.rows) goToState(lane, i); },
@@ -99,8 +99,10 @@ function paintFinding(pen, { cause, rank, when }, n, middle) {
 
 function paintNames(pen, range, first, n, middle) {
   for (let lane = first; lane < first + n; lane++) {
-    const s = timeline.lanes[lane].states;
-    for (let [i, end] = touching(s, range); i < end; i++) {
+    const { states: s, from: begins, to: ends } = timeline.lanes[lane];
+    pen.label("no record", Math.max(range[0], ends), range[1], middle(lane));
+    pen.label("no record", range[0], Math.min(range[1], begins), middle(lane));
+    for (let [i, end] = touching(s, range); i < end && timeline.calls; i++) {
       const from = Math.max(range[0], s.from[i]), to = Math.min(range[1], s.to[i]);
       if (to - from > (range[1] - range[0]) / 30) pen.label(timeline.calls[s.call[i]][0], from, to, middle(lane));
     }
