@@ -123,7 +123,7 @@ type Call struct {
 	// this call. StarvedBefore is the same since the call before.
 	Starved, StarvedBefore Time
 	// SleptBefore is the time since the call before that the thread was asleep or blocked.
-	// All three are measured only for a call or gap of 0.2 ms or more.
+	// All three are measured only for a call or gap of 0.2 ms or more, or 50 us in a thread that mostly sleeps.
 	SleptBefore Time
 }
 

@@ -216,17 +216,3 @@ func (d *decoder) post(kind uint64) {
 		r.Function, r.Tag = d.process.Sites[r.Tag].Function.Blocking(), 0
 	}
 }
-
-func (d *decoder) run(parts uint64) {
-	if d.inside || parts == 0 || parts > maxParts {
-		d.fail("a run of tests is out of place")
-		return
-	}
-	r := run{Parts: int64(parts), Enter: d.time + int64(d.number())}
-	r.Exit, r.Work = r.Enter+int64(d.number()), int64(d.number())
-	for i := range parts {
-		part := &r.Part[i]
-		part.Site, part.Count, part.Inside = int64(d.number()), int64(d.number()), int64(d.number())
-	}
-	d.emitRun(&r)
-}

@@ -95,7 +95,7 @@ func TestFailedTestsAreRunsAndWorkIsNotSpinning(t *testing.T) {
 	j := record(t, m, 1, habits(t, m), "polling")
 	var level int32
 	var marks [5]traffic.Call
-	var records, spun [5]int64
+	var records, spun, slept [5]int64
 	counts, awaited := map[string]int64{}, map[traffic.RequestID]bool{}
 	for _, c := range j.calls(t, 0, 0) {
 		switch c.Function.Class() {
@@ -104,13 +104,14 @@ func TestFailedTestsAreRunsAndWorkIsNotSpinning(t *testing.T) {
 		case traffic.Testing:
 			counts[c.Function.String()] += c.Count
 			records[level]++
+			slept[level] += int64(c.SleptBefore)
 			spun[level] += int64(c.Exit - c.Enter)
 			for _, id := range c.Awaited {
 				awaited[id] = true
 			}
 		}
 	}
-	if diff := cmp.Diff(map[string]int64{"MPI_Test": 160000, "MPI_Iprobe": 15000}, counts); diff != "" || len(awaited) != 3000 {
+	if diff := cmp.Diff(map[string]int64{"MPI_Test": 160500, "MPI_Iprobe": 15000}, counts); diff != "" || len(awaited) != 3000 {
 		t.Errorf("%d requests were awaited\n%s", len(awaited), diff)
 	}
 	// Only a pause of 20 us, or 100 us of work, ends a run, so these bounds hold on a busy machine too.
@@ -121,6 +122,9 @@ func TestFailedTestsAreRunsAndWorkIsNotSpinning(t *testing.T) {
 	}
 	if worked := int64(marks[3].Enter-marks[2].Exit) - spun[2]; worked < 10000*4900 {
 		t.Errorf("of 50 ms of work between tests, %d ns are left", worked)
+	}
+	if slept[4] < 500*20e3 {
+		t.Errorf("500 naps of 20 us or more gave %d ns", slept[4])
 	}
 	if c := marks[4]; c.SleptBefore < 45e6 {
 		t.Errorf("a sleep of 50 ms gave %+v", c)

@@ -15,6 +15,8 @@ enum {
   MAX_READING = 1000,
   /* The kernel is asked where a thread's time went after a call or gap this long. */
   LONG_INTERVAL = 200000,
+  /* A thread that mostly sleeps, as between tests, has time to be asked after each sleep. The shortest takes this long. */
+  LONG_NAP = 50000,
   /* It is also asked this often, so that what short intervals lost is not put down to the next long one. */
   SAMPLE_PERIOD = 2000000,
   /* Until a thread has been off its core this long, the dearer question of why is not asked. */
@@ -59,19 +61,23 @@ static int64_t time_queued(const struct thread *t) {
   return strtoll(rest, NULL, 10);
 }
 
+static int64_t long_interval(const struct thread *t) { return t->naps ? LONG_NAP : LONG_INTERVAL; }
+
 /* Puts down to the interval that ends now what the thread spent queued or asleep
    since the last sample. Returns the time after asking, since asking may itself lose the core. */
 static int64_t sample(struct thread *t) {
-  int64_t ran = read_clock(CLOCK_THREAD_CPUTIME_ID), now = t->sampled = monotonic();
+  int64_t ran = read_clock(CLOCK_THREAD_CPUTIME_ID), now = monotonic(), since = t->sampled, least = long_interval(t);
+  t->sampled = now, t->naps = 0;
   if (now - ran - t->away < LEAST_AWAY) return now;
   int64_t queued = time_queued(t);
   now = monotonic();
-  int64_t interval = now - t->last;
-  if (queued != NONE && interval >= LONG_INTERVAL) {
+  int64_t interval = now - t->last, slept = now - ran - t->away - (queued - t->queued);
+  if (queued != NONE && interval >= least) {
     t->starved = within(queued - t->queued, interval);
-    t->slept = within(now - ran - t->away - (queued - t->queued), interval - t->starved);
-    if (t->slept < LONG_INTERVAL / 2) t->slept = 0; /* interrupts */
+    t->slept = within(slept, interval - t->starved);
+    if (t->slept < least / 2) t->slept = 0; /* interrupts */
   }
+  if ((t->naps = queued != NONE && 2 * slept > now - since - (queued - t->queued))) t->window = 0;
   t->away = now - ran, t->queued = queued;
   return now;
 }
@@ -80,7 +86,7 @@ static int64_t sample(struct thread *t) {
 int64_t restart_clock(struct thread *t) {
   t->away = INT64_MIN / 2;
   t->last = sample(t);
-  t->starved = t->slept = t->window = t->anchor_ticks = 0;
+  t->starved = t->slept = t->naps = t->window = t->anchor_ticks = 0;
   return t->last;
 }
 
@@ -94,14 +100,14 @@ COLD static int64_t read_and_anchor(struct thread *t) {
   int64_t now = monotonic(), elapsed = now - t->anchor;
   uint64_t after = ticks();
   t->window = 0;
-  if (after && after - before < MAX_READING && (elapsed >= WINDOW || !t->anchor_ticks)) {
+  if (after && !t->naps && after - before < MAX_READING && (elapsed >= WINDOW || !t->anchor_ticks)) {
     if (t->anchor_ticks && after > t->anchor_ticks) {
       double per_tick = (double)elapsed / (after - t->anchor_ticks);
       t->rate = per_tick * 0x1p32, t->window = WINDOW / per_tick;
     }
     t->anchor = now, t->anchor_ticks = after;
   }
-  return now - t->last >= LONG_INTERVAL || now - t->sampled >= SAMPLE_PERIOD ? sample(t) : now;
+  return now - t->last >= long_interval(t) || now - t->sampled >= SAMPLE_PERIOD ? sample(t) : now;
 }
 
 /* A thread's stamps strictly increase. After a long interval, `starved` and `slept` are set for the caller to take. */

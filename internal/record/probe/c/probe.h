@@ -89,7 +89,7 @@ struct request {
 };
 
 /* table.c: everything that threads share, under one lock. */
-enum space { REQUESTS, MESSAGES, COMMS, WINDOWS, FILES, FRAMES, LINES };
+enum space { UNUSED, REQUESTS, MESSAGES, COMMS, WINDOWS, FILES, FRAMES, LINES };
 struct entry {
   struct { struct entry *next, *previous; } link[2];
   word handle, address;
@@ -101,7 +101,7 @@ void lock(void);
 void unlock(void);
 struct entry *add_entry(enum space, word handle, word address);
 struct entry *find_entry(enum space, word handle);
-struct entry *hold_entry(word handle, word address);
+struct entry *hold_entry(word handle, word address, struct entry *guess);
 void remove_entry(struct entry *);
 static inline unsigned hash(word key, int bits) { return (uint64_t)key * 0x9e3779b97f4a7c15u >> (64 - bits); }
 
@@ -116,7 +116,7 @@ struct thread {
   /* The clock, and the kernel's figures at the last sample. */
   int64_t last, anchor, sampled, away, queued, starved, slept;
   uint64_t anchor_ticks, window, rate;
-  int schedstat;
+  int schedstat, naps;
   /* The call in progress. `mark` is on its stack. */
   volatile word *mark;
   word place; /* from mpistalls_at: a small number, in the place of a return address */

@@ -50,7 +50,7 @@ struct entry *add_entry(enum space space, word handle, word address) {
 void remove_entry(struct entry *e) {
   unlink_entry(e, 0);
   unlink_entry(e, 1);
-  e->link[0].next = spare;
+  e->space = UNUSED, e->link[0].next = spare;
   spare = e;
 }
 
@@ -65,9 +65,11 @@ static struct entry *search(int ring, enum space space, word handle, word addres
 
 struct entry *find_entry(enum space space, word handle) { return search(0, space, handle, 0, 0); }
 
-/* Claims a request for one call, which lets go by clearing `held`. */
-struct entry *hold_entry(word handle, word address) {
-  struct entry *e = search(1, REQUESTS, handle, address, 1);
+/* Claims a request for one call, which lets go by clearing `held`. Any old
+   pointer will do for `guess`, since entries are reused and never freed. */
+struct entry *hold_entry(word handle, word address, struct entry *guess) {
+  int right = guess && guess->space == REQUESTS && guess->handle == handle && guess->address == address && !LOAD(guess->held);
+  struct entry *e = right ? guess : search(1, REQUESTS, handle, address, 1);
   if (!e && (e = search(0, REQUESTS, handle, 0, 1))) {
     unlink_entry(e, 0); /* to the back, or an array of one handle would take quadratic time */
     link_last(e, 0);

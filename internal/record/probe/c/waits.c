@@ -19,7 +19,7 @@ void hold_requests(struct thread *t, const struct function *f, word *a, long n) 
   lock();
   for (long i = 0; i < n; i++) {
     word handle = f->request ? as_handle(a[f->request]) : handle_at(a[f->requests], i);
-    struct entry *e = handle == mpi.request_null ? NULL : hold_entry(handle, a[f->requests] + i * mpi.handle_size);
+    struct entry *e = handle == mpi.request_null ? NULL : hold_entry(handle, a[f->requests] + i * mpi.handle_size, t->held[i]);
     struct entry *target = f->cancels && !e ? find_entry(REQUESTS, handle) : e; /* another thread may be waiting for it */
     if (f->cancels && target) target->request.cancelled = 1;
     wants_status |= e && (e->request.kind == RECEIVE || e->request.cancelled);
