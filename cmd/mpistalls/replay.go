@@ -33,19 +33,23 @@ type replayer struct {
 
 func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "replay LOG... [-o DIR]",
-		Short: "Reproduce one step's traffic over real MPI, and record every request",
-		Long: `Replay posts the sends and receives of one logged step over real MPI, records every
-request in a result folder, and says what stalled and why.
+		Use:   "replay RECORDING|LOG... [-o DIR]",
+		Short: "Repeat a recording's calls or a logged step over real MPI, under any set-up",
+		Long: `Replay repeats a program's traffic over real MPI, and says what stalled and why.
+Under mpirun or srun it is one rank of the job. Outside a launcher it starts one.
+
+Of a RECORDING, each thread repeats its calls in order, with the program's gaps.
+That predicts the run's time under this MPI, these settings and this placement.
+With --pace log, pollers move only its messages: what if somebody always polled?
 
 A LOG is a folder of SWIFT's mpiuse logs, some of those files, one concatenated
-file, or - for standard input. Under mpirun or srun, replay is one rank of the
-job, and only rank 0 reads the log. Outside a launcher it starts one itself.
+file, or - for standard input. Replay posts the sends and receives of one step.
+SIGUSR1 then makes each rank list what it has pending.
 
-If the replay hangs, is interrupted or dies, the folder keeps what was recorded.
-SIGUSR1 makes each rank list what it has pending.`,
-		Example: `  mpirun -np 2 mpistalls replay testdata/gravity-2 --step 14 -o results/try
-  mpistalls replay testdata/gravity-2 --step 14 --launcher mpich --pace causal --repeat 10
+If the replay hangs, is interrupted or dies, the folder keeps what was recorded.`,
+		Example: `  mpistalls replay results/run --launcher mpich --repeat 3
+  mpistalls replay results/run --without late-collective
+  mpirun -np 2 mpistalls replay testdata/gravity-2 --step 14 -o results/try
   mpistalls replay testdata/gravity-32 --step 6 --fold -n 2
   mpistalls replay testdata/sedov-2 --step 16 --fail-if 'slow-call>5ms' --junit results/junit.xml`,
 		Args: needPaths,

@@ -31,7 +31,7 @@ func addReplayFlags(cmd *cobra.Command) *replay.Options {
 	f, e := cmd.Flags(), &o.Engine
 	f.SortFlags = false
 
-	addChoice(cmd, &o.Pace, "pace", "post at the logged times, at once, or after the completions that came first", inject.Log, inject.ASAP, inject.Causal)
+	addChoice(cmd, &o.Pace, "pace", "post at the logged times, at once, or after the completions that came first; a recording defaults to causal", inject.Log, inject.ASAP, inject.Causal)
 	f.Float64Var(&o.Speed, "speed", 1, "divide every logged gap by this `FACTOR`")
 	f.Var((*byteCount)(&o.SyncLimit), "sync-limit", "sends up to this size use Issend; 0 for none (default: the run's own, else 4096)")
 	f.StringSliceVar(&o.Subtypes, "subtype", nil, "replay only these `NAMES`")

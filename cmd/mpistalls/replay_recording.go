@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"os/signal"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/internal/analysis/predict"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/record"
 	"github.com/mpistalls/mpistalls/internal/record/wrap"
@@ -26,7 +24,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/replay/inorder"
 	"github.com/mpistalls/mpistalls/internal/source"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Each rank of a replay in call order records this program's callsCommand, which takes its options from callsVariable.
@@ -179,38 +176,25 @@ func (r *replayer) launchInOrder(ranks int) error {
 
 // predict sets the results beside their recording, and analyses the last. code is how its job ended.
 func (r *replayer) predict(code int, dirs ...string) error {
-	var origin predict.Origin
-	var step *traffic.Step
-	var spans []traffic.Time
-	for _, dir := range dirs {
-		gaveUp := origin.GaveUp
-		var err, unread error
-		step, err = inorder.Open(dir)
-		if origin, unread = inorder.ReadOrigin(dir); errors.Is(unread, fs.ErrNotExist) {
-			if code != exitUsage {
-				return fmt.Errorf("the job ended with status %d and left no result on this host; see its message above", code)
-			}
-			if record.Is(dir) { // It holds only the replay's own set-up, and rank 0 has said what was wrong.
-				_ = os.RemoveAll(dir)
-			}
-			return exitError{code: code}
-		} else if err = cmp.Or(err, unread); err != nil {
-			return err
-		}
-		spans, origin.GaveUp = append(spans, predict.Span(step.Program)), origin.GaveUp+gaveUp
+	results, err := inorder.Open(dirs...)
+	switch {
+	case errors.Is(err, inorder.ErrNotBegun) && code == exitUsage: // Rank 0 has said what was wrong.
+		return exitError{code, inorder.Discard(dirs[len(dirs)-1])}
+	case errors.Is(err, inorder.ErrNotBegun):
+		return fmt.Errorf("the job ended with status %d and left no result on this host; see its message above", code)
+	case err != nil:
+		return err
 	}
-	report, err := prose.Analyze(step, r.in.stallOptions())
+	report, err := prose.Analyze(results.Last, r.in.stallOptions())
 	if err != nil {
 		return err
 	}
-	failed := report.Failed() || !report.Complete
-	if out := r.cmd.OutOrStdout(); !r.quiet || failed {
-		err = summary.WritePrediction(out, predict.Predict(origin, spans, report.Findings), step.Program.Setup.MPI.Version, failed)
-		fmt.Fprintln(out)
-		err = cmp.Or(err, summary.Write(out, step, report))
+	prediction, err := results.Predict(r.options.Dir, report)
+	if out := r.cmd.OutOrStdout(); !r.quiet || prediction.Failed {
+		err = errors.Join(err, summary.WritePrediction(out, prediction), summary.Write(out, results.Last, report))
 		fmt.Fprintf(out, "The result is in %s\n", r.options.Dir)
 	}
-	if err = cmp.Or(err, r.gates.checkReplay(report)); failed && !report.Failed() {
+	if err = cmp.Or(err, r.gates.checkReplay(report)); prediction.Failed && !report.Failed() {
 		return exitError{code: exitFailed}
 	}
 	return err

@@ -44,10 +44,12 @@ func (o *Origin) Reorders() bool { return o.Concurrent || 2*o.Chosen > o.Complet
 
 // A Prediction is the program's time under the set-up of its replays.
 type Prediction struct {
-	Origin
-	Runs int
-	Time traffic.Time // the median of their spans
+	Origin  `json:"recorded"`
+	Library string       `json:"mpi"`
+	Runs    int          `json:"runs"`
+	Time    traffic.Time `json:"time"` // the median of their spans
 	Range
+	Failed bool `json:"-"` // the last replay did not finish
 }
 
 // The parts of a range. docs/replay.md has the measurements that they cover.

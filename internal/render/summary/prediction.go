@@ -13,8 +13,9 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// WritePrediction sets replays in call order beside their recording. failed says that the replay did not finish.
-func WritePrediction(w io.Writer, p predict.Prediction, mpi string, failed bool) error {
+// WritePrediction sets replays in call order beside their recording. A blank line follows.
+func WritePrediction(w io.Writer, p predict.Prediction) error {
+	mpi, failed := p.Library, p.Failed
 	format, what := traffic.Nanoseconds.Format, "the run"
 	if p.Step != nil {
 		what = fmt.Sprintf("step %d", *p.Step)
@@ -54,7 +55,7 @@ func WritePrediction(w io.Writer, p predict.Prediction, mpi string, failed bool)
 	if len(p.Skipped) > 0 {
 		add("Skipped", skipped(p.Skipped))
 	}
-	return write(w, out)
+	return write(w, append(out, ""))
 }
 
 func changes(o predict.Origin) (text string) {

@@ -58,7 +58,7 @@ func Run(o Options, failed func(error)) error {
 		failed(unclosed)
 	}
 	if p.executor != nil && p.executor.GaveUp.Load() > 0 {
-		err = cmp.Or(err, noteGaveUp(p.Dir, p.net.Rank, p.executor.GaveUp.Load()))
+		err = cmp.Or(err, save(p.Dir, fmt.Sprintf(gaveUpName, p.net.Rank), p.executor.GaveUp.Load()))
 	} else if p.net.Rank != 0 {
 		return nil
 	}
@@ -161,7 +161,7 @@ func (p *process) prepare() (err error) {
 		e.Sites = append(e.Sites, mpi.NewSite(site.Function, site.File, site.Line))
 	}
 	if p.net.Rank == 0 {
-		return writeOrigin(p.Dir, p.plan.origin(p.recording, p.Options, facts))
+		return save(p.Dir, originName, p.plan.origin(p.recording, p.Options, facts))
 	}
 	return nil
 }
