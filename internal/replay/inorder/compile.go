@@ -13,6 +13,9 @@ import (
 // two readings of the clock, and the way into C and back.
 const ownCost = 100
 
+// notingCost is what the probe takes to note a new communicator. A recording has it in the gap after that call, and a replay pays it again.
+const notingCost = 8000
+
 // Changes make a replay differ from its recording. The zero value changes nothing.
 type Changes struct {
 	Speed float64 // divides every gap; 0 means 1
@@ -185,6 +188,9 @@ func (c *compiler) enter() {
 func (c *compiler) leave() {
 	if steps := c.Threads[c.index]; c.inside {
 		steps[len(steps)-1].Exit, c.last = c.turn(), c.within(c.call.Exit)
+		if c.call.Function.Class() == traffic.Managing && c.call.Made != traffic.None && c.last != traffic.Never {
+			c.last += notingCost
+		}
 	}
 }
 
