@@ -3,6 +3,7 @@ package inorder
 import (
 	"cmp"
 	"iter"
+	"math"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/internal/analysis/predict"
@@ -207,7 +208,11 @@ func (c *compiler) add(a Action) place {
 	if a.Site = c.call.Site; len(c.Threads[c.index]) == c.first {
 		gap = c.gap(c.within(c.call.Enter))
 	}
-	return place{c.index, c.Add(c.index, gap, a)}
+	step := c.Add(c.index, gap, a)
+	if !c.Unstarved {
+		c.Threads[c.index][step].Starved = int32(min(gap, c.starved, math.MaxInt32))
+	}
+	return place{c.index, step}
 }
 
 // A place is where a step stands, so that later calls can settle what it does.
@@ -218,6 +223,7 @@ func (c *compiler) set(p place, a Action) { c.Threads[p.thread][p.step].Action =
 
 // gap is the rank's computing up to a time.
 func (c *compiler) gap(until traffic.Time) traffic.Time {
+	until = max(until, c.last)
 	gap := until - c.last - c.Removed[c.rank].Overlap(c.last, until)
 	if c.Unstarved {
 		gap -= c.starved

@@ -32,6 +32,7 @@ type Executor struct {
 	script  *Script
 	threads []*thread
 	turn    atomic.Int32
+	overrun int64         // by which gaps have ended late; the thread whose turn it is owns it
 	turned  atomic.Int64  // when it was last passed on
 	busy    []atomic.Bool // by request, with several threads: one of them is in a call on it
 }
@@ -79,6 +80,7 @@ func now() int64 { return int64(time.Since(epoch)) }
 // failed is told of an error, at once and from any thread, since the others may never return.
 func (e *Executor) Run(failed func(error)) {
 	e.turn.Store(0)
+	e.overrun = 0
 	e.turned.Store(now())
 	var others sync.WaitGroup
 	for i, steps := range e.script.Threads {
@@ -112,10 +114,10 @@ func (t *thread) run(steps []Step, failed func(error)) {
 		s := &steps[i]
 		if s.Enter != 0 {
 			t.awaitTurn(s.Enter)
-			t.compute(t.turned.Load(), int64(s.Gap))
+			t.compute(t.turned.Load(), s)
 			t.passTurn(s.Enter)
 		} else if s.Gap > 0 {
-			t.compute(now(), int64(s.Gap))
+			t.compute(now(), s)
 		}
 		if t.act(&t.script.Actions[s.Action]); s.Exit != 0 {
 			t.awaitTurn(s.Exit)
@@ -130,8 +132,10 @@ func (t *thread) run(steps []Step, failed func(error)) {
 // descheduled is the least step of the clock, in a loop that reads it, which means that the core was taken.
 const descheduled = 50_000
 
-func (t *thread) compute(from, length int64) {
-	for before, end := from, from+length; before < end; {
+func (t *thread) compute(from int64, s *Step) {
+	repaid := min(t.overrun, int64(s.Starved))
+	before, end := from, from+int64(s.Gap)-repaid
+	for before < end {
 		if t.Progress != nil {
 			t.Progress()
 		}
@@ -140,6 +144,9 @@ func (t *thread) compute(from, length int64) {
 			end += after - before
 		}
 		before = after
+	}
+	if t.overrun -= repaid; before-end > descheduled {
+		t.overrun += before - end
 	}
 }
 

@@ -183,7 +183,7 @@ func (p *process) replay() {
 		p.must(err)
 		p.net.Barrier()
 		p.net.Barrier() // The first leaves some asleep.
-		p.executor.threads[0].compute(now(), int64(start))
+		p.executor.threads[0].compute(now(), &Step{Gap: start})
 		if pass == p.Warmup {
 			mpi.BeginRecording()
 		}

@@ -27,8 +27,11 @@ type Script struct {
 
 // A Step is some computing, and then an action.
 type Step struct {
-	Gap    traffic.Time
-	Action int32 // indexes Script.Actions
+	Gap traffic.Time
+	// Starved is the part of Gap in which the program had no core. A thread that has lost
+	// its own core leaves out as much, so that a busy machine does not count twice.
+	Starved int32
+	Action  int32 // indexes Script.Actions
 	// Where threads call MPI at once, Enter and Exit number the entries and
 	// returns of all of them from 1, and the steps keep that order. Gap then
 	// counts from the one before Enter. 0 is unordered.
