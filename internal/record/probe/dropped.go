@@ -80,7 +80,7 @@ func (d *Dropped) addCall(c *traffic.Call) {
 	if d.Until = max(d.Until, c.Enter); c.Exit != traffic.Never {
 		d.Until, t.Time = max(d.Until, c.Exit), t.Time+c.Exit-c.Enter
 	}
-	if c.Function.Class().Collective() && len(c.Posted) == 0 {
+	if class := c.Function.Class(); (class.Collective() || class == traffic.Managing || class == traffic.Joint) && len(c.Posted) == 0 && c.Comm != traffic.None {
 		d.Collectives[c.Comm]++
 	}
 	for _, r := range c.Posted {
@@ -89,9 +89,8 @@ func (d *Dropped) addCall(c *traffic.Call) {
 			d.flow(posted.envelope).Sent++
 			t.Bytes += r.Size
 		} else if r.Kind == traffic.Collective {
-			if posted.Function = r.Function.String(); r.Function.Class().Collective() {
-				d.Collectives[r.Comm]++
-			}
+			posted.Function = r.Function.String()
+			d.Collectives[r.Comm]++
 		}
 		if end, ok := d.Early[r.ID]; ok {
 			delete(d.Early, r.ID)

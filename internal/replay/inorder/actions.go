@@ -75,10 +75,10 @@ func (t *thread) sweep(a *Action) {
 		if a.For == 0 || t.err != nil || now()-began >= int64(a.For) || succeeded && a.For == traffic.Never {
 			return
 		}
-		if succeeded && a.Function == iprobe { // Each further probe would be a record of its own.
-			t.compute(began, int64(a.For))
+		// Each further probe that succeeds would be a record of its own.
+		for t.giveWay(); succeeded && a.Function == iprobe && now()-began < int64(a.For); {
+			t.giveWay()
 		}
-		t.giveWay()
 	}
 }
 
