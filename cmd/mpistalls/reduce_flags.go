@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -121,8 +122,15 @@ func (t *trialFlags) forRecording(step *traffic.Step, o *reduce.Options) error {
 	if o.Hang() && !flags.Changed("runs") {
 		o.Runs = recordedHangRuns
 	}
+	warnOfPreload(t.in.cmd, step.Setup())
 	launcher := cmp.Or(flags.Lookup("launcher").Value.String(), child.Launcher(step.Setup()))
 	o.Args = slices.Concat([]string{"--launcher=" + launcher, fmt.Sprint("--timeout=", timeout)}, child.Inherited(step.Setup()), t.args())
 	o.Compiler = cmp.Or(o.Compiler, child.Compiler(launcher))
 	return nil
+}
+
+func warnOfPreload(cmd *cobra.Command, recorded *traffic.Setup) {
+	if tool := recorded.Environment["LD_PRELOAD"]; tool != "" && os.Getenv("LD_PRELOAD") == "" {
+		cmd.PrintErrf("The recorded run preloaded %q. Its replays load that only if you give --env LD_PRELOAD=FILE.\n", tool)
+	}
 }

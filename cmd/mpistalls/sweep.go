@@ -96,7 +96,9 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	var instead string
 	if step, report, err := in.analyze(logs); err == nil { // If not, the first replay says why.
 		f.plan.Study(step, report)
-		instead = prose.Instead(step, report)
+		if instead = prose.Instead(step, report); f.plan.Recorded != nil {
+			warnOfPreload(cmd, f.plan.Recorded)
+		}
 	}
 	if err := f.completePlan(); err != nil {
 		return err

@@ -180,6 +180,8 @@ func (r *reduction) run(ctx context.Context, s *traffic.Step) (*Result, error) {
 // shrink runs the search. Being stopped is no error once the stall has shown.
 func (r *reduction) shrink(ctx context.Context, full candidate) error {
 	s := &r.search
+	limit, _ := r.While.LeastTime()
+	s.limit = traffic.Time(cmp.Or(limit, r.Threshold))
 	s.replay = func(t candidate) (outcome, error) { return r.recallOrReplay(ctx, t) }
 	s.changed = func(why Change) { r.change = why }
 	if s.settled = r.Options.Cause != ""; r.Options.Cause != AnyCause {

@@ -43,6 +43,7 @@ const (
 // A search is delta debugging over ever finer parts of the traffic.
 type search struct {
 	judge
+	limit    traffic.Time   // the user's
 	baseline []outcome      // of the full traffic
 	haste    []traffic.Time // gap limits that hasten has yet to see refused
 }
@@ -54,12 +55,14 @@ func (s *search) run(full candidate) error {
 	if err := s.begin(); err != nil || len(s.best().pinned()) == len(s.best()) {
 		return err
 	}
+	margin := s.margin()
+	s.target.floor = max(s.target.floor, margin)
 	err := s.round()
 	for n := 1; n < maxRounds && errors.Is(err, errRolledBack); n++ {
 		s.standard.accept++
 		err = s.round()
 	}
-	if s.target.floor = 0; s.standard != certain {
+	if s.target.floor = margin; s.standard != certain {
 		s.standard = fine
 	}
 	for again := err == nil || errors.Is(err, errRolledBack); again; {
@@ -74,6 +77,22 @@ func (s *search) run(full candidate) error {
 		return nil
 	}
 	return err
+}
+
+// margin is the least loss that a cut must keep. Traffic that is cut right down to the limit
+// would cross it only half the time, and less often in the C program, whose measure is simpler.
+func (s *search) margin() traffic.Time {
+	const overLimit, underFull = 1.5, 0.9
+	if s.target.cause.Failure() {
+		return 0
+	}
+	margin := overLimit * float64(s.limit)
+	for _, o := range s.baseline {
+		if s.target.hit(o) {
+			margin = min(margin, underFull*float64(o.Lost[s.target.cause]))
+		}
+	}
+	return traffic.Time(margin)
 }
 
 // begin measures the full log, and measures again if a faster one stalls too.

@@ -194,3 +194,15 @@ func TestSlowLogIsSpared(t *testing.T) {
 		t.Errorf("%d messages after %d slow runs; error %v", len(s.best()), slow, err)
 	}
 }
+
+func TestABulkStallStaysClearOfTheLimit(t *testing.T) {
+	s := &search{limit: 10 * ms}
+	s.changed = func(Change) {}
+	s.replay = func(c candidate) (outcome, error) {
+		lost := traffic.Time(len(c)) * ms
+		return outcome{Crossed: lost > s.limit, Lost: map[finding.Cause]traffic.Time{finding.MatchQueue: lost}}, nil
+	}
+	if err := s.run(background(rand.New(rand.NewPCG(1, 7)), 100)); err != nil || len(s.best()) != 15 {
+		t.Errorf("%d messages of 1 ms each for a limit of 10 ms; error %v", len(s.best()), err)
+	}
+}
