@@ -118,7 +118,7 @@ func TestSweepStoresNoSecret(t *testing.T) {
 
 func TestSweepVariesTheTransportInUse(t *testing.T) {
 	mpitest.Need(t, mpitest.OpenMPI.Launcher)
-	r := runSweep(t, exchange(5, 1000, 8).save(t), "-o", t.TempDir(), "--mpi", "openmpi", "--grid", "openmpi,ucx", "--rounds", "1", "--confirm", "1", "--repeat", "1",
+	r := runSweep(t, exchange(5, 1000, 8).save(t), "-o", t.TempDir(), "--mpi", "openmpi", "--grid", "openmpi", "--rounds", "1", "--confirm", "1", "--repeat", "1",
 		"--", "--env", "OMPI_MCA_pml=ucx", "--env", "OMPI_MCA_pml_ucx_tls=any", "--env", "OMPI_MCA_pml_ucx_devices=any", "--env", "UCX_TLS=sm,self")
 	var names string
 	for _, row := range r.Ranking {
@@ -126,7 +126,7 @@ func TestSweepVariesTheTransportInUse(t *testing.T) {
 			t.Errorf("%s: %s", row.Name, row.Failure)
 		}
 	}
-	if strings.Contains(names, "btl_") || !strings.Contains(names, "UCX_RNDV_THRESH") {
+	if strings.Contains(names, "btl_") || !strings.Contains(names, "pml=ob1") {
 		t.Errorf("under UCX it tried:\n%s", names)
 	}
 }

@@ -35,11 +35,12 @@ type term struct{ variance, freedom float64 }
 // sample needs at least one launch with a pass.
 func (m Metric) sample(launches []Launch, read reading) sample {
 	s := sample{allowance: m.allowance}
-	if m.count {
+	switch {
+	case m.count:
 		s.allowance *= float64(max(1, launches[0].Setup.Messages))
-	} else if m.part {
+	case m.part:
 		s.allowance *= float64(launches[0].Passes[0].Span)
-	} else if crowded(launches[0].Setup) {
+	case crowded(launches[0].Setup):
 		s.allowance = max(s.allowance, crowdedAllowance)
 	}
 	for _, l := range launches {

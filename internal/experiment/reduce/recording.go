@@ -64,6 +64,9 @@ func readRecording(full *traffic.Step, from, to traffic.Time, hang bool) (*recor
 	if len(r.operations) == 0 {
 		return nil, errors.New("no message or collective is left to reduce; check the recording, --step, --from and --to")
 	}
+	if hang && r.operations.pinned() == nil && slices.ContainsFunc(p.Ranks, func(r traffic.Rank) bool { return r.Threads > 1 }) {
+		return nil, errors.New("this run did not hang, and merging its threads might make it; record a run that hangs, with --timeout")
+	}
 	first := map[int32]traffic.Time{}
 	for _, m := range r.operations {
 		first[m.group] = min(cmp.Or(first[m.group], traffic.Never), m.Ready())

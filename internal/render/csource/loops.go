@@ -17,8 +17,8 @@ const (
 	// counters name the loops, from the outside in.
 	counters = "ijk"
 	// Gaps that differ by no more than both of these are jitter, and a loop takes their mean.
-	jitter      traffic.Time = 100_000
-	jitterShare              = 0.2
+	jitter      = traffic.Time(100_000)
+	jitterShare = 0.2
 )
 
 // A statement is a call with the gap before it, or a loop.
