@@ -36,7 +36,7 @@ type Dropped struct {
 	// Messages counts what they sent and received, so that later messages can still be paired.
 	Messages []Flow
 	Open     []Request // that they posted and did not complete
-	// Collectives counts, by communicator, the operations that they began.
+	// Collectives counts, by communicator, the operations that they began: all that are made Together.
 	Collectives map[int32]int64
 }
 

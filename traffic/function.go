@@ -30,6 +30,9 @@ const (
 // Collective reports whether the class is one of MPI's collective operations.
 func (c Class) Collective() bool { return AllToAll <= c && c <= Neighbour }
 
+// Together reports whether all members of a communicator make such a call, so that it has a place in their common order.
+func (c Class) Together() bool { return c.Collective() || c == Managing || c == Joint }
+
 type function struct {
 	name, parameters string
 	class            Class

@@ -156,7 +156,7 @@ func (w *Walk) enter(t *Thread) {
 			w.queue(op)
 		}
 	}
-	if class := c.Function.Class(); class >= AllToAll && class != Marking && class != Closing && !started && c.Comm != None {
+	if c.Function.Class().Together() && !started && c.Comm != None {
 		op := w.newOp(t, &Request{Kind: Collective, Function: c.Function.Blocking(), Comm: c.Comm, Peer: c.Root, Size: c.Bytes})
 		t.Posted = append(t.Posted, op)
 		w.arrive(op)

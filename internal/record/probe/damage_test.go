@@ -92,6 +92,23 @@ func TestDamageIsNamed(t *testing.T) {
 	}
 }
 
+// Later collectives are paired by these counts, so the calls that make and free communicators are in them.
+func TestDroppedCountsAllThatMembersDoTogether(t *testing.T) {
+	process, segment := stored()
+	p := must(probe.ParseProcess(process))
+	comms := probe.Link([]*probe.Process{p})
+	var dropped probe.Dropped
+	must(0, dropped.Add(p, segment))
+	counts := map[string]int64{}
+	for comm, n := range p.Dropped(&dropped, probe.View{}).Collectives {
+		counts[comms[comm].Name] += n
+	}
+	// The world is only split, once. The ring has five collectives, in three forms each.
+	if counts["MPI_COMM_WORLD"] != 1 || counts["communicator 6 (MPI_Dist_graph_create_adjacent)"] != 15 {
+		t.Error(counts)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	process, segment := stored()
 	f.Add(process, segment)

@@ -80,7 +80,7 @@ func (d *Dropped) addCall(c *traffic.Call) {
 	if d.Until = max(d.Until, c.Enter); c.Exit != traffic.Never {
 		d.Until, t.Time = max(d.Until, c.Exit), t.Time+c.Exit-c.Enter
 	}
-	if class := c.Function.Class(); (class.Collective() || class == traffic.Managing || class == traffic.Joint) && len(c.Posted) == 0 && c.Comm != traffic.None {
+	if c.Function.Class().Together() && c.Comm != traffic.None && len(c.Posted) == 0 {
 		d.Collectives[c.Comm]++
 	}
 	for _, r := range c.Posted {

@@ -12,7 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// ProcessFile, in a process's folder, defines the sites and communicators that its segments refer to.
+// ProcessFile is in a process's folder. It defines the sites and communicators that its segments refer to.
 const ProcessFile = "process"
 
 const processMagic = "mpistalls probe "
