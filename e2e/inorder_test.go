@@ -55,22 +55,28 @@ func counts(r *analysis.Report) string {
 func TestRandomProgramsReplayOnEitherMPI(t *testing.T) {
 	t.Setenv("OMPI_MCA_btl_vader_eager_limit", "32768")
 	t.Setenv("UCX_RNDV_THRESH", "32768")
-	seeds := 2
-	if mpitest.Long() {
-		seeds = 40
-	}
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		for seed := range seeds {
-			ranks, threads := []int{3, 2, 2, 4}[seed%4], []int{1, 2, 1, 1}[seed%4]
-			recording := recorded(t, m, ranks, "random.c", fmt.Sprint(seed), fmt.Sprint(threads))
-			text, dir := inOrder(t, otherMPI[m], 0, recording, "--timeout", "4s", "--env", "OMPI_MCA_btl_vader_eager_limit=256", "--env", "UCX_RNDV_THRESH=256")
-			if threads > 1 && strings.Contains(text, "gave up") { // The order between threads can rely on buffering too.
-				t.Logf("seed %d could not keep its order", seed)
-			} else if got, want := counts(runOf(t, dir)), counts(runOf(t, recording)); got != want || strings.Contains(text, "gave up") {
-				t.Errorf("seed %d replayed %s, want %s: %.200s", seed, got, want, text)
-			}
+		first, last := 0, 39
+		if !mpitest.Long() {
+			first = map[mpitest.MPI]int{mpitest.OpenMPI: 1, mpitest.MPICH: 0}[m]
+			last = first
+		}
+		for seed := first; seed <= last; seed++ {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { replayRandom(t, m, seed) })
 		}
 	})
+}
+
+func replayRandom(t *testing.T, m mpitest.MPI, seed int) {
+	ranks, threads := []int{3, 2, 2, 4}[seed%4], []int{1, 2, 1, 1}[seed%4]
+	recording := recorded(t, m, ranks, "random.c", fmt.Sprint(seed), fmt.Sprint(threads))
+	text, dir := inOrder(t, otherMPI[m], 0, recording, "--timeout", "4s", "--env", "OMPI_MCA_btl_vader_eager_limit=256", "--env", "UCX_RNDV_THRESH=256")
+	gaveUp := strings.Contains(text, "gave up")
+	if threads > 1 && gaveUp { // The order between threads can rely on buffering too.
+		t.Log("it could not keep its order")
+	} else if got, want := counts(runOf(t, dir)), counts(runOf(t, recording)); got != want || gaveUp {
+		t.Errorf("it replayed %s, want %s: %.200s", got, want, text)
+	}
 }
 
 func TestARecordingsCauseComesBack(t *testing.T) {

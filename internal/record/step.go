@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +15,9 @@ import (
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
+
+// ReplayedName is the file that marks the recording of a replay, and says what was replayed.
+const ReplayedName = "replayed.json"
 
 // step puts the members on one clock, and numbers their communicators and sites.
 func (r *recording) step() *traffic.Step {
@@ -82,6 +87,9 @@ func (m *member) rank(at func(traffic.Time) traffic.Time, view probe.View) traff
 }
 
 func (r *recording) notes(s *traffic.Step, lines map[*member]*timeline, cut traffic.Time) (notes []string) {
+	if _, err := os.Stat(filepath.Join(r.dir, ReplayedName)); err == nil {
+		notes = append(notes, "This is a replay of a recording, not a run of the program.")
+	}
 	var guessed []string
 	var problem string
 	for _, m := range r.members {

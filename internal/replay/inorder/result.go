@@ -19,7 +19,7 @@ import (
 
 // A result is a recording with these files added.
 const (
-	originName     = "replayed.json"
+	originName     = record.ReplayedName
 	predictionName = "prediction.json"
 	gaveUpName     = "gave-up-%v.json" // by rank: a count
 )
