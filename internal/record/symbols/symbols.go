@@ -3,7 +3,6 @@ package symbols
 
 import (
 	"bytes"
-	"cmp"
 	"debug/elf"
 	"encoding/hex"
 	"fmt"
@@ -36,31 +35,28 @@ func Resolve(object string, addresses []uint64) (sites []traffic.Site) {
 		file = debug
 	}
 	static, _ := file.Symbols()
-	table = functions(append(static, table...))
-	for i, address := range addresses {
-		if s, found := holder(table, address-1); found {
-			sites[i].Function, sites[i].Offset = readable(s.Name), address-s.Value
-		}
-	}
+	addSymbols(append(table, static...), addresses, sites)
 	if data, err := file.DWARF(); err == nil {
 		addLines(data, addresses, sites)
 	}
 	return sites
 }
 
-func functions(table []elf.Symbol) []elf.Symbol {
-	table = slices.DeleteFunc(table, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0 })
-	slices.SortStableFunc(table, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
-	return table
-}
-
-// holder never takes the nearest symbol for a function that has none of its own.
-func holder(table []elf.Symbol, pc uint64) (elf.Symbol, bool) {
-	i, _ := slices.BinarySearchFunc(table, pc+1, func(s elf.Symbol, pc uint64) int { return cmp.Compare(s.Value, pc) })
-	if i == 0 || pc >= table[i-1].Value+table[i-1].Size {
-		return elf.Symbol{}, false
+// addSymbols never takes the nearest symbol for a function that has none of its own.
+// A library has far more symbols than calls, so it is the calls that are sorted.
+func addSymbols(table []elf.Symbol, addresses []uint64, sites []traffic.Site) {
+	sorted, holders := slices.Sorted(slices.Values(addresses)), map[uint64]elf.Symbol{}
+	for _, s := range table {
+		i, _ := slices.BinarySearch(sorted, s.Value+1) // A call may be a function's last instruction.
+		for ; elf.ST_TYPE(s.Info) == elf.STT_FUNC && i < len(sorted) && sorted[i] <= s.Value+s.Size; i++ {
+			holders[sorted[i]] = s
+		}
 	}
-	return table[i-1], true
+	for i, address := range addresses {
+		if s, found := holders[address]; found {
+			sites[i].Function, sites[i].Offset = readable(s.Name), address-s.Value
+		}
+	}
 }
 
 func readable(name string) string {

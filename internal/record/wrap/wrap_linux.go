@@ -93,7 +93,7 @@ func startKeeper(p plan) (*keeperProcess, error) {
 		return nil, err
 	}
 	cmd := exec.Command(self, p.Keeper...)
-	cmd.Env = append(without(os.Environ(), preload), "GOMAXPROCS=1")
+	cmd.Env = append(without(os.Environ(), preload), "GOMAXPROCS=1", "GOGC=400") // Its heap is a few MB, and its CPU time may be the rank's.
 	cmd.Stderr, cmd.SysProcAttr = p.Stderr, &syscall.SysProcAttr{Setsid: true}
 	in, errIn := cmd.StdinPipe()
 	out, errOut := cmd.StdoutPipe()
