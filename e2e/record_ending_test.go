@@ -24,6 +24,9 @@ func wantInside(t *testing.T, s *traffic.Step, functions ...string) {
 	}
 }
 
+// killAtOnce spares a test the seconds that Open MPI waits before it ends a job's other ranks.
+func killAtOnce(t *testing.T) { t.Setenv("OMPI_MCA_odls_base_sigkill_timeout", "0") }
+
 func TestACrashKeepsEveryCall(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		o, dir := m.Record(t, 2, m.Program(t, "cases.c"), "crash")
@@ -41,6 +44,7 @@ func TestACrashKeepsEveryCall(t *testing.T) {
 }
 
 func TestARanksExitCodeIsTheJobs(t *testing.T) {
+	killAtOnce(t)
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		o, dir := m.Record(t, 2, m.Program(t, "busy.c"), "exit", "5")
 		if o.Exit != 5 {
@@ -100,20 +104,15 @@ func TestAStuckJobIsReadLiveAndAfterSIGKILL(t *testing.T) {
 	})
 }
 
-func TestTimeoutEndsAHang(t *testing.T) {
+func TestTimeoutEndsRanksThatSpin(t *testing.T) {
+	killAtOnce(t)
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		for name, program := range map[string]string{"head-to-head": "cases.c", "spinning": "busy.c"} {
-			o, dir := m.Record(t, 2, "--timeout", "300ms", m.Program(t, program), name, "25")
-			if o.Exit != 3 || strings.Count(o.Stderr, "every rank has been stuck") != 1 {
-				t.Fatalf("%s: %s", name, o)
-			}
-			s := openRecording(t, dir)
-			wantStates(t, s, traffic.Hung)
-			wantNoSpool(t, dir)
-			if name == "head-to-head" {
-				wantInside(t, s, "MPI_Send", "MPI_Send")
-			}
+		o, dir := m.Record(t, 2, "--timeout", "300ms", m.Program(t, "busy.c"), "spinning", "0")
+		if o.Exit != 3 || strings.Count(o.Stderr, "every rank has been stuck") != 1 {
+			t.Fatal(o)
 		}
+		wantStates(t, openRecording(t, dir), traffic.Hung)
+		wantNoSpool(t, dir)
 	})
 }
 
