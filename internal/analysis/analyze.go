@@ -38,14 +38,10 @@ func (o Options) threshold(u traffic.Unit) traffic.Time {
 
 func inUnit(nanoseconds traffic.Time, u traffic.Unit) traffic.Time {
 	if u == traffic.Ticks {
-		return traffic.Time(float64(nanoseconds) * AssumedGHz)
+		return traffic.Time(float64(nanoseconds) * traffic.AssumedGHz)
 	}
 	return nanoseconds
 }
-
-// AssumedGHz turns the threshold into ticks when the tick rate is unknown.
-// Server processors tick at 2 to 3 GHz.
-const AssumedGHz = 2.5
 
 // Waiting counts the requests that one rank has open with another.
 type Waiting = diagnose.Waiting

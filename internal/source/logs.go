@@ -2,10 +2,7 @@ package source
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/source/align"
@@ -44,23 +41,6 @@ func (s *Source) syncLimit(step int) int64 {
 		return limit
 	}
 	return 4 << 10 // SWIFT's own default for mpi_message_limit
-}
-
-// assumedTickRate stands in for an unknown rate wherever times must be real. It is
-// the rate at which SWIFT would count on this machine, from its stated frequency.
-func assumedTickRate() float64 {
-	cpu, _ := os.ReadFile("/proc/cpuinfo")
-	for _, stated := range []struct {
-		pattern string
-		unit    float64
-	}{{`model name.*@ *([\d.]+) *GHz`, 1e9}, {`cpu MHz\s*: *([\d.]+)`, 1e6}, {`BogoMIPS\s*: *([\d.]+)`, 5e5}} {
-		if m := regexp.MustCompile(stated.pattern).FindSubmatch(cpu); m != nil {
-			if rate, _ := strconv.ParseFloat(string(m[1]), 64); rate > 0 {
-				return rate * stated.unit
-			}
-		}
-	}
-	return 2.5e9 // within a factor of 1.5 of most x86 servers'
 }
 
 // addTimestep takes SWIFT's account of a step, unless the log is too long to lie within it.

@@ -78,7 +78,7 @@ func (s *Source) Scatter(step int, sel Selection, hand func(rank, peer int32, ro
 	run := &s.Logs.Run
 	h = &Head{Selection: sel, Clock: align.Clock{TickRate: run.TickRate}, Synthetic: run.Synthetic, SyncLimit: s.syncLimit(step), Notes: slices.Clone(s.Notes())}
 	if h.Assumed = h.TickRate == 0; h.Assumed {
-		h.TickRate = assumedTickRate()
+		h.TickRate = traffic.HostTickRate()
 		h.Notes = append(h.Notes, fmt.Sprintf(
 			"The log's tick rate is unknown, so its times assume this machine's, %.3g GHz; give --tick-rate to correct them.", h.TickRate/1e9))
 	}

@@ -3,7 +3,6 @@ package prose
 import (
 	"fmt"
 
-	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -74,5 +73,5 @@ func (w writer) unitNote() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("Times are in ticks, and the threshold of %s assumes %g GHz; give --tick-rate or --swift-output for real times.",
-		w.time(w.Threshold), analysis.AssumedGHz)}
+		w.time(w.Threshold), traffic.AssumedGHz)}
 }
