@@ -45,7 +45,7 @@ linters:
         analysis:
           list-mode: lax
           files: ["**/internal/analysis/**", "!$test"]
-          allow: [github.com/mpistalls/mpistalls/internal/analysis, github.com/mpistalls/mpistalls/internal/outfile]
+          allow: [github.com/mpistalls/mpistalls/internal/analysis, github.com/mpistalls/mpistalls/internal/outfile, github.com/mpistalls/mpistalls/internal/source/parallel]
           deny:
             - {pkg: github.com/mpistalls/mpistalls/internal/, desc: the analysis asks the model for its evidence}
         replay:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/source/envelope"
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 )
 
 // A Builder joins the rows of one step into requests. It takes any subset of
@@ -100,9 +101,7 @@ func (b *Builder) Finish(header *Step) (*Step, error) {
 	}
 	late := b.late
 	*b = Builder{}
-	inParallel(len(s.Requests), func() func(int) {
-		return func(rank int) { sortByPost(s.Requests[rank]) }
-	})
+	parallel.For(len(s.Requests), 1, func(rank int) { sortByPost(s.Requests[rank]) })
 	if err := s.complete(late); err != nil {
 		return nil, err
 	}

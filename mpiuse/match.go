@@ -3,12 +3,10 @@ package mpiuse
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/internal/source/envelope"
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 )
 
 // Match pairs sends with receives as MPI does: among those with the same source,
@@ -38,11 +36,8 @@ func Match(s *Step) (pairs []Pair, lone []Ref, err error) {
 	bySource := groupReceives(s, recvs)
 	pairs = make([]Pair, sends[ranks])
 	lones, errs := make([][]Ref, ranks), make([]error, ranks)
-	inParallel(ranks, func() func(int) {
-		var queues envelope.Queues
-		return func(src int) {
-			lones[src], errs[src] = s.match(&queues, int32(src), bySource[recvs[src]:recvs[src+1]], pairs[sends[src]:sends[src+1]])
-		}
+	parallel.Each(ranks, func(src int, queues *envelope.Queues) {
+		lones[src], errs[src] = s.match(queues, int32(src), bySource[recvs[src]:recvs[src+1]], pairs[sends[src]:sends[src+1]])
 	})
 	if err := cmp.Or(errs...); err != nil {
 		return nil, nil, err
@@ -112,20 +107,4 @@ func (s *Step) checkSizes(pairs []Pair) error {
 		}
 	}
 	return nil
-}
-
-// inParallel does jobs 0 to n-1 on all cores. Each goroutine gets its own
-// function from newWorker.
-func inParallel(n int, newWorker func() func(job int)) {
-	var next atomic.Int64
-	var wg sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		wg.Go(func() {
-			work := newWorker()
-			for job := int(next.Add(1)) - 1; job < n; job = int(next.Add(1)) - 1 {
-				work(job)
-			}
-		})
-	}
-	wg.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/internal/words"
 )
 
@@ -37,9 +38,7 @@ func Open(paths []string, o Options) (*Logs, error) {
 		return nil, err
 	}
 	surveys, errs := make([]*survey, len(files)), make([]error, len(files))
-	inParallel(len(files), func() func(int) {
-		return func(i int) { surveys[i], errs[i] = files[i].survey(len(files) > 1) }
-	})
+	parallel.For(len(files), 1, func(i int) { surveys[i], errs[i] = files[i].survey(len(files) > 1) })
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -49,7 +50,7 @@ func (f floors) add(t *indexed) {
 		list []entry
 	}
 	found := make([][]entry, t.step.Ranks)
-	eachRank(t, func(rank int, scratch *tally) {
+	parallel.Each(t.step.Ranks, func(rank int, scratch *tally) {
 		if scratch.slot == nil {
 			scratch.slot = make([]int32, t.step.Ranks)
 		}

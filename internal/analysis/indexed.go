@@ -1,10 +1,6 @@
 package analysis
 
 import (
-	"runtime"
-	"sync"
-	"sync/atomic"
-
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -46,19 +42,3 @@ func (t *indexed) message(i int32) *traffic.Message { return t.At(int(i)) }
 func (t *indexed) lone(i int32) bool { return int(i) >= len(t.Messages) }
 
 func (t *indexed) envelope(i int32) finding.Envelope { return finding.EnvelopeOf(t.step, t.Pass, i) }
-
-// eachRank calls work for every rank, on all cores. Each goroutine passes its
-// own scratch value to its calls.
-func eachRank[Scratch any](t *indexed, work func(rank int, scratch *Scratch)) {
-	var next atomic.Int64
-	var wg sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), t.step.Ranks) {
-		wg.Go(func() {
-			var scratch Scratch
-			for r := int(next.Add(1)) - 1; r < t.step.Ranks; r = int(next.Add(1)) - 1 {
-				work(r, &scratch)
-			}
-		})
-	}
-	wg.Wait()
-}

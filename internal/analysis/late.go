@@ -5,6 +5,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -17,7 +18,7 @@ import (
 func (t *indexed) lateness() ([]finding.Finding, *Chain) {
 	waits := make([]longWaits, t.step.Ranks)
 	found := make([][]finding.Finding, t.step.Ranks)
-	eachRank(t, func(rank int, d *delay) {
+	parallel.Each(t.step.Ranks, func(rank int, d *delay) {
 		waits[rank] = t.longWaitsOf(rank, &d.spare)
 		for _, cause := range []finding.Cause{finding.LateSender, finding.LateReceiver} {
 			if f, ok := t.charge(rank, cause, waits[rank], d); ok {

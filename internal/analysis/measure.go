@@ -6,6 +6,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -41,7 +42,7 @@ func (t *indexed) measure() *measures {
 	}
 	t.split(m)
 	m.Transit = percentiles(m.transits)
-	eachRank(t, func(rank int, _ *struct{}) { m.inbound[rank] = t.stallsTo(rank) })
+	parallel.For(t.step.Ranks, 1, func(rank int) { m.inbound[rank] = t.stallsTo(rank) })
 	var stalled interval.Builder
 	for _, in := range m.inbound {
 		m.Stalls.Count += in.count

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -95,7 +96,7 @@ func (c *Clock) earliest(byRank []traffic.Time) int64 {
 
 // Apply converts a raw pass in place, and makes it the step's only one.
 func (c *Clock) Apply(t *traffic.Step, raw *traffic.Pass) {
-	inShares(len(raw.Messages)+len(raw.Lone), func(i int) {
+	parallel.For(len(raw.Messages)+len(raw.Lone), batch, func(i int) {
 		m := raw.At(i)
 		m.Send = traffic.End{Posted: c.time(m.Src, m.Send.Posted), Done: c.time(m.Src, m.Send.Done)}
 		m.Recv = traffic.End{Posted: c.time(m.Dst, m.Recv.Posted), Done: c.time(m.Dst, m.Recv.Done)}

@@ -1,10 +1,9 @@
 package align
 
 import (
-	"runtime"
 	"slices"
-	"sync"
 
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -64,7 +63,7 @@ func Raw(s *mpiuse.Step, pairs []mpiuse.Pair, lone []mpiuse.Ref) *traffic.Pass {
 		return traffic.Message{Send: traffic.NoEnd, Recv: end(r), Src: r.Peer, Dst: ref.Rank, RecvOrder: ref.Index, Size: r.Size, Tag: r.Tag, Subtype: r.Subtype}
 	}
 	p := &traffic.Pass{Messages: make([]traffic.Message, len(pairs)), Stop: traffic.Never}
-	inShares(len(pairs), func(i int) {
+	parallel.For(len(pairs), batch, func(i int) {
 		m := &p.Messages[i]
 		*m = half(pairs[i].Send)
 		m.Recv, m.RecvOrder = end(s.At(pairs[i].Recv)), pairs[i].Recv.Index
@@ -75,19 +74,8 @@ func Raw(s *mpiuse.Step, pairs []mpiuse.Pair, lone []mpiuse.Ref) *traffic.Pass {
 	return p
 }
 
-// inShares does jobs 0 to n-1, on all cores if they are many.
-func inShares(n int, do func(i int)) {
-	var wg sync.WaitGroup
-	share := max(1<<14, n/runtime.GOMAXPROCS(0)+1)
-	for from := 0; from < n; from += share {
-		wg.Go(func() {
-			for i := from; i < min(from+share, n); i++ {
-				do(i)
-			}
-		})
-	}
-	wg.Wait()
-}
+// batch is enough messages to be worth a goroutine.
+const batch = 1 << 14
 
 // Bounds is BoundsOf for the pairs of a log.
 func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
