@@ -46,7 +46,7 @@ func TestCausalPaceOnRealSteps(t *testing.T) {
 			step, err := logs.Read(number)
 			must(t, err)
 			o := inject.Options{Pace: inject.Causal, TickRate: logs.Run.TickRate, Origin: mpiuse.Never}
-			o.Offsets, _ = align.Offsets(2, align.Bounds(step, match(t, step)))
+			o.Offsets, _, _ = align.Offsets(2, align.BoundsOf(2, align.Raw(step, match(t, step), nil).Messages))
 			var end mpiuse.Ticks
 			for rank, own := range step.Requests {
 				for _, r := range own {

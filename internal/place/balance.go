@@ -28,17 +28,12 @@ type Problem struct {
 	Cap   int // the most ranks on one node; 0 for no limit
 }
 
-// Balance returns the node of each rank, with no limit on the ranks per node.
-// Fewer than one node counts as one.
-func Balance(loads []int64, links []Link, nodes int) []int32 {
-	return Problem{Loads: loads, Links: links, Nodes: max(1, nodes)}.solve()
-}
-
 // Solve returns the node of each rank. The same problem always gives the same
 // answer, its largest load is never above Block's, and no node is left empty
 // while another holds two ranks.
 func (p Problem) Solve() ([]int32, error) {
-	switch ranks := len(p.Loads); {
+	ranks := len(p.Loads)
+	switch {
 	case p.Nodes < 1:
 		return nil, fmt.Errorf("cannot place ranks on %d nodes; give at least 1", p.Nodes)
 	case p.Cap < 0:
@@ -47,14 +42,9 @@ func (p Problem) Solve() ([]int32, error) {
 		return nil, fmt.Errorf("%d ranks do not fit on %d nodes at %d per node; use %d nodes, or allow %d per node",
 			ranks, p.Nodes, p.Cap, (ranks+p.Cap-1)/p.Cap, (ranks+p.Nodes-1)/p.Nodes)
 	}
-	return p.solve(), nil
-}
-
-func (p Problem) solve() []int32 {
-	ranks := len(p.Loads)
 	block := Block(ranks, p.Nodes)
 	if p.Nodes == 1 || p.Nodes >= ranks {
-		return block
+		return block, nil
 	}
 	if p.Cap == 0 {
 		p.Cap = ranks
@@ -77,9 +67,9 @@ func (p Problem) solve() []int32 {
 	}
 	l.gather(partners, limit)
 	if l.largest() == before.Largest && p.Score(l.node).Between >= before.Between {
-		return block
+		return block, nil
 	}
-	return l.node
+	return l.node, nil
 }
 
 // Block is the layout that launchers give by default: consecutive ranks share a

@@ -128,7 +128,10 @@ func TestHeavyPartnersShareANode(t *testing.T) {
 	for r := range int32(8) {
 		p.Links = append(p.Links, Link{r, r + 8, 1000}, Link{r, r + 1, 1})
 	}
-	node := Balance(p.Loads, p.Links, p.Nodes)
+	node, err := p.Solve()
+	if err != nil {
+		t.Fatal(err)
+	}
 	for r := range 8 {
 		if node[r] != node[r+8] {
 			t.Errorf("ranks %d and %d are apart in %v", r, r+8, node)

@@ -26,14 +26,6 @@ const (
 	Shared Threads = "shared"
 )
 
-// SyncLimit is the user's limit or, if that is negative, that of the run that wrote the log.
-func SyncLimit(given, run int64) int64 {
-	if given >= 0 {
-		return given
-	}
-	return run
-}
-
 // Options are the same on every process.
 type Options struct {
 	// Open is called on process 0 only, so no other host needs the log.

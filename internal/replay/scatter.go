@@ -86,7 +86,9 @@ func (p *process) readLog(own *source.Share, call func(func())) (l layout, err e
 		return l, fmt.Errorf("step %d has %d ranks, but the job has %d; start it with -np %d, or add --fold to run it on %d",
 			number, ranks, p.net.Size, ranks, p.net.Size)
 	}
-	l.SyncLimit = SyncLimit(p.SyncLimit, l.SyncLimit)
+	if p.SyncLimit >= 0 {
+		l.SyncLimit = p.SyncLimit
+	}
 	return l, nil
 }
 
@@ -100,5 +102,6 @@ func fold(src *source.Source, step, processes int) ([]int32, error) {
 	if err != nil {
 		return nil, err
 	}
-	return place.Balance(problem.Loads, problem.Links, processes), nil
+	problem.Nodes = processes
+	return problem.Solve()
 }

@@ -111,7 +111,7 @@ func (h *Head) Settle(tallies []Tally) error {
 	case all.Lone > 0:
 		h.Notes = append(h.Notes, fmt.Sprintf("%d requests of the log have no partner and were left out.", all.Lone))
 	}
-	offsets, _ := align.Offsets(h.Ranks(), all.Bounds)
+	offsets, _, _ := align.Offsets(h.Ranks(), all.Bounds)
 	h.Clock = align.NewClock(align.Describe(h.Log), offsets, h.TickRate, func() []traffic.Time { return first })
 	h.StartAt(first, h.ticks(h.From))
 	return nil

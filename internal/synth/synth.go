@@ -106,16 +106,6 @@ func (l *Log) Write(w io.Writer, steps int, progress func()) error {
 	return out.Flush()
 }
 
-// Step returns the first step, all in memory.
-func (l *Log) Step() *mpiuse.Step {
-	s := &mpiuse.Step{Number: l.first, Subtypes: l.subtypes}
-	_ = l.each(l.first, func(_ int, requests []mpiuse.Request) error { // only use can fail
-		s.Requests = append(s.Requests, slices.Clone(requests))
-		return nil
-	})
-	return s
-}
-
 // transit is the time in nanoseconds of a made-up message: 1 µs, then 10 GB/s.
 func transit(size int64) mpiuse.Ticks { return mpiuse.Ticks(1000 + size/10) }
 

@@ -186,3 +186,13 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+// Step returns the first step, all in memory.
+func (l *Log) Step() *mpiuse.Step {
+	s := &mpiuse.Step{Number: l.first, Subtypes: l.subtypes}
+	_ = l.each(l.first, func(_ int, requests []mpiuse.Request) error { // only use can fail
+		s.Requests = append(s.Requests, slices.Clone(requests))
+		return nil
+	})
+	return s
+}

@@ -2,9 +2,7 @@
 // no receive completes before its send is posted.
 package align
 
-import (
-	"math"
-)
+import "math"
 
 // unbounded is the uncertainty when some rank's clock is not held from both sides.
 const unbounded = math.MaxInt64
@@ -23,13 +21,8 @@ type Bound struct {
 // The uncertainty bounds the error of a time difference between two ranks that
 // exchanged a message, and may be unbounded. If no offsets satisfy every bound,
 // the worst violation is made as small as it can be and added to the uncertainty.
-func Offsets(ranks int, b []Bound) (add []int64, uncertainty int64) {
-	add, uncertainty, _ = solve(ranks, b)
-	return add, uncertainty
-}
-
-// solve also returns the tolerance: the violation that no offsets can remove.
-func solve(ranks int, b []Bound) (add []int64, uncertainty, tolerance int64) {
+// That violation is the tolerance.
+func Offsets(ranks int, b []Bound) (add []int64, uncertainty, tolerance int64) {
 	forward, backward := newGraphs(ranks, b)
 	add, needed := forward.lift(0)
 	for add == nil {

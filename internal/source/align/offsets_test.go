@@ -24,7 +24,7 @@ func TestOffsets(t *testing.T) {
 		{"a contradiction is shared", 2, []Bound{{0, 1, -100}, {1, 0, 20}}, []int64{0, 60}, 40},
 		{"nothing to align", 1, []Bound{{0, 0, -9}}, []int64{0}, 0},
 	} {
-		add, uncertainty := Offsets(c.ranks, c.bounds)
+		add, uncertainty, _ := Offsets(c.ranks, c.bounds)
 		if !slices.Equal(add, c.add) || uncertainty != c.uncertainty {
 			t.Errorf("%s: got %v ± %d, want %v ± %d", c.name, add, uncertainty, c.add, c.uncertainty)
 		}
@@ -51,7 +51,7 @@ func TestTruthLiesWithinTheUncertainty(t *testing.T) {
 			ranks = 1024
 		}
 		bounds, skew := skewed(random, ranks, ranks*(1+random.IntN(30)))
-		add, uncertainty := Offsets(ranks, bounds)
+		add, uncertainty, _ := Offsets(ranks, bounds)
 		for _, b := range bounds {
 			if b.Slack+add[b.To]-add[b.From] < 0 {
 				t.Fatalf("seed %d: %v is still violated", seed, b)
@@ -69,7 +69,7 @@ func TestContradictionsEndWithTheLeastTolerance(t *testing.T) {
 		bounds := rapid.SliceOf(rapid.Custom(func(t *rapid.T) Bound {
 			return Bound{rank.Draw(t, "from"), rank.Draw(t, "to"), rapid.Int64Range(-1e12, 1e12).Draw(t, "slack")}
 		})).Draw(t, "bounds")
-		add, _, tolerance := solve(6, bounds)
+		add, _, tolerance := Offsets(6, bounds)
 		for _, b := range bounds {
 			if b.From != b.To && b.Slack+add[b.To]-add[b.From] < -tolerance {
 				t.Fatalf("%v is violated by more than %d", b, tolerance)

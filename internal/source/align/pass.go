@@ -31,7 +31,7 @@ func BoundsOf(ranks int, raw []traffic.Message) []Bound {
 
 // Adopt puts a raw pass on one clock, in place, and makes it the step's only one.
 func Adopt(t *traffic.Step, raw *traffic.Pass, tickRate float64) {
-	add, uncertainty, tolerance := solve(t.Ranks, BoundsOf(t.Ranks, raw.Messages))
+	add, uncertainty, tolerance := Offsets(t.Ranks, BoundsOf(t.Ranks, raw.Messages))
 	c := NewClock(t, add, tickRate, func() []traffic.Time { return FirstPosts(t.Ranks, raw) })
 	c.Apply(t, raw)
 	if uncertainty != unbounded {

@@ -76,8 +76,3 @@ func Raw(s *mpiuse.Step, pairs []mpiuse.Pair, lone []mpiuse.Ref) *traffic.Pass {
 
 // batch is enough messages to be worth a goroutine.
 const batch = 1 << 14
-
-// Bounds is BoundsOf for the pairs of a log.
-func Bounds(s *mpiuse.Step, pairs []mpiuse.Pair) []Bound {
-	return BoundsOf(len(s.Requests), Raw(s, pairs, nil).Messages)
-}
