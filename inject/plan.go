@@ -18,15 +18,15 @@ import (
 )
 
 // Pace says when a post is due.
-type Pace string
+type Pace = traffic.Pace
 
 // The paces.
 const (
-	Log  Pace = "log"  // at its logged time
-	ASAP Pace = "asap" // at once
+	Log  = traffic.PaceLog  // at its logged time
+	ASAP = traffic.PaceASAP // at once
 	// Causal keeps the gaps between a rank's posts and completed receives, as
 	// computing, and waits where a message has not come by then. See [Prompt].
-	Causal Pace = "causal"
+	Causal = traffic.PaceCausal
 )
 
 // longest bounds a schedule, so that no sum of times overflows.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -13,20 +14,21 @@ func NewPlan(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*Plan, error) {
 	if o.TickRate <= 0 {
 		return nil, errors.New("a plan needs the tick rate of the log")
 	}
-	pass := &traffic.Pass{Messages: make([]traffic.Message, len(pairs))}
-	for i, pair := range pairs {
-		send, recv := step.At(pair.Send), step.At(pair.Recv)
-		pass.Messages[i] = traffic.Message{Size: send.Size, Tag: send.Tag, Subtype: send.Subtype,
-			Src: pair.Send.Rank, SendOrder: pair.Send.Index, Send: traffic.End{Posted: o.time(pair.Send.Rank, send.Posted)},
-			Dst: pair.Recv.Rank, RecvOrder: pair.Recv.Index,
-			Recv: traffic.End{Posted: o.time(pair.Recv.Rank, recv.Posted), Done: o.time(pair.Recv.Rank, recv.Done)}}
+	pass := align.Raw(step, pairs, nil)
+	for i := range pass.Messages {
+		m := &pass.Messages[i]
+		m.Send, m.Recv = o.end(m.Src, m.Send), o.end(m.Dst, m.Recv)
 	}
 	for _, h := range step.Holds {
 		if int(h.Rank) < len(step.Requests) {
 			pass.Events = append(pass.Events, traffic.Event{Rank: h.Rank, Start: o.time(h.Rank, h.From), End: o.time(h.Rank, h.To)})
 		}
 	}
-	return FromTraffic(pass, names(step), o)
+	return FromTraffic(pass, align.Describe(step).Subtypes, o)
+}
+
+func (o *Options) end(rank int32, raw traffic.End) traffic.End {
+	return traffic.End{Posted: o.time(rank, mpiuse.Ticks(raw.Posted)), Done: o.time(rank, mpiuse.Ticks(raw.Done))}
 }
 
 // time converts a rank's ticks to nanoseconds since the origin.
@@ -39,13 +41,6 @@ func (o *Options) time(rank int32, t mpiuse.Ticks) traffic.Time {
 		ticks += float64(o.Offsets[rank])
 	}
 	return traffic.Time(min(max(0, ticks*1e9/o.TickRate), float64(traffic.Never/2)))
-}
-
-func names(step *mpiuse.Step) (names []string) {
-	for _, s := range step.Subtypes {
-		names = append(names, s.Name)
-	}
-	return names
 }
 
 // A Filter picks messages. It keeps or drops both ends together.
@@ -75,6 +70,6 @@ func (f Filter) Lone(step *mpiuse.Step, lone []mpiuse.Ref) ([]mpiuse.Ref, error)
 }
 
 func (f Filter) keeps(step *mpiuse.Step) (func(mpiuse.Ref) bool, error) {
-	keeps, err := traffic.Filter{Subtypes: f.Subtypes, From: traffic.Time(f.From), To: traffic.Time(f.To)}.Keeps(step.Number, names(step))
+	keeps, err := traffic.Filter{Subtypes: f.Subtypes, From: traffic.Time(f.From), To: traffic.Time(f.To)}.Keeps(step.Number, align.Describe(step).Subtypes)
 	return func(r mpiuse.Ref) bool { return keeps(step.At(r).Subtype, traffic.Time(step.At(r).Posted)) }, err
 }

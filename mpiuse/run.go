@@ -5,7 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // Run is what is known of the run that wrote the logs.
@@ -23,12 +24,7 @@ type Run struct {
 }
 
 // A Timestep is SWIFT's own account of a step.
-type Timestep struct {
-	Wall time.Duration
-	Dead time.Duration // -1 in versions that do not report it
-	// Other says that the step also rebuilt the tree, wrote output or did other such work.
-	Other bool
-}
+type Timestep = traffic.Timestep
 
 // A change is a value that holds after a restart. A restart from step n runs n+1 first.
 type change[T any] struct {

@@ -30,7 +30,7 @@ func (s *Source) loadLog(step int) (*traffic.Step, error) {
 	}
 	t.Overwritten, t.Synthetic, t.SyncLimit = s.Logs.Overwritten(step), run.Synthetic, s.syncLimit(step)
 	if own, known := run.Timesteps[step]; known {
-		addTimestep(t, traffic.Timestep(own))
+		addTimestep(t, own)
 	}
 	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
 	return t, nil
