@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/traffic"
@@ -31,8 +32,9 @@ func percentiles(v []traffic.Time) Percentiles {
 // and nothing smaller after it. It is Hoare's selection, and sorts what is left
 // if unlucky pivots make that slow.
 func nth(v []traffic.Time, k int) traffic.Time {
+	const few, mostRounds = 16, 64 // Sorting a few is quicker, and fair pivots need about half those rounds.
 	low, high := 0, len(v)-1
-	for rounds := 0; high-low > 16 && rounds < 64; rounds++ {
+	for rounds := 0; high-low > few && rounds < mostRounds; rounds++ {
 		a, b, c := v[low], v[(low+high)/2], v[high]
 		pivot := max(min(a, b), min(max(a, b), c))
 		i, j := low, high
@@ -59,4 +61,35 @@ func nth(v []traffic.Time, k int) traffic.Time {
 	}
 	slices.Sort(v[low : high+1])
 	return v[k]
+}
+
+// A histogram keeps the first significantBits of each value, so it is right to 1%.
+type histogram struct {
+	counts [64 << significantBits]int64
+	n      int
+}
+
+const significantBits = 8
+
+func (h *histogram) add(values []traffic.Time) {
+	for _, v := range values {
+		shift := max(0, bits.Len64(uint64(v))-significantBits)
+		h.counts[shift<<significantBits|int(v>>shift)]++
+	}
+	h.n += len(values)
+}
+
+func (h *histogram) at(percent int) traffic.Time {
+	left := int64(NearestRank(h.n, percent))
+	for i, count := range h.counts[:] {
+		if left -= count; left < 0 {
+			return traffic.Time(i%(1<<significantBits)) << (i >> significantBits)
+		}
+	}
+	return 0
+}
+
+// percentiles takes the maximum as given, since the histogram has rounded it.
+func (h *histogram) percentiles(longest traffic.Time) Percentiles {
+	return Percentiles{h.at(50), h.at(90), h.at(99), longest}
 }

@@ -41,7 +41,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	r.takeFigures(&result.Run)
 	failures, positions := deadlock.Explain(s.Program, result.Left)
 	r.Findings, r.Positions = append(append([]finding.Finding{}, failures...), r.Findings...), positions
-	r.Transit = Percentiles{transits.at(50), transits.at(90), transits.at(99), r.Transit.Max}
+	r.Transit = transits.percentiles(r.Transit.Max)
 	r.Passes[0].Transit, r.Causes = r.Transit, newCauses(r.Findings)
 	r.Unmatched = int64(len(result.Left.Unmatched))
 	for _, open := range result.Left.Unfinished {

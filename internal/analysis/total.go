@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
@@ -63,36 +62,9 @@ func (t *total) add(r *Report) {
 
 func (t *total) finish() *Report {
 	rankFindings(t.Findings, t.Ranks)
-	at := func(percent int) traffic.Time { return min(t.transits.at(percent), t.Transit.Max) }
-	t.Transit = Percentiles{at(50), at(90), at(99), t.Transit.Max}
+	t.Transit = t.transits.percentiles(t.Transit.Max)
 	t.Passes = []PassSummary{{t.Span, t.Transit, t.Stalls}}
 	return t.Report
-}
-
-// A histogram keeps the first significantBits of each value, so it is right to 1%.
-type histogram struct {
-	counts [64 << significantBits]int64
-	n      int
-}
-
-const significantBits = 8
-
-func (h *histogram) add(values []traffic.Time) {
-	for _, v := range values {
-		shift := max(0, bits.Len64(uint64(v))-significantBits)
-		h.counts[shift<<significantBits|int(v>>shift)]++
-	}
-	h.n += len(values)
-}
-
-func (h *histogram) at(percent int) traffic.Time {
-	left := int64(NearestRank(h.n, percent))
-	for i, count := range h.counts[:] {
-		if left -= count; left < 0 {
-			return traffic.Time(i%(1<<significantBits)) << (i >> significantBits)
-		}
-	}
-	return 0
 }
 
 // A step is slow for its traffic if it took slowFactor times as long as the median
