@@ -65,3 +65,16 @@ func (s *Step) Setup() *Setup {
 	}
 	return nil
 }
+
+// Endings says how each process ended, or is nil if the input cannot tell.
+func (s *Step) Endings() (endings []Ending) {
+	switch {
+	case s.Replay != nil:
+		return s.Replay.Processes
+	case s.Program != nil:
+		for _, r := range s.Program.Ranks {
+			endings = append(endings, r.Ending)
+		}
+	}
+	return endings
+}

@@ -29,7 +29,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Complete = r.Complete && result.Kept == 0 && !slices.ContainsFunc(s.Program.Ranks, func(rank traffic.Rank) bool { return rank.Ending.State != traffic.Finished })
+	r.Complete = r.Complete && result.Kept == 0 && !slices.ContainsFunc(s.Endings(), func(e traffic.Ending) bool { return e.State != traffic.Finished })
 	steps := make([]Report, len(result.Steps))
 	for i := range steps {
 		steps[i] = *r

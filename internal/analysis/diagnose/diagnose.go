@@ -23,6 +23,7 @@ type diagnosis struct {
 	threshold traffic.Time
 
 	waiting []Waiting
+	endings []traffic.Ending // by process
 	ranks   []rank
 	depths  []int32 // by message: the entries that its match had to pass
 	lost    map[culprit]*interval.Builder

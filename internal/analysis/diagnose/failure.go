@@ -16,13 +16,13 @@ const timeSlice = 20_000_000
 // rank to look at first. How the processes ended, where that is known, is stronger
 // evidence than the requests that they left open.
 func Failures(s *traffic.Step, p *traffic.Pass, open []Waiting, end traffic.Time) []finding.Finding {
-	d := &diagnosis{step: s, Pass: p, waiting: open}
-	if s.Replay == nil {
+	d := &diagnosis{step: s, Pass: p, waiting: open, endings: s.Endings()}
+	if d.endings == nil {
 		return d.fromRequests(end)
 	} else if !p.Last {
 		return nil
 	}
-	found, endings := d.corruptions(), s.Replay.Processes
+	found, endings := d.corruptions(), d.endings
 	failed, dead, missing := d.firstToEnd(traffic.Failed), d.firstToEnd(traffic.Vanished, traffic.Interrupted), d.in(traffic.Missing)
 	cause, rank, facts := finding.Incomplete, 0, any(finding.CutPass{})
 	switch {
@@ -63,7 +63,7 @@ func (d *diagnosis) lastCompletion() (last traffic.Time) {
 
 // in lists the processes that ended in one of some states.
 func (d *diagnosis) in(states ...traffic.State) (processes []int) {
-	for i, e := range d.step.Replay.Processes {
+	for i, e := range d.endings {
 		if slices.Contains(states, e.State) {
 			processes = append(processes, i)
 		}
@@ -76,7 +76,7 @@ func (d *diagnosis) in(states ...traffic.State) (processes []int) {
 // do, and of those within a time slice, a death inside a post comes first.
 func (d *diagnosis) firstToEnd(states ...traffic.State) int {
 	ended := func(process int) traffic.Time {
-		switch e := d.step.Replay.Processes[process]; {
+		switch e := d.endings[process]; {
 		case e.State == traffic.Vanished && e.DiedFirst:
 			return -traffic.Never
 		case e.State == traffic.Vanished && e.InPost:
@@ -111,7 +111,7 @@ func (d *diagnosis) corruptions() (found []finding.Finding) {
 }
 
 func (d *diagnosis) death(process int) any {
-	e, limit := d.step.Replay.Processes[process], d.step.Replay.Setup.MPI.Limit()
+	e, limit := d.endings[process], d.step.Replay.Setup.MPI.Limit()
 	// MPI has a few requests of its own.
 	if n := d.pending(process); e.State == traffic.Vanished && limit.Requests > 0 && n >= limit.Requests-limit.Requests/100 {
 		return finding.LimitReached{Limit: limit, Reached: n}
@@ -121,7 +121,7 @@ func (d *diagnosis) death(process int) any {
 
 // hang goes from the strongest evidence to the weakest.
 func (d *diagnosis) hang(missing []int) (rank int, facts any) {
-	endings, silent := d.step.Replay.Processes, d.in(traffic.Vanished)
+	endings, silent := d.endings, d.in(traffic.Vanished)
 	switch stuck := slices.IndexFunc(endings, func(e traffic.Ending) bool { return e.Stuck > 0 }); {
 	case stuck >= 0:
 		rank, facts = d.rankOf(stuck), finding.StuckInCall{Ending: endings[stuck]}
@@ -144,7 +144,7 @@ func (d *diagnosis) hang(missing []int) (rank int, facts any) {
 // receiver has shown that it takes what arrives, so the sender is named.
 func (d *diagnosis) stuckMessages() (rank int, facts finding.StuckMessages) {
 	first, since := d.in(traffic.Hung)[0], traffic.Never
-	rank, facts.Phase = d.rankOf(first), d.step.Replay.Processes[first].Phase
+	rank, facts.Phase = d.rankOf(first), d.endings[first].Phase
 	for i := range d.Messages {
 		if m := &d.Messages[i]; m.Ready() != traffic.Never && max(m.Send.Done, m.Recv.Done) == traffic.Never {
 			if facts.Count++; m.Ready() < since {
