@@ -11,6 +11,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/place"
+	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/source"
 )
 
@@ -83,7 +84,7 @@ func (f *placeFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.json {
 		return writeJSON(cmd.OutOrStdout(), plan)
 	}
-	return errors.Join(plan.WriteText(cmd.OutOrStdout()), plan.WriteUsage(cmd.OutOrStdout(), f.rankfile, f.hostfile))
+	return errors.Join(summary.WritePlan(cmd.OutOrStdout(), plan), summary.WritePlanUsage(cmd.OutOrStdout(), plan, f.rankfile, f.hostfile))
 }
 
 // check settles the nodes and their cap before the log is read, and returns the hosts.
