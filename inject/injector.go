@@ -89,7 +89,7 @@ func (p *Plan) Injectors(n int, window *Window) []*Injector {
 }
 
 // spread hashes an envelope to one of n injectors. The tag goes in the low
-// bits, where the golden ratio deals neighbouring values out evenly.
+// bits, where the golden ratio spreads neighbouring values evenly.
 func spread(r transport.Request, n int) int32 {
 	h := (uint64(r.Tag) + 1009*uint64(r.Peer) + 7919*uint64(r.Comm)) * 0x9e3779b97f4a7c15
 	return int32((h >> 32) * uint64(n) >> 32)

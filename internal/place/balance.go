@@ -1,6 +1,6 @@
 // Package place spreads a job's ranks over nodes by their traffic.
 //
-// The first aim is a low largest load. The second, which never costs the first
+// The first objective is a low largest load. The second, which never costs the first
 // more than the tolerance, is few bytes between nodes.
 package place
 

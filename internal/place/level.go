@@ -14,7 +14,7 @@ const (
 func (l *layout) refine(goal int64) *layout {
 	l.level(goal)
 	if l.largest() > goal {
-		if fresh := deal(l.Problem, goal); fresh.largest() < l.largest() {
+		if fresh := largestFirst(l.Problem, goal); fresh.largest() < l.largest() {
 			l = fresh
 		}
 	}
@@ -77,9 +77,9 @@ func (l *layout) exchange(heavy, light int32) bool {
 	return true
 }
 
-// deal starts afresh, and gives each rank to the lightest node, largest first.
+// largestFirst starts afresh, and gives each rank to the lightest node: Graham's LPT rule.
 // It scatters partners, but copes with full nodes and with a few large ranks.
-func deal(p Problem, goal int64) *layout {
+func largestFirst(p Problem, goal int64) *layout {
 	l := newLayout(p, slices.Repeat([]int32{nowhere}, len(p.Loads)))
 	for _, r := range slices.Backward(p.ascending()) {
 		l.move(r, l.root().lightest)

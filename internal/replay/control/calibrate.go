@@ -17,13 +17,13 @@ const MaxCalibrated = 64 << 20
 // A ping shorter than any measured size is an order, told by its length.
 const (
 	orderStop = iota
-	orderHold
-	orderRelease
+	orderFillQueue
+	orderDrainQueue
 	smallest = 8
 )
 
-// heldReceives is the depth at which the cost of searching the match queue is measured.
-const heldReceives = 2048
+// queueDepth is the depth at which the cost of searching the match queue is measured.
+const queueDepth = 2048
 
 // Calibrate measures the idle path, up to the largest size, between one pair of
 // processes at a time: within a host, and from process 0 to two other hosts.
@@ -82,7 +82,7 @@ func watchWire(local bool, echo func()) string {
 	before, _ := host.Network()
 	echo()
 	switch after, fabric := host.Network(); {
-	case after >= before+smallest*heldReceives: // Even an empty message has a header that long.
+	case after >= before+smallest*queueDepth: // Even an empty message has a header that long.
 		return "TCP"
 	case local && fabric == "":
 		return "shared memory"
@@ -125,13 +125,13 @@ func (n *Net) measurePath(peer int, sizes []int64) (p path) {
 		}) / 2
 	}
 	p.Curve = curve(sizes, oneWay)
-	// Each ping now has to pass the held receives before it is found unexpected.
-	n.sendOut(peer, tagPing, orderHold)
+	// Each ping now has to pass the queued receives before it is found unexpected.
+	n.sendOut(peer, tagPing, orderFillQueue)
 	behind := curve(sizes[:1], oneWay)
-	p.Search = max(0, float64(2*(behind[0].Time-p.Curve[0].Time))/heldReceives)
-	n.sendOut(peer, tagPing, orderRelease)
-	for range heldReceives {
-		n.send(peer, tagHeld, nil)
+	p.Search = max(0, float64(2*(behind[0].Time-p.Curve[0].Time))/queueDepth)
+	n.sendOut(peer, tagPing, orderDrainQueue)
+	for range queueDepth {
+		n.send(peer, tagQueued, nil)
 	}
 	n.sendOut(peer, tagPing, orderStop)
 	return p
@@ -173,19 +173,19 @@ func typical(f func()) traffic.Time {
 }
 
 func (n *Net) echo(peer int) {
-	held := make([]mpi.Held, heldReceives)
+	queued := make([]mpi.Held, queueDepth)
 	for {
 		switch _, ping := n.recv(peer, tagPing); len(ping) {
 		case orderStop:
 			return
-		case orderHold:
-			for i := range held {
+		case orderFillQueue:
+			for i := range queued {
 				var err error
-				held[i], err = n.comm.Hold(peer, tagHeld)
+				queued[i], err = n.comm.Hold(peer, tagQueued)
 				n.must(err)
 			}
-		case orderRelease:
-			for _, h := range held {
+		case orderDrainQueue:
+			for _, h := range queued {
 				n.must(h.Release())
 			}
 		default:

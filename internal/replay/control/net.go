@@ -27,7 +27,7 @@ const (
 	tagData = iota
 	tagBeat
 	tagPing
-	tagHeld
+	tagQueued
 	tagFile
 )
 
