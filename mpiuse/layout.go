@@ -33,6 +33,9 @@ const header = "stic etic dtic step rank otherrank type itype subtype isubtype a
 
 var columnNames = strings.Fields(header)
 
+// required are the columns without which a row means nothing.
+var required = []column{colStic, colRank, colPeer, colType, colSubtype, colActivation, colTag, colSize}
+
 // A layout says where the columns of a row are.
 type layout struct {
 	at        [columns]int // -1 if absent
@@ -54,7 +57,7 @@ func standardWith(separator byte) *layout {
 // follows its first field.
 func separatorOf(line []byte) byte {
 	if i := bytes.IndexAny(line, " \t,;|"); i >= 0 {
-		if rest := bytes.TrimLeft(line[i:], " \t"); len(rest) > 0 && bytes.IndexByte([]byte(",;|"), rest[0]) >= 0 && bytes.Count(rest, rest[:1]) >= 7 {
+		if rest := bytes.TrimLeft(line[i:], " \t"); len(rest) > 0 && bytes.IndexByte([]byte(",;|"), rest[0]) >= 0 && bytes.Count(rest, rest[:1]) >= len(required)-1 {
 			return rest[0]
 		}
 	}
@@ -129,23 +132,20 @@ func parseHeader(line []byte) (*layout, error) {
 		known++
 	}
 	l.width = len(names)
+	// A title may use a few of the names. A header has more, and they are one word in oneIn or else plenty.
+	const few, oneIn, plenty = 5, 3, 10
 	switch {
-	case known < 5 || 3*known < len(names) && known < 10:
+	case known < few || oneIn*known < len(names) && known < plenty:
 		return nil, nil
 	case twice != "":
 		return nil, fmt.Errorf("the header has two %s columns; rename one", twice)
 	case *l == *standard:
 		return standard, nil
 	}
-	return l, l.check()
-}
-
-// check demands the columns without which a row means nothing.
-func (l *layout) check() error {
-	for _, c := range []column{colStic, colRank, colPeer, colType, colSubtype, colActivation, colTag, colSize} {
+	for _, c := range required {
 		if l.at[c] < 0 {
-			return fmt.Errorf("the header has no %s column; expected: %s", columnNames[c], header)
+			return l, fmt.Errorf("the header has no %s column; expected: %s", columnNames[c], header)
 		}
 	}
-	return nil
+	return l, nil
 }

@@ -31,8 +31,9 @@ func (p *process) runPasses() (corrupt bool) {
 	ports, err := p.world.NewTraffic(p.plan.Requests, p.comms, p.arena.Buffer)
 	p.must(err)
 	if limit := p.manifest.Setup.MPI.Limit(); p.Engine.Window > 0 && limit.Requests > 0 {
-		// A window on sends does not bound the receives. The rest is room for MPI's own requests.
-		p.Engine.MaxPending = limit.Requests / 10 * 9
+		// A window on sends does not bound the receives.
+		const usableTenths = 9 // The rest is room for MPI's own requests.
+		p.Engine.MaxPending = limit.Requests / 10 * usableTenths
 	}
 	var e *engine.Engine
 	p.net.Busy(func() {

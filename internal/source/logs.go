@@ -46,10 +46,10 @@ func (s *Source) syncLimit(step int) int64 {
 // addTimestep takes SWIFT's account of a step, unless the log is too long to lie within it.
 func addTimestep(t *traffic.Step, own traffic.Timestep) {
 	// SWIFT times rank 0 alone, which a busy host may start and stop a little apart from the others.
-	const slack = traffic.Time(20 * time.Millisecond)
+	const slack, slackOneIn = traffic.Time(20 * time.Millisecond), 4
 	pass, _ := t.Pass(0) // a log's pass is in memory
 	first, last := pass.Extent()
-	if wall := traffic.Time(own.Wall); t.Unit == traffic.Nanoseconds && !t.Dump && t.Number > 0 && last-first > wall+wall/4+slack {
+	if wall := traffic.Time(own.Wall); t.Unit == traffic.Nanoseconds && !t.Dump && t.Number > 0 && last-first > wall+wall/slackOneIn+slack {
 		t.Notes = append(t.Notes, fmt.Sprintf("The timesteps file gives step %d only %s, but its log spans %s. It was left out; check it and the tick rate.",
 			t.Number, t.Unit.Format(wall), t.Unit.Format(last-first)))
 		return

@@ -112,8 +112,8 @@ func (d *diagnosis) corruptions() (found []finding.Finding) {
 
 func (d *diagnosis) death(process int) any {
 	e, limit := d.endings[process], d.step.Replay.Setup.MPI.Limit()
-	// MPI has a few requests of its own.
-	if n := d.pending(process); e.State == traffic.Vanished && limit.Requests > 0 && n >= limit.Requests-limit.Requests/100 {
+	const ownOneIn = 100 // MPI has a few requests of its own.
+	if n := d.pending(process); e.State == traffic.Vanished && limit.Requests > 0 && n >= limit.Requests-limit.Requests/ownOneIn {
 		return finding.LimitReached{Limit: limit, Reached: n}
 	}
 	return finding.Death{Ending: e}

@@ -94,10 +94,11 @@ func watchWire(local bool, echo func()) string {
 }
 
 func calibrationPairs(hosts []string) (pairs [][2]int) {
+	const mostHosts = 3 // process 0's and two others
 	first, local := map[string]int{}, false
 	for process, name := range hosts {
 		if leader, seen := first[name]; !seen {
-			if first[name] = process; process > 0 && len(first) <= 3 {
+			if first[name] = process; process > 0 && len(first) <= mostHosts {
 				pairs = append(pairs, [2]int{0, process})
 			}
 		} else if !local {

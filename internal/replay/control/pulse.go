@@ -67,8 +67,9 @@ func (n *Net) Close() {
 	// MPICH 4.0 over UCX's TCP hangs in MPI_Finalize if one process gets there while
 	// another is still in an earlier call: the first has its goodbye answered, and
 	// then answers none. So all leave MPI alone until the last is out.
+	const lastOut = 250 * time.Millisecond
 	if remote && n.family != mpi.OpenMPI {
-		time.Sleep(250 * time.Millisecond)
+		time.Sleep(lastOut)
 	}
 }
 
@@ -84,7 +85,8 @@ func (n *Net) While(work func(call func(func()))) {
 			<-done
 		})
 	}()
-	ticker := time.NewTicker(20 * time.Millisecond)
+	const showLife = 20 * time.Millisecond // well within the shortest timeout
+	ticker := time.NewTicker(showLife)
 	defer ticker.Stop()
 	for {
 		select {

@@ -70,6 +70,9 @@ func (c *Config) Threads() int {
 	return 1
 }
 
+// mostComputeShare leaves a worker some time in which to poll.
+const mostComputeShare = 0.95
+
 // Check reports a configuration that cannot run.
 func (c *Config) Check() error {
 	switch {
@@ -81,8 +84,8 @@ func (c *Config) Check() error {
 		return errors.New("--workers must be at least 1")
 	case c.Injectors > tracefile.MaxThreads || c.Pollers > tracefile.MaxThreads || c.Roles() > tracefile.MaxThreads:
 		return fmt.Errorf("a rank can have at most %d injectors, pollers or workers; ask for fewer", tracefile.MaxThreads)
-	case c.Compute < 0 || c.Compute > 0 && !(c.ComputeShare > 0 && c.ComputeShare <= 0.95):
-		return errors.New("--compute must be positive, and --compute-share above 0 and at most 0.95")
+	case c.Compute < 0 || c.Compute > 0 && !(c.ComputeShare > 0 && c.ComputeShare <= mostComputeShare):
+		return fmt.Errorf("--compute must be positive, and --compute-share above 0 and at most %g", mostComputeShare)
 	case c.Balance != balance.None:
 		return c.checkLimits()
 	}
