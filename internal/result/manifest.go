@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
+	"github.com/mpistalls/mpistalls/internal/source/manifest"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -22,6 +23,8 @@ const (
 	manifestName = "run.json"
 	failureName  = "failure.json"
 )
+
+var kind = manifest.Kind{File: manifestName, Noun: "result", Format: Format}
 
 // A Manifest describes a replay. Every host that holds trace files has a copy.
 type Manifest struct {
@@ -38,17 +41,7 @@ type Manifest struct {
 }
 
 // Is reports whether path is a result folder, or the manifest in one.
-func Is(path string) bool {
-	_, err := os.Stat(filepath.Join(folder(path), manifestName))
-	return err == nil
-}
-
-func folder(path string) string {
-	if filepath.Base(path) == manifestName {
-		return filepath.Dir(path)
-	}
-	return path
-}
+func Is(path string) bool { return kind.Is(path) }
 
 // Save writes the manifest. A reader sees the old one or the new one, never a part.
 func (m *Manifest) Save(dir string, process int) error {
@@ -65,21 +58,17 @@ func (m *Manifest) Save(dir string, process int) error {
 
 // ReadManifest reads and checks the manifest of a folder.
 func ReadManifest(dir string) (*Manifest, error) {
-	path := filepath.Join(folder(dir), manifestName)
+	path := kind.Path(dir)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	m := &Manifest{}
-	err = json.Unmarshal(data, m)
-	if m.Format > Format {
-		return nil, fmt.Errorf("%s has format %d, and this mpistalls reads up to %d; install a newer one", path, m.Format, Format)
+	if err := kind.Decode(path, data, m, &m.Format); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = m.check()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; copy the result again", path, err)
+	if err := m.check(); err != nil {
+		return nil, kind.Damaged(path, err)
 	}
 	return m, nil
 }
@@ -92,8 +81,6 @@ func wild(t int64) bool { return t < -maxClock || t > maxClock }
 func (m *Manifest) check() error {
 	processes := len(m.Setup.Processes)
 	switch {
-	case m.Format < 1:
-		return errors.New("it has no format version")
 	case m.Ranks < 1 || m.Ranks > traffic.MaxRanks || processes < 1 || len(m.Subtypes) > traffic.MaxSubtypes:
 		return errors.New("its counts of ranks, processes or subtypes are impossible")
 	case !(m.TickRate >= 1) || len(m.Clocks) == 0:

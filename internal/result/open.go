@@ -64,7 +64,7 @@ func Open(dirs ...string) (*traffic.Step, error) {
 func open(dirs []string) (*replay, error) {
 	r := &replay{}
 	for _, dir := range dirs {
-		if err := r.add(folder(dir)); err != nil {
+		if err := r.add(kind.Folder(dir)); err != nil {
 			return nil, err
 		}
 	}
