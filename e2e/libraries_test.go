@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -57,7 +58,7 @@ func TestTheLaunchersOwnErrorIsShown(t *testing.T) {
 
 // MPISTALLS_LAUNCHERS lists the mpirun of other installations, such as
 // /opt/openmpi-5/bin/mpirun:/opt/mpich-5/bin/mpirun.
-func TestOtherInstallations(t *testing.T) {
+func otherLaunchers(t *testing.T) []string {
 	launchers := filepath.SplitList(os.Getenv("MPISTALLS_LAUNCHERS"))
 	if len(launchers) == 0 {
 		t.Skip("MPISTALLS_LAUNCHERS names no mpirun")
@@ -65,7 +66,11 @@ func TestOtherInstallations(t *testing.T) {
 	t.Setenv("OMPI_MCA_btl", "^tcp")
 	t.Setenv("OMPI_CC", "gcc") // conda's wrappers name a compiler of their own.
 	t.Setenv("MPICH_CC", "gcc")
-	for i, launcher := range launchers {
+	return launchers
+}
+
+func TestOtherInstallations(t *testing.T) {
+	for i, launcher := range otherLaunchers(t) {
 		bin, self := filepath.Dir(launcher), mpitest.Binary(t)
 		for how, line := range map[string][]string{
 			"under its mpirun": {launcher, "-n", "2", self, "demo"},
@@ -90,4 +95,64 @@ func TestOtherInstallations(t *testing.T) {
 			}
 		}
 	}
+}
+
+// threeCommands is a script that records $PROGRAM, replays that and benchmarks, each under $RUN and into $RESULT.
+const threeCommands = `mkdir "$RESULT" && $RUN "$MPISTALLS" record -o "$RESULT/record" -- "$PROGRAM" straggler &&
+	$RUN "$MPISTALLS" replay "$RESULT/record" -o "$RESULT/replay" $LIBRARY &&
+	$RUN "$MPISTALLS" bench --time 1ms --sizes 8,64KiB -o "$RESULT/bench" $LIBRARY`
+
+// wantThreeResults demands that all of them are whole, and of one library, which it returns.
+func wantThreeResults(t *testing.T, o mpitest.Outcome, dir string) traffic.Library {
+	t.Helper()
+	r := benchOf(t, o, filepath.Join(dir, "bench"))
+	wantEveryTest(t, r)
+	recorded, replayed := openRecording(t, filepath.Join(dir, "record")), openRecording(t, filepath.Join(dir, "replay"))
+	for _, s := range []*traffic.Step{recorded, replayed} {
+		if wantStates(t, s, traffic.Finished); s.Ranks != 2 || s.Setup().MPI.Version != r.Setup.MPI.Version || s.Setup().MPI.Family != r.Setup.MPI.Family {
+			t.Errorf("%d ranks on %+v, and bench on %+v", s.Ranks, s.Setup().MPI, r.Setup.MPI)
+		}
+	}
+	if a, b := len(callsOf(t, recorded, 1)), len(callsOf(t, replayed, 1)); a < 10 || b < a/2 {
+		t.Errorf("%d calls were recorded, and %d replayed", a, b)
+	}
+	t.Log(r.Setup.MPI, r.Setup.Carrier(), "; recorded on", recorded.Setup().Carrier(), "; eager to", bench.Limit(r.Test(bench.EagerLimit).Rows))
+	return r.Setup.MPI
+}
+
+// An installation with no headers runs the program of the last before it that has some.
+func TestThreeCommandsOnOtherInstallations(t *testing.T) {
+	built := map[string]string{}
+	for _, launcher := range otherLaunchers(t) {
+		prefix := filepath.Dir(filepath.Dir(launcher))
+		for _, abi := range []string{"", "_abi"} {
+			library := ""
+			if abi != "" {
+				if library = "--mpi-lib=" + prefix + "/lib/libmpi_abi.so.1"; !exists(prefix + "/lib/libmpi_abi.so.1") {
+					continue
+				}
+			}
+			if exists(prefix + "/include/mpi" + abi + ".h") {
+				// With these tags, LD_LIBRARY_PATH goes before the folder that the wrapper puts into the program.
+				built[abi] = filepath.Join(t.TempDir(), "cases")
+				if o := mpitest.Start(t, "sh", "-c", `$("$0" -show -g -pthread -o "$1" "$2") -Wl,--enable-new-dtags`,
+					prefix+"/bin/mpicc"+abi, built[abi], mpitest.Source("cases.c")).Wait(); o.Exit != 0 {
+					t.Fatal(o)
+				}
+			}
+			t.Run(filepath.Base(prefix)+abi, func(t *testing.T) {
+				dir := freshDir(t)
+				o := mpitest.Start(t, "env", "PATH="+prefix+"/bin:"+os.Getenv("PATH"), mpitest.Cached(t)[1], "RUN="+launcher+" -n 2", "LIBRARY="+library,
+					"MPISTALLS="+mpitest.Binary(t), "PROGRAM="+built[abi], "LD_LIBRARY_PATH="+prefix+"/lib", "RESULT="+dir, "sh", "-c", threeCommands).Wait()
+				if got := wantThreeResults(t, o, dir); !strings.HasPrefix(got.Path, prefix+"/") || (got.Family == traffic.StandardABI) != (abi != "") {
+					t.Errorf("loaded %+v", got)
+				}
+			})
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -50,6 +50,30 @@ func TestSlurmRunsAReplay(t *testing.T) {
 	}
 }
 
+func TestSlurmRunsThreeCommands(t *testing.T) {
+	// The shell of srun --pty has a rank's variables, and is none.
+	const typed = `printf '%s\n' "$THREE" >three.sh; script -qec "srun -n 2 --pty bash three.sh" /dev/null`
+	const ownLauncher = `sed 's/record -o/record -n 2 -o/; s/ -o / --launcher mpich -o /' <<<"$THREE"`
+	for name, c := range map[string]struct {
+		mpi         mpitest.MPI
+		script, run string
+	}{
+		"pmix":                    {mpitest.OpenMPI, threeCommands, "srun -n 2 --mpi=pmix"},
+		"pmi2":                    {mpitest.MPICH, threeCommands, "srun -n 2 --mpi=pmi2"},
+		"srun in srun --pty":      {mpitest.MPICH, typed, "srun --overlap -n 2 --mpi=pmi2"},
+		"by itself in srun --pty": {mpitest.MPICH, "THREE=$(" + ownLauncher + "); " + typed, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			needLong(t)
+			mpitest.Need(t, "script")
+			o, dir := underSlurm(t, c.script, "RUN="+c.run, "THREE="+threeCommands, "PROGRAM="+c.mpi.Program(t, "cases.c"), mpitest.Cached(t)[1])
+			if got := wantThreeResults(t, o, dir); got.Family != c.mpi.Name {
+				t.Errorf("loaded %+v", got)
+			}
+		})
+	}
+}
+
 func TestSlurmWithTheWrongProtocol(t *testing.T) {
 	for _, c := range [][2]string{{"none", "libmpi.so.40"}, {"none", "libmpich.so.12"}, {"pmix", "libmpich.so.12"}} {
 		o, _ := underSlurm(t, `srun -n 2 --mpi=`+c[0]+` "$MPISTALLS" replay "$@" -o "$RESULT" --mpi-lib `+c[1])

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,7 +15,10 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/experiment/bench"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/machine"
+	"github.com/mpistalls/mpistalls/internal/render/plots"
+	"github.com/mpistalls/mpistalls/internal/render/report"
 )
 
 func isBench(paths []string) bool { return slices.ContainsFunc(paths, bench.Is) }
@@ -70,4 +77,39 @@ func (g *gates) checkBench(r *machine.Report) error {
 		g.outcomes = append(g.outcomes, gate.Outcome{Of: subject, Name: "no limit set", Detail: verdict})
 	}
 	return g.finish()
+}
+
+// inBench names a file in a result's folder, or beside a result that is a file.
+func inBench(path, name string) string {
+	switch info, err := os.Stat(path); {
+	case err == nil && info.IsDir():
+		return filepath.Join(path, name)
+	case filepath.Base(path) == bench.File:
+		return filepath.Join(filepath.Dir(path), name)
+	}
+	return strings.TrimSuffix(path, filepath.Ext(path)) + "-" + name
+}
+
+func plotBench(cmd *cobra.Command, paths []string, dir string, formats, kinds []string) error {
+	r, err := openBench(cmd, paths, "output", "format", "kind")
+	if err != nil {
+		return err
+	}
+	files, err := plots.WriteMachine(cmp.Or(dir, inBench(paths[0], "plots")), formats, kinds, r.Result, r.Title())
+	for _, file := range files {
+		fmt.Fprintln(cmd.OutOrStdout(), file)
+	}
+	return err
+}
+
+func reportBench(cmd *cobra.Command, paths []string, file string) error {
+	r, err := openBench(cmd, paths, "output")
+	if err != nil {
+		return err
+	}
+	file = cmp.Or(file, inBench(paths[0], "report.html"))
+	if err = writeOutput(cmd, file, outfile.Sealed, func(w io.Writer) error { return report.WriteMachine(w, r) }); err == nil && file != "-" {
+		fmt.Fprintln(cmd.OutOrStdout(), file)
+	}
+	return err
 }

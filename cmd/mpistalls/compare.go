@@ -12,6 +12,8 @@ import (
 	"github.com/mpistalls/mpistalls/internal/result"
 )
 
+var metricHelp = strings.Join(compare.MetricNames(), ", ") + ", or a time of bench such as latency.64KiB.p50"
+
 type compareFlags struct {
 	tableFlags
 	in               *input
@@ -28,7 +30,8 @@ func newCompareCommand() *cobra.Command {
 		Short: "Say whether run B is really slower or faster than run A",
 		Long: `compare sets each B against A, with confidence intervals, and lists the causes of
 lost time and what differed between the set-ups. A side is a replay's result, a
-recording or a folder of SWIFT's logs, or a folder of several launches of one kind.
+recording, a folder of SWIFT's logs or a result of bench, or a folder of several
+launches of one kind.
 
 One launch a side shows large changes; five, made in turn, show much smaller ones.
 Replay with --pace asap and --repeat 10.
@@ -45,7 +48,8 @@ the sides cannot tell: too few passes, other traffic, or the span at --pace log.
 	f.in = addInputFlags(cmd).addThresholdFlag()
 	flags := cmd.Flags()
 	flags.BoolVar(&f.gate, "fail-on-regression", false, "exit 1 if a B is worse than A, or failed")
-	addChoices(cmd, &f.metrics, "metric", "test only these `metrics`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames())
+	flags.StringSliceVar(&f.metrics, "metric", nil, "test only these `metrics`: "+metricHelp)
+	completeFrom(cmd, "metric", compare.MetricNames())
 	flags.Float64Var(&f.tolerance, "tolerance", 100*compare.DefaultTolerance, "changes up to this `percent` are negligible")
 	flags.StringVar(&f.plots, "plots", "", "draw the sides together into this `folder`")
 	addChoices(cmd, &f.formats, "plot-format", "`formats` of the plots: "+plotFormats, plots.Formats)
@@ -61,7 +65,7 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	options := compare.Options{Tolerance: f.tolerance / 100}
 	for _, name := range f.metrics {
-		m, err := compare.FindMetric(name)
+		m, err := compare.FindMetric(strings.TrimSpace(name))
 		if err != nil {
 			return err
 		}
@@ -79,7 +83,10 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if f.plots != "" && sides[0].Launches[0].Real {
+	if err := options.Check(sides); err != nil {
+		return err
+	}
+	if first := sides[0].Launches[0]; f.plots != "" && (first.Real || first.Bench != nil) {
 		return errors.New("--plots draws replays together; leave it out, and run 'mpistalls plot' on each side")
 	}
 	report := compare.Compare(sides[0], sides[1:], options)

@@ -64,6 +64,9 @@ func (in *input) logOptions() (o source.Options, err error) {
 
 // open opens logs or a result.
 func (in *input) open(paths []string) (*source.Source, error) {
+	if isBench(paths) {
+		return nil, errors.New("that is a result of bench, which only analyze, plot, report, compare and sweep take")
+	}
 	o, err := in.logOptions()
 	if err != nil {
 		return nil, err

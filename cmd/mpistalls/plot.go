@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,9 @@ Of several logged steps it draws the first two kinds, and the others for the wor
   size      transit against message size, with a replay's idle path
   timeline  each rank's state and the critical path; without a recording, its open requests
   heatmap   the worst stall and the bytes between each pair of ranks
-  original  a replay beside the step that it replays`,
+  original  a replay beside the step that it replays
+
+A result of bench has the kinds ` + strings.Join(plots.MachineKinds, ", ") + ".",
 		Example: `  mpistalls plot results/step16
   mpistalls plot my-run/ --step 16 --kind stalls,timeline --format pdf -o figures`,
 		Args: needPaths,
@@ -37,8 +40,11 @@ Of several logged steps it draws the first two kinds, and the others for the wor
 	dir := f.StringP("output", "o", "", "the `DIR` to write to (default: plots in the input's folder; for logs, ./run-plots or ./stepN-plots)")
 	var formats, kinds []string
 	addChoices(cmd, &formats, "format", "file `FORMATS`: "+plotFormats, plots.Formats)
-	addChoices(cmd, &kinds, "kind", "the `KINDS` of plot to draw (default: all that apply)", plots.Kinds)
+	addChoices(cmd, &kinds, "kind", "the `KINDS` of plot to draw (default: all that apply)", slices.Concat(plots.Kinds, plots.MachineKinds))
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if isBench(paths) {
+			return plotBench(cmd, paths, *dir, formats, kinds)
+		}
 		run, err := in.run(paths)
 		if err != nil {
 			return err

@@ -23,6 +23,9 @@ The page stays under 10 MB, and its address holds the view, so that a view can b
 	file := cmd.Flags().StringP("output", "o", "",
 		"the `FILE` to write, or - for standard output (default: report.html in the input's folder; for logs, ./run-report.html or ./stepN-report.html)")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if isBench(paths) {
+			return reportBench(cmd, paths, *file)
+		}
 		run, err := in.run(paths)
 		if err != nil {
 			return err

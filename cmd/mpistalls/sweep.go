@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/signal"
@@ -42,7 +43,9 @@ parameter file. A hang or a crash is a result like any other.
 It tries every combination of the axes (--mpi, --env, --flag, --launcher-args).
 With none, it tries every installed MPI with the built-in grids; for a recording,
 the settings of its own MPI that suit its findings. Flags after -- go to every
-replay. Run it outside mpirun; run it again with the same -o to resume.`,
+replay. Run it outside mpirun; run it again with the same -o to resume.
+
+Given a result of bench, it repeats the row of --metric in place of a replay.`,
 		Example: `  mpistalls sweep results/run --program "./app input.yml"
   mpistalls sweep my-run/ --step 14
   mpistalls sweep my-run/ --step 14 --mpi openmpi,mpich --flag sync-limit=0,65536
@@ -64,8 +67,8 @@ replay. Run it outside mpirun; run it again with the same -o to resume.`,
 	flags.StringArrayVar(&f.flags, "flag", nil, "try a flag of replay: `NAME=A,B`")
 	flags.StringArrayVar(&f.launcherArgs, "launcher-args", nil, "try these `arguments` of the launcher; repeat for others")
 	addChoices(cmd, &f.plan.Grids, "grid", "try built-in `grids`: "+strings.Join(sweep.Grids, ", "), sweep.Grids)
-	f.plan.Metric = compare.Span.Name
-	addChoice(cmd, &f.plan.Metric, "metric", "rank by this `metric`: "+strings.Join(compare.MetricNames(), ", "), compare.MetricNames()...)
+	flags.StringVar(&f.plan.Metric, "metric", "", "rank by this `metric`, the span unless given: "+metricHelp)
+	completeFrom(cmd, "metric", compare.MetricNames())
 	flags.IntVar(&f.plan.Rounds, "rounds", 3, "launches of each set-up")
 	flags.IntVar(&f.plan.Confirm, "confirm", 6, "fresh launches of the leader, and of the baseline")
 	flags.StringVar(&f.program, "program", "", "confirm the leader on the real program: the `command` that was recorded")
@@ -94,7 +97,15 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	defer stop()
 	in := inputIn(f.plan.Args)
 	var instead string
-	if step, report, err := in.analyze(logs); err == nil { // If not, the first replay says why.
+	if isBench(logs) {
+		if len(logs) > 1 {
+			return errors.New("sweep takes one result of bench")
+		}
+		f.plan.Args = f.plan.Args[1:]
+		if err := f.plan.StudyBench(logs[0]); err != nil {
+			return err
+		}
+	} else if step, report, err := in.analyze(logs); err == nil { // If not, the first replay says why.
 		f.plan.Study(step, report)
 		if instead = prose.Instead(step, report); f.plan.Recorded != nil {
 			warnOfPreload(cmd, f.plan.Recorded)
@@ -147,6 +158,9 @@ func (f *sweepFlags) completePlan() error {
 		if defaults = nil; f.shared.Changed("repeat") {
 			return errors.New("each replay of a recording is one launch; give --rounds in place of --repeat")
 		}
+	}
+	if f.plan.Metric = cmp.Or(f.plan.Metric, compare.Span.Name); f.plan.Benched != nil {
+		defaults = nil
 	}
 	if f.program != "" {
 		program, err := shellquote.Split(f.program)

@@ -8,6 +8,7 @@
 #
 #   AHEAD="0 5 9 2"  sets the hosts' clocks ahead by these seconds
 #   SLOW="1 3"       delays the link between two hosts by 5 ms; one number, that host's own link
+#   LIMITED=2        limits what that host sends to 200 Mbit/s
 set -eu
 export WORK=$1 PATH=$PATH:/usr/sbin
 shift
@@ -61,6 +62,10 @@ fi
 for n in 0 1 2 3; do
 	printf '%s\n' "link set lo up" "link set eth0 up" "address add $(address $n)/24 dev eth0" | ip -netns h$n -batch -
 done
+
+if [ -n "${LIMITED:-}" ]; then
+	tc -netns "h$LIMITED" qdisc add dev eth0 root tbf rate 200mbit burst 128kb latency 50ms
+fi
 
 if [ ${#slow[@]} = 2 ]; then
 	taps=(near far)

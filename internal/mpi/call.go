@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mpistalls/mpistalls/traffic"
@@ -68,6 +69,7 @@ const (
 
 var (
 	sending   = []parameter{out, size, sizeType, peer, tag, comm}
+	receiving = []parameter{in, room, roomType, source, sourceTag, comm}
 	reducing  = []parameter{out, in, terms, termType, op, comm}
 	each      = []parameter{out, size, sizeType, in, room, roomType, comm}
 	rooted    = []parameter{out, size, sizeType, in, room, roomType, peer, comm}
@@ -78,7 +80,7 @@ var (
 // parameters lists what a Caller can call. A second name is the non-blocking form.
 var parameters = map[string][]parameter{
 	"Send Isend": sending, "Ssend Issend": sending, "Bsend Ibsend": sending,
-	"Recv Irecv": {in, room, roomType, source, sourceTag, comm, status},
+	"Recv Irecv": append(receiving, status),
 	"Sendrecv":   {out, size, sizeType, peer, tag, in, room, roomType, source, sourceTag, comm, status},
 	"Probe":      {source, sourceTag, comm, status},
 	"Iprobe":     {source, sourceTag, comm, flag, status},
@@ -111,6 +113,8 @@ var parameters = map[string][]parameter{
 type signature struct {
 	parameters  []parameter
 	nonBlocking traffic.Function
+	// The parameters start with those of sending, or of receiving.
+	sends, receives bool
 }
 
 // signatures is indexed by function.
@@ -126,6 +130,10 @@ var signatures = func() []signature {
 			all[Function(blocking)].nonBlocking = Function(other)
 			all[Function(other)].parameters = append(list[:len(list):len(list)], request)
 		}
+	}
+	for i, s := range all {
+		start := s.parameters[:min(len(s.parameters), len(sending))]
+		all[i].sends, all[i].receives = slices.Equal(start, sending), slices.Equal(start, receiving)
 	}
 	return all
 }()

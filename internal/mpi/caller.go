@@ -144,8 +144,18 @@ func (c *Caller) Open(request int32) bool {
 // It reports whether a test or probe succeeded, and does not allocate.
 func (c *Caller) Do(call *Call, site int32) (succeeded bool, err error) {
 	var args [C.MAX_ARGUMENTS]uintptr
-	for i, p := range signatures[call.Function].parameters {
-		args[i] = c.argument(call, p)
+	signature, done := &signatures[call.Function], 0
+	// The loop costs a tenth of a small message's latency, so sends and receives go round most of it.
+	switch {
+	case signature.sends:
+		args[0], args[1], args[2] = at(c.Buffers, call.Out), count(call.Size), c.typeOf(call.Size)
+		args[3], args[4], args[5], done = uintptr(call.Peer), uintptr(call.Tag), uintptr(c.comms[call.Comm]), len(sending)
+	case signature.receives && call.Source >= 0 && call.SourceTag >= 0:
+		args[0], args[1], args[2] = at(c.Buffers, call.In), count(call.Room), c.typeOf(call.Room)
+		args[3], args[4], args[5], done = uintptr(call.Source), uintptr(call.SourceTag), uintptr(c.comms[call.Comm]), len(receiving)
+	}
+	for i := done; i < len(signature.parameters); i++ {
+		args[i] = c.argument(call, signature.parameters[i])
 	}
 	if code := invoke(c.functions[call.Function], site, &args); code != 0 {
 		return false, check(call.Function.String(), code)

@@ -100,3 +100,13 @@ func Elide(text string, width int) string {
 	}
 	return string(letters[:width/2]) + "…" + string(letters[len(letters)-(width-1)/2:])
 }
+
+// Bytes writes a size exactly: "64 KiB" or "4,040 B".
+func Bytes(n int64) string {
+	for i, unit := range []string{"GiB", "MiB", "KiB"} {
+		if step := int64(1) << (30 - 10*i); n >= step && n%step == 0 {
+			return fmt.Sprintf("%d %s", n/step, unit)
+		}
+	}
+	return humanize.Comma(n) + " B"
+}

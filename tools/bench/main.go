@@ -15,7 +15,7 @@ import (
 var (
 	work     = flag.String("work", "", "a scratch `folder` that holds the mpistalls binary")
 	testdata = flag.String("testdata", "testdata", "the `folder` of real logs")
-	only     = flag.String("only", "", "the `sections` to run, of speed, lateness, latency, floods, models, matcher, recording, commands (default: all whose peers are given)")
+	only     = flag.String("only", "", "the `sections` to run, of speed, lateness, latency, osu-openmpi, osu-mpich, floods, models, matcher, recording, commands (default: all whose peers are given)")
 	rounds   = flag.Int("rounds", 7, "how many `runs` each median is taken from")
 
 	ancestor = flag.String("ancestor", "", "the original mpistalls.c, built for Open MPI: a `program` that reads $MPIUSE_LOG")
@@ -41,6 +41,8 @@ func main() {
 		{"speed", speed, []*string{ancestor, bare, witness}},
 		{"lateness", lateness, nil},
 		{"latency", latency, []*string{osu}},
+		{"osu-openmpi", besideOSU("openmpi", osuOpenMPI), []*string{osuOpenMPI}},
+		{"osu-mpich", besideOSU("mpich", osuMPICH), []*string{osuMPICH}},
 		{"floods", floods, nil},
 		{"models", models, nil},
 		{"matcher", matching, []*string{matcher}},

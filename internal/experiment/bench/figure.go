@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
+	"github.com/mpistalls/mpistalls/internal/words"
 )
 
 // A Figure is one number of a result, named TEST.KEY or TEST.ROW.KEY. A ROW is a size, a depth
@@ -130,3 +131,29 @@ func (r *Result) Blind(kind Kind) error {
 	}
 	return nil
 }
+
+// MainFigures names the few times that stand for the result: each test's medians at the usual sizes, and the tail of latency.
+func (r *Result) MainFigures() (names []string) {
+	for _, t := range r.Tests {
+		switch family := t.Family(); {
+		case len(t.Rows) == 0 || slices.Contains([]string{EagerLimit, Progress, FirstMessage, Noise}, family): // too few samples, or no median to speak of
+		case family == Threads:
+			names = append(names, t.Name+"."+Single+".p50", t.Name+"."+Multiple+".p50")
+		case !t.BySize() || t.Name == Collectives[0]:
+			names = append(names, t.Name+".p50")
+		default:
+			for _, row := range t.Rows {
+				if r.Setup.Flags["sizes"] != "" || row.Size == SmallSize || row.Size == 64<<10 || (family == Latency || family == Bandwidth) && slices.Contains(UsualSizes, row.Size) {
+					names = append(names, fmt.Sprintf("%s.%s.p50", t.Name, strings.NewReplacer(" ", "", ",", "").Replace(words.Bytes(row.Size))))
+				}
+			}
+			if family == Latency {
+				names = append(names, t.Name+".p99")
+			}
+		}
+	}
+	return names
+}
+
+// UsualSizes are the rows of a short table.
+var UsualSizes = []int64{SmallSize, 256, 4 << 10, 64 << 10, 1 << 20}

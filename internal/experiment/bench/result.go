@@ -117,6 +117,9 @@ type Row struct {
 	Moves *bool `json:"moves,omitempty"`
 }
 
+// Passes is how many rounds a test makes over its rows, so that a disturbance does not fall on one row alone.
+const Passes = 5
+
 // A Pass is a row's samples from one round of its test.
 type Pass struct {
 	P50 traffic.Time `json:"p50"`

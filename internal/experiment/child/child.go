@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -22,6 +23,7 @@ var ErrExit = errors.New("exit status")
 
 // Run makes one launch of a command, such as "replay LOG", into a new folder, and keeps
 // what it prints in a file beside that. A hang or a crash gives a step as well as an error.
+// A benchmark gives no step.
 func Run(ctx context.Context, command []string, dir string) (*traffic.Step, error) {
 	output, err := os.Create(dir + ".txt")
 	if err != nil {
@@ -32,6 +34,9 @@ func Run(ctx context.Context, command []string, dir string) (*traffic.Step, erro
 		return nil, context.Cause(ctx)
 	} else if err != nil {
 		return nil, err
+	}
+	if exit == 0 && bench.Is(dir) {
+		return nil, nil
 	}
 	var step *traffic.Step
 	src, err := source.Open([]string{dir}, source.Options{})

@@ -62,7 +62,7 @@ type Summary struct {
 // Compare sets each of the other sides against the base.
 func Compare(base Side, others []Side, o Options) *Report {
 	if len(o.Metrics) == 0 {
-		o.Metrics = defaults(base.Launches[0])
+		o.Metrics = defaults(append([]Side{base}, others...))
 	}
 	r := &Report{Format: 1, Confidence: Confidence, Tolerance: o.Tolerance}
 	for _, next := range others {

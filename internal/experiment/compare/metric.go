@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 )
 
 // A Metric is one figure of a pass. Lower is better.
 type Metric struct {
 	// Name is the figure's key in the JSON of analyze.
-	Name string
-	of   func(*Launch, pass) int64
+	Name   string
+	of     func(*Launch, pass) int64
+	figure *bench.Figure // of a benchmark, in place of that
 	// allowance is the standard deviation between launches that is assumed where
 	// none can be measured: of the logarithm of a time, or of a count's share of
 	// the messages. docs/tuning.md sets it beside measured values.
@@ -52,7 +54,11 @@ var Metrics = []Metric{
 
 // defaults are the metrics that suit a launch. In a real run, a message's times follow the
 // program's own work more than MPI. A log gives only bounds for the parts of its span.
-func defaults(l Launch) []Metric {
+func defaults(sides []Side) []Metric {
+	l := sides[0].Launches[0]
+	if l.Bench != nil {
+		return benchDefaults(sides)
+	}
 	return slices.DeleteFunc(slices.Clone(Metrics), func(m Metric) bool { return !m.isSpan() && (l.Logged || m.part != l.Real) })
 }
 
@@ -92,7 +98,10 @@ func FindMetric(name string) (Metric, error) {
 			return m, nil
 		}
 	}
-	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s", name, strings.Join(MetricNames(), ", "))
+	if m, ok := benchMetric(name); ok {
+		return m, nil
+	}
+	return Metric{}, fmt.Errorf("there is no metric %q; use one of %s, or a time of bench such as latency.64KiB.p50", name, strings.Join(MetricNames(), ", "))
 }
 
 // scale takes a value to where its noise is about the same at any size. Counts and parts

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -22,9 +23,9 @@ type Reader struct {
 
 // An input is one launch that has been opened.
 type input struct {
-	*source.Source
-	side int
-	dir  string
+	*source.Source // nil for a benchmark
+	side           int
+	dir            string
 }
 
 // Read takes each path as one launch, or a folder of them: results of replays, recordings,
@@ -39,7 +40,12 @@ func (r Reader) Read(paths ...string) ([]Side, error) {
 		}
 		sides[i].Name, inputs = filepath.Clean(path), append(inputs, found...)
 	}
-	common := r.commonSteps(inputs)
+	var common []int
+	if i := slices.IndexFunc(inputs, func(in input) bool { return (in.Source == nil) != (inputs[0].Source == nil) }); i >= 0 {
+		return nil, fmt.Errorf("only one of %s and %s is a result of bench; compare it with another", inputs[0].dir, inputs[i].dir)
+	} else if inputs[0].Source != nil {
+		common = r.commonSteps(inputs)
+	}
 	for _, in := range inputs {
 		l, err := r.launch(in, common)
 		if err != nil {
@@ -57,6 +63,9 @@ func (r Reader) Read(paths ...string) ([]Side, error) {
 }
 
 func (r Reader) open(side int, path string) (found []input, err error) {
+	if bench.Is(path) {
+		return []input{{nil, side, path}}, nil
+	}
 	src, err := source.Open([]string{path}, r.Logs)
 	if err == nil {
 		return []input{{src, side, path}}, nil
@@ -64,6 +73,10 @@ func (r Reader) open(side int, path string) (found []input, err error) {
 	entries, _ := os.ReadDir(path)
 	for _, e := range entries {
 		dir := filepath.Join(path, e.Name())
+		if bench.Is(dir) {
+			found = append(found, input{nil, side, dir})
+			continue
+		}
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			continue
 		}
@@ -92,11 +105,14 @@ func (r Reader) commonSteps(inputs []input) []int {
 }
 
 func (r Reader) launch(in input, common []int) (Launch, error) {
-	if in.Logs != nil {
+	if in.Source != nil && in.Logs != nil {
 		return r.logged(in, common)
 	}
 	if r.Step != nil {
 		return Launch{}, errors.New("--step picks from logs, and this is none; leave it out")
+	}
+	if in.Source == nil {
+		return OpenBench(in.dir)
 	}
 	step, err := in.Load(in.Steps()[0])
 	if err != nil {

@@ -59,6 +59,8 @@ func (s Side) facts() (merged map[string]string, varied []string) {
 	for _, l := range s.Launches {
 		if all = append(all, facts(l.Setup)); l.Real {
 			all[len(all)-1]["program"] = strings.Join(l.Setup.Command, " ")
+		} else if l.Bench != nil {
+			addBenchFacts(all[len(all)-1], l.Bench)
 		}
 		maps.Copy(merged, all[len(all)-1])
 	}

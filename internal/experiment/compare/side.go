@@ -7,6 +7,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -24,6 +25,8 @@ type Launch struct {
 	// or else Logged, and then perhaps timed by SWIFT's WallClock.
 	Real              bool `json:"real,omitempty"`
 	Logged, WallClock bool `json:"-"`
+	// Bench is set for a benchmark, whose passes hold nothing else.
+	Bench *bench.Result `json:"bench,omitempty"`
 	// Starved is, for each pass, how long some thread waited for a core.
 	Starved []traffic.Time `json:"starved"`
 	// Scheduled says that the span follows the log's times, and hardly MPI's.

@@ -72,6 +72,9 @@ func (s *sweeper) confirm(ctx context.Context, r *Report, trials []*trial) error
 }
 
 func (s *sweeper) gain(baseline, winner *trial) *Gain {
+	if s.Benched != nil { // It has no span.
+		return nil
+	}
 	c := compare.Span.Change(baseline.Side, winner.Side, 1, 0)
 	g := &Gain{Time: traffic.Time(c.Base.Value - c.New.Value)}
 	if s.Whole > 0 {

@@ -92,7 +92,7 @@ func both(a, b func(traffic.Setup) bool) func(traffic.Setup) bool {
 	return func(s traffic.Setup) bool { return a(s) && b(s) }
 }
 
-var isIntel, isMVAPICH, hasVader = version(`Intel`), version(`MVAPICH`), version(`MPI v?[1-4]\.`)
+var isIntel, isMVAPICH = version(`Intel`), version(`MVAPICH`)
 
 // inUse names the grids of a set-up's library and transport.
 func inUse(s traffic.Setup) []string {
@@ -118,7 +118,7 @@ func Grid(name string, s traffic.Setup, hints Hints) (changes []Settings) {
 		changes = []Settings{{{Flag, SyncLimit, "0"}}, {{Flag, SyncLimit, "4096"}}, {{Flag, SyncLimit, "65536"}}}
 	}
 	shared := "OMPI_MCA_btl_sm_"
-	if hasVader(s) {
+	if s.MPI.HasVader() {
 		shared = "OMPI_MCA_btl_vader_"
 	}
 	fits := hints.Largest + eagerHeader

@@ -17,6 +17,8 @@ type Input struct {
 	Hints Hints
 	// Recorded is nil for a log.
 	Recorded *traffic.Setup
+	// Benched is set for a benchmark, which is run again in place of a replay.
+	Benched *traffic.Setup
 }
 
 // Hints say which settings are worth trying.

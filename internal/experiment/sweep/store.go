@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 	"github.com/mpistalls/mpistalls/internal/experiment/child"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 	"github.com/mpistalls/mpistalls/internal/words"
@@ -82,7 +83,12 @@ func Self(limit time.Duration, o analysis.Options) Replay {
 		ctx, cancel := context.WithTimeoutCause(ctx, limit, overran)
 		defer cancel()
 		step, err := child.Run(ctx, args, dir)
-		if step != nil {
+		if bench.Is(dir) {
+			var unread error
+			if l, unread = compare.OpenBench(dir); unread != nil {
+				err = unread
+			}
+		} else if step != nil {
 			var unread error
 			l, unread = compare.NewLaunch(dir, step, o)
 			err = cmp.Or(unread, err)

@@ -113,8 +113,12 @@ func (s *sweeper) trials(ctx context.Context) ([]*trial, error) {
 func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (traffic.Setup, error) {
 	s.progress(Progress{What: library.String()})
 	name := filepath.Join(probesDir, library.folder())
-	l, err := s.store.make(ctx, name, append(s.replay(library), "--warmup=0", "--repeat=1"))
-	if err != nil {
+	command := s.replay(library)
+	if s.Benched == nil {
+		command = append(command, "--warmup=0", "--repeat=1")
+	}
+	l, err := s.store.make(ctx, name, command)
+	if err = cmp.Or(err, s.checkBench(l), s.metric.Check(l)); err != nil {
 		return traffic.Setup{}, err
 	}
 	if l.Refusal != nil && baseline {
@@ -134,7 +138,11 @@ func (s *sweeper) probe(ctx context.Context, library Settings, baseline bool) (t
 }
 
 func (s *sweeper) replay(settings Settings) []string {
-	return slices.Concat([]string{"replay", "--quiet"}, s.Args, settings.args())
+	command := "replay"
+	if s.Benched != nil {
+		command = "bench"
+	}
+	return slices.Concat([]string{command, "--quiet"}, s.Args, settings.args())
 }
 
 // screen runs each set-up once a round, in an order that changes every round.
@@ -169,6 +177,9 @@ func (s *sweeper) launch(ctx context.Context, part string, t *trial, command []s
 			return err
 		}
 		s.spent += time.Since(start)
+		if err := s.metric.Check(l); err != nil {
+			l.Failure = err.Error()
+		}
 		if err := s.store.save(name, l); err != nil {
 			return err
 		}

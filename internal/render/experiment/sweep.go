@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -38,7 +39,7 @@ func NewSweep(report *sweep.Report, instead string) Sweep {
 		r.Verdict = strings.TrimSpace(r.Verdict + " " + instead)
 	}
 	if failure := r.Baseline().Failure; r.Winner != nil {
-		r.JobScript, r.Parameters = paste(r.Winner.Settings, r.Winner.Setup, r.Baseline().Settings, r.Recorded)
+		r.JobScript, r.Parameters = paste(r.Winner.Settings, r.Winner.Setup, r.Baseline().Settings, cmp.Or(r.Recorded, r.program()))
 	} else if failure != "" && !r.AllFailed {
 		r.Verdict += fmt.Sprintf(" But the baseline failed once while screening: %s. Sweep with more --rounds to learn how often.", failure)
 	}
@@ -82,6 +83,14 @@ func (r Sweep) fresh() string {
 	return "fresh runs"
 }
 
+// program stands in for the program of a user who swept a benchmark.
+func (r Sweep) program() *traffic.Setup {
+	if r.Benched == nil {
+		return nil
+	}
+	return &traffic.Setup{Command: []string{"./program"}}
+}
+
 // whole names what gains are a share of.
 func (r Sweep) whole() string {
 	if r.Recorded != nil {
@@ -93,6 +102,8 @@ func (r Sweep) whole() string {
 func (r Sweep) gain(g *sweep.Gain) string {
 	format := traffic.Nanoseconds.Format
 	switch {
+	case g == nil:
+		return "Confirm it on your own program."
 	case g.Time <= 0:
 		return "The span is no shorter."
 	case g.Whole == 0:
@@ -150,6 +161,9 @@ func (r Sweep) table(heading string, rows []sweep.Row) [][]string {
 			cells[4] = fmt.Sprintf("%.1f%%", 100*g.Share)
 		}
 		table = append(table, cells)
+	}
+	for i := 0; r.Benched != nil && i < len(table); i++ {
+		table[i] = slices.Delete(table[i], 4, 5) // A benchmark is no share of anything.
 	}
 	return table
 }

@@ -73,11 +73,11 @@ func sizes(f bench.Finding) string {
 	case f.Over == 0 && f.Under == 0:
 		return "of any size"
 	case f.Over == 0:
-		return "under " + size(f.Under)
+		return "under " + words.Bytes(f.Under)
 	case f.Under == 0:
-		return "over " + size(f.Over)
+		return "over " + words.Bytes(f.Over)
 	}
-	return fmt.Sprintf("over %s and under %s", size(f.Over), size(f.Under))
+	return fmt.Sprintf("over %s and under %s", words.Bytes(f.Over), words.Bytes(f.Under))
 }
 
 func (r *Report) is(name string) bool { return strings.Contains(r.Setup.MPI.Version, name) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/experiment/bench"
+	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -26,7 +27,7 @@ func (r *Report) Lookup(name string) (value int64, detail string, err error) {
 		return 0, "", fmt.Errorf("the test %s did not run", name)
 	case strings.HasPrefix(name, bench.EagerLimit):
 		limit := bench.Limit(r.Test(name).Rows)
-		return limit, "sends of up to " + size(limit) + " were eager", nil
+		return limit, "sends of up to " + words.Bytes(limit) + " were eager", nil
 	case name == bench.AnyOutliers:
 		kinds = []bench.Kind{bench.SlowHost, bench.SlowLink}
 	}
@@ -48,7 +49,7 @@ func (r *Report) figure(f bench.Figure) (int64, string, error) {
 	if err != nil {
 		return 0, "", err
 	}
-	value, of := f.Of(row), size(row.Size)
+	value, of := f.Of(row), words.Bytes(row.Size)
 	shown := duration(traffic.Time(value))
 	switch {
 	case f.Kind() == gate.Percentage:

@@ -67,11 +67,11 @@ func (r *Report) summary() []string {
 		var where string
 		if t := r.Test(bench.Latency + suffix); t != nil {
 			row := t.Headline()
-			facts, where = append(facts, fmt.Sprintf("%s take %s one way", size(row.Size), duration(row.P50))), r.where(t.Name)
+			facts, where = append(facts, fmt.Sprintf("%s take %s one way", words.Bytes(row.Size), duration(row.P50))), r.where(t.Name)
 		}
 		if t := r.Test(bench.Bandwidth + suffix); t != nil {
 			row := t.Headline()
-			facts, where = append(facts, fmt.Sprintf("messages of %s flow at %s", size(row.Size), rate(row.BytesPerSecond))), r.where(t.Name)
+			facts, where = append(facts, fmt.Sprintf("messages of %s flow at %s", words.Bytes(row.Size), rate(row.BytesPerSecond))), r.where(t.Name)
 		}
 		if facts != nil {
 			lines = append(lines, sentence(where, strings.Join(facts, ", and ")))

@@ -35,9 +35,6 @@ var captions = map[string]string{
 	bench.PairBandwidth: "time per message, with 8 in flight",
 }
 
-// shownSizes are the rows of a short table, beside its last.
-var shownSizes = []int64{8, 256, 4 << 10, 64 << 10, 1 << 20}
-
 // Tables returns one for each test. Unless they are to be whole, long ones lose rows.
 func (r *Report) Tables(whole bool) (tables []Table) {
 	const short, long = 6, 200
@@ -53,9 +50,9 @@ func (r *Report) Tables(whole bool) (tables []Table) {
 		case rows[0].Hosts != nil && len(rows) > most:
 			slices.SortStableFunc(rows, func(a, b bench.Row) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(b.P50, a.P50)) })
 			rows, caption = rows[:most], fmt.Sprintf("%s The worst %d of %d rows follow.", caption, most, len(rows))
-		case t.BySize() && len(rows) > most && r.Setup.Flags["sizes"] == "":
+		case t.BySize() && len(rows) > most && !whole && r.Setup.Flags["sizes"] == "":
 			last := rows[len(rows)-1].Size
-			rows = slices.DeleteFunc(rows, func(row bench.Row) bool { return row.Size != last && !slices.Contains(shownSizes, row.Size) })
+			rows = slices.DeleteFunc(rows, func(row bench.Row) bool { return row.Size != last && !slices.Contains(bench.UsualSizes, row.Size) })
 		}
 		tables = append(tables, Table{t.Name, caption, times(t, rows)})
 	}
@@ -89,9 +86,9 @@ func answers(t *bench.Test) [][]string {
 	var lines [][]string
 	for i, row := range t.Rows {
 		if i > 0 && t.Rows[i-1].Case == row.Case && t.Rows[i-1].Yes() == row.Yes() {
-			lines[len(lines)-1][2] = size(row.Size)
+			lines[len(lines)-1][2] = words.Bytes(row.Size)
 		} else {
-			lines = append(lines, []string{row.Case, size(row.Size), size(row.Size), map[bool]string{true: "yes", false: "no"}[row.Yes()]})
+			lines = append(lines, []string{row.Case, words.Bytes(row.Size), words.Bytes(row.Size), map[bool]string{true: "yes", false: "no"}[row.Yes()]})
 		}
 	}
 	return dropEmpty(append([][]string{heading}, lines...))
@@ -103,7 +100,7 @@ func times(t *bench.Test, rows []bench.Row) [][]string {
 	lines := [][]string{{"Hosts", "Case", "Threads", "Depth", "Size", "Bandwidth", "Messages/s", "Lost", "p50", "p99", "p99.9", "max", "Samples"}}
 	for _, row := range rows {
 		lines = append(lines, []string{strings.Join(row.Hosts, " to "), row.Case, when(row.Threads > 0, fmt.Sprint(row.Threads)),
-			when(t.Name == bench.MatchQueue || t.Name == bench.Unexpected, humanize.Comma(int64(row.Depth))), when(row.Size > 0, size(row.Size)),
+			when(t.Name == bench.MatchQueue || t.Name == bench.Unexpected, humanize.Comma(int64(row.Depth))), when(row.Size > 0, words.Bytes(row.Size)),
 			when(row.BytesPerSecond > 0, rate(row.BytesPerSecond)), when(t.Name == bench.MessageRate, strings.TrimSpace(si(row.MessagesPerSecond, ""))),
 			when(t.Name == bench.Noise, percent(row.Share)), duration(row.P50), known(row.Samples >= bench.EnoughForP99, duration(row.P99)),
 			known(row.Samples >= bench.EnoughForP999, duration(row.P999)), duration(row.Max), humanize.Comma(int64(row.Samples))})

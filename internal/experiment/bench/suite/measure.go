@@ -82,8 +82,7 @@ func (c *caller) tempo(t *trial, fill time.Duration, slowest func(traffic.Time) 
 	return tempo{max(1, count/10), count, each}
 }
 
-// passes is how many rounds a test makes over its rows, so that a disturbance does not fall on one row alone.
-const passes = 5
+const passes = bench.Passes
 
 // measure runs the trials of a test, which get slower from one to the next. Process 0 gets
 // their rows, in which combine has made one series of samples from those of all ranks.
