@@ -37,9 +37,9 @@ var osuTests = []osuTest{
 func besideOSU(mpi string, folder *string) func() {
 	return func() {
 		table("bench beside OSU, on "+mpi, fmt.Sprintf("Two ranks, each bound to a core; the median of %d launches of each, in turn. "+
-			"OSU prints a mean, and bench's figure is its p50. Both reuse one send and one receive buffer. "+
+			"OSU prints a mean. Both reuse one send and one receive buffer. "+
 			"OSU's allreduce sums floats here, and bench's sums doubles. Bandwidth and message rate are given as time per message.", *rounds),
-			"Test", "Size", "OSU", "bench", "Difference")
+			"Test", "Size", "OSU", "bench, p50", "Difference", "bench, mean", "Difference")
 		launch := func(line ...string) string {
 			return execute(append([]string{"mpirun." + mpi, "-np", "2", "--bind-to", "core"}, line...)...).output
 		}
@@ -48,19 +48,25 @@ func besideOSU(mpi string, folder *string) func() {
 			for _, size := range t.sizes {
 				sizes = append(sizes, fmt.Sprint(size))
 			}
-			samples := make([][2][]float64, len(sizes))
+			samples := make([][3][]float64, len(sizes))
 			for range *rounds {
 				printed, dir := launch(append([]string{filepath.Join(*folder, t.program[0])}, t.program[1:]...)...), fresh("")
 				launch(self("bench", t.name, "--quiet", "--sizes", strings.Join(sizes, ","), "-o", dir)...)
 				for i, own := range must(bench.Open(dir)).Test(t.name).Rows {
 					samples[i][0] = append(samples[i][0], t.ns(number(printed, `(?m)^`+sizes[i]+` +(\S+)`), own.Size))
 					samples[i][1] = append(samples[i][1], float64(own.P50))
+					samples[i][2] = append(samples[i][2], float64(own.Mean))
 				}
 				remove(dir)
 			}
 			for i, size := range t.sizes {
-				peer, own := quantile(samples[i][0], 0.5), quantile(samples[i][1], 0.5)
-				row(t.name, words.Bytes(size), duration(peer), duration(own), fmt.Sprintf("%+.0f ns (%+.0f%%)", own-peer, 100*(own/peer-1)))
+				peer := quantile(samples[i][0], 0.5)
+				cells := []string{t.name, words.Bytes(size), duration(peer)}
+				for _, figure := range samples[i][1:] {
+					own := quantile(figure, 0.5)
+					cells = append(cells, duration(own), fmt.Sprintf("%+.0f ns (%+.0f%%)", own-peer, 100*(own/peer-1)))
+				}
+				row(cells...)
 			}
 		}
 	}

@@ -28,7 +28,8 @@ func OpenBench(path string) (Launch, error) {
 // benchMetric is a time of a benchmark. Bandwidth is judged by its time per message.
 func benchMetric(name string) (Metric, bool) {
 	f, ok := bench.ParseFigure(name)
-	m := Metric{Name: name, figure: &f, allowance: 0.15, blindAt: 5, least: 20}
+	// The allowances are those of a replay's transit.
+	m := Metric{Name: name, figure: &f, allowance: 0.25, blindAt: 5, least: 20}
 	if f.Key != "p50" {
 		m.allowance, m.blindAt, m.least = 0.40, 10, 1e3
 	}

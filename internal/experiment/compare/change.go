@@ -80,6 +80,9 @@ func (m Metric) Change(base, next Side, share, tolerance float64) Change {
 	default:
 		c.Outcome = Better
 	}
+	if m.figure != nil && m.figure.Key == "p50" { // Each median of a benchmark is a claim of its own.
+		c.suspect = c.Outcome == TooFew && shift > 0
+	}
 	if m.worst && (c.Outcome == Same || c.Outcome == TooFew) {
 		was, is := m.unscale(slices.Max(a.launches)), m.unscale(slices.Max(m.sample(next.Finished(), unstarved).launches))
 		if c.suspect = is >= m.blindAt*max(was, m.least); c.suspect {

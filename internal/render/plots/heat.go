@@ -20,6 +20,8 @@ type heat struct {
 	values        []float64 // by row, from the bottom; negative where there is nothing
 	stops         []color.RGBA
 	name          func(float64) string
+	// fromLeast starts a narrow scale at the least value, so that values which all agree are light.
+	fromLeast bool
 }
 
 func newHeat(columns, rows int, name func(float64) string) *heat {
@@ -42,6 +44,9 @@ func (h *heat) extent() (low, high float64, clipped bool) {
 		}
 	}
 	start := max(min(low, high-1), high-5, 0)
+	if h.fromLeast {
+		start = low
+	}
 	return start, max(high, start+1), low < start
 }
 

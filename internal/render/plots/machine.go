@@ -205,6 +205,7 @@ func pairsFigure(tests []bench.Test, hosts []string) *figure {
 			name = func(v float64) string { return rateLabel(1e9 * float64(t.Rows[0].Size) / v) }
 		}
 		h := newHeat(g.count, g.count, name)
+		h.fromLeast = true
 		for _, row := range t.Rows {
 			from, to, took := number[row.Hosts[0]]/g.size, number[row.Hosts[1]]/g.size, float64(max(1, row.P50))
 			if *h.at(to, from) = max(*h.at(to, from), took); t.Name == bench.PairLatency {

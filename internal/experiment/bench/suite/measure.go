@@ -63,9 +63,9 @@ func (c *caller) tempo(t *trial, fill time.Duration, slowest func(traffic.Time) 
 	quickest := func(warm, n int) time.Duration {
 		var each traffic.Time
 		if stamps := c.repeat(t, warm, n); len(stamps) > 0 {
-			// A collective's stamps leave out the barrier before it, so count from one start to the next.
+			// A collective's stamps leave out the barrier before it, so count from one end to the next.
 			each = traffic.Time(stamps[len(stamps)-1] - stamps[0])
-			for i := 2; i < len(stamps); i += 2 {
+			for i := 3; i < len(stamps); i += 2 {
 				each = min(each, traffic.Time(stamps[i]-stamps[i-2]))
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/replay/control"
+	"github.com/mpistalls/mpistalls/internal/replay/host"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -118,21 +120,23 @@ func Alone(in io.Reader, out io.Writer) error {
 }
 
 // toSelf has the row's threads send messages to their own process, all at once and each on a CPU of its own.
-func (o order) toSelf(world *mpi.World, row *bench.Row) error {
-	const messages, batch = 8, 100
+func (o order) toSelf(world *mpi.World, row *bench.Row) (err error) {
+	const messages, batch, usualBatch = 8, 100, 400 * time.Microsecond
+	batches := max(1, int(o.Time/passes/usualBatch)/row.Threads)
+	var arrived atomic.Int64
 	samples, errs := make([][passes][]traffic.Time, row.Threads), make([]error, row.Threads)
-	var ready, done sync.WaitGroup
-	ready.Add(row.Threads)
+	var done sync.WaitGroup
+	callers := make([]*caller, row.Threads)
+	for i := range callers {
+		if callers[i], err = newCaller(world, bench.SmallSize, func(err error) { errs[i] = err }); err != nil {
+			return err
+		}
+	}
 	work := func(i int) {
 		var cpu unix.CPUSet
 		cpu.Set(o.CPUs[i])
 		_ = unix.SchedSetaffinity(0, &cpu) // A cgroup may refuse, and then it stays where it is.
-		c, err := newCaller(world, bench.SmallSize, func(err error) { errs[i] = err })
-		ready.Done()
-		if ready.Wait(); err != nil {
-			errs[i] = err
-			return
-		}
+		c := callers[i]
 		t := trial{per: messages, once: c.write(func() {
 			c.stamp()
 			for slot := range messages {
@@ -142,10 +146,12 @@ func (o order) toSelf(world *mpi.World, row *bench.Row) error {
 			c.waitFirst(2 * messages)
 			c.stamp()
 		})}
-		for pass := range passes {
-			for began := time.Now(); time.Since(began) < o.Time/passes && errs[i] == nil; {
-				samples[i][pass] = append(samples[i][pass], t.samples(c.repeat(&t, 1, batch))...)
+		for n := range passes * batches {
+			// A thread that ran ahead would have the locks to itself.
+			for arrived.Add(1); arrived.Load() < int64((n+1)*row.Threads); {
+				host.Yield()
 			}
+			samples[i][n/batches] = append(samples[i][n/batches], t.samples(c.repeat(&t, 1, batch))...)
 		}
 	}
 	for i := 1; i < row.Threads; i++ {
