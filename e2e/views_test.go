@@ -71,3 +71,28 @@ func TestViewsOfAReplay(t *testing.T) {
 		}
 	})
 }
+
+func TestViewsOfARecording(t *testing.T) {
+	m := mpitest.OpenMPI
+	mpitest.Need(t, m.Launcher)
+	o, dir := m.Record(t, 2, m.Program(t, "cases.c"), "wildcards")
+	if o.Exit != 0 {
+		t.Fatal(o)
+	}
+	for line, want := range map[string]string{
+		"report -o -":           "25 messages",
+		"report --step 1":       filepath.Join(dir, "step1-report.html"),
+		"plot --format svg":     filepath.Join(dir, "plots", "sites.svg"),
+		"export --format calls": "cases.c:",
+		"export --format match": " send ",
+		"place --nodes 2":       "2 ranks that exchange",
+	} {
+		if o := mpitest.Run(t, append(strings.Fields(line), dir)...); o.Exit != 0 || !strings.Contains(o.Stdout, want) {
+			t.Errorf("%s: exit %d, or no %q; %s", line, o.Exit, want, o.Stderr)
+		}
+	}
+	rows, err := csv.NewReader(strings.NewReader(mpitest.Run(t, "export", "--format", "csv", dir).Stdout)).ReadAll()
+	if err != nil || len(rows) != 1+25 || rows[1][2] != "0" || rows[1][3] != "1" {
+		t.Errorf("want 25 messages from rank 0 to rank 1, got %q; %v", rows, err)
+	}
+}

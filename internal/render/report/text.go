@@ -55,6 +55,7 @@ func setupFacts(s *traffic.Setup) []fact {
 	}
 	return []fact{
 		{Name: "MPI", Value: s.MPI.Version},
+		{Name: "Transport", Value: s.Carrier()},
 		{Name: "Library", Value: s.MPI.Path, Code: true},
 		{Name: "Processes", Value: some(bindings)},
 		{Name: "Command", Value: shellquote.Join(launch.Shareable(s.Command)...), Code: true},
