@@ -85,7 +85,7 @@ func startBrowser(t *testing.T) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findBrowser(t)), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1280, 1000))
-	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, stop := context.WithTimeout(t.Context(), 8*time.Minute)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)
@@ -111,7 +111,7 @@ func (b browser) on(name string, page []byte, test func(browser)) {
 			t.Fatal(err)
 		}
 		b.faults.take("file://" + file)
-		b.do(chromedp.Navigate("file://" + file))
+		b.replace(chromedp.Navigate("file://" + file))
 		test(b)
 		b.text("h1") // lets the last events arrive
 		for _, fault := range b.faults.take("") {
@@ -183,7 +183,20 @@ func (b browser) holds(condition string, args ...any) {
 
 func (b browser) reload() {
 	b.Helper()
-	b.do(chromedp.Reload())
+	b.replace(chromedp.Reload())
+}
+
+// replace waits for a new document. The action alone may return at the old one's last change of its URL.
+func (b browser) replace(action chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	eval[bool](b, `window.replaced = true`)
+	for b.do(action); b.ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		// It fails while there is no document.
+		if loaded, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.replaced && document.readyState === "complete"`)); loaded {
+			return
+		}
+	}
+	b.Fatal("the page did not load")
 }
 
 func (b browser) resize(width int64) {
