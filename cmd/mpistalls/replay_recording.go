@@ -21,6 +21,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/record/wrap"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
+	"github.com/mpistalls/mpistalls/internal/render/swiftout"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/replay/inorder"
 	"github.com/mpistalls/mpistalls/internal/source"
@@ -67,7 +68,12 @@ func (r *replayer) openLog(paths []string) (*source.Source, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	return inorder.MessagesOnly(recording, r.step())
+	step, pass, err := inorder.MessagesOnly(recording, r.step())
+	if err != nil {
+		return nil, 0, err
+	}
+	log, err := swiftout.Reopen(step, pass)
+	return log, step.Number, err
 }
 
 func (r *replayer) step() *int {

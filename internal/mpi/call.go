@@ -23,6 +23,14 @@ type Call struct {
 	Function   traffic.Function
 }
 
+// Needs says what a process's calls refer to.
+type Needs struct {
+	Comms, Requests int
+	Lists           []int32
+	Memory          int64 // that the offsets of buffers lie in
+	Buffered        int64 // the most that MPI_Bsend may have to hold
+}
+
 // A List is a place in an array of numbers, which holds its length and then its items.
 type List int32
 

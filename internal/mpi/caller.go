@@ -18,14 +18,6 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// Needs says what a process's calls refer to.
-type Needs struct {
-	Comms, Requests int
-	Lists           []int32
-	Memory          int64 // that the offsets of buffers lie in
-	Buffered        int64 // the most that MPI_Bsend may have to hold
-}
-
 // A Caller makes the [Call]s of one thread. The callers of a process share its
 // communicators, requests and buffers, which live until the process ends.
 type Caller struct {

@@ -1,32 +1,29 @@
 package inorder
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/render/swiftout"
-	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// MessagesOnly returns the point-to-point messages of a recording, or of one step, as a log for
+// MessagesOnly returns the point-to-point messages of a recording, or of one step, for
 // the injector and its pollers. They answer what would happen if somebody always polled.
-func MessagesOnly(s *traffic.Step, step *int) (log *source.Source, number int, err error) {
+func MessagesOnly(s *traffic.Step, step *int) (*traffic.Step, *traffic.Pass, error) {
 	plan, err := NewPlan(s, Options{Selection: Selection{Step: step}})
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	pass, err := s.Program.Pass(plan.From, plan.To)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	if len(pass.Messages) == 0 {
-		return nil, 0, errors.New("the recording has no point-to-point message there; --pace causal replays its collectives too")
+		return nil, nil, errors.New("the recording has no point-to-point message there; --pace causal replays its collectives too")
 	}
-	head := &traffic.Step{Ranks: s.Ranks, Unit: s.Unit}
+	head := &traffic.Step{Ranks: s.Ranks, Unit: s.Unit, SyncLimit: syncLimit(pass.Messages)}
 	if step != nil {
 		head.Number = *step
 	}
@@ -42,14 +39,7 @@ func MessagesOnly(s *traffic.Step, step *int) (log *source.Source, number int, e
 			}
 		}
 	}
-	var text bytes.Buffer
-	if err := swiftout.Write(&text, head, pass); err != nil {
-		return nil, 0, err
-	}
-	if log, err = source.Open([]string{"-"}, source.Options{Stdin: &text}); err == nil {
-		log.Logs.Run.MessageLimit = syncLimit(pass.Messages)
-	}
-	return log, head.Number, err
+	return head, pass, nil
 }
 
 // syncLimit is the size up to which the program made most sends synchronous, or 0.
