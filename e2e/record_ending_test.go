@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/record"
@@ -114,6 +115,27 @@ func TestTimeoutEndsRanksThatSpin(t *testing.T) {
 		wantStates(t, openRecording(t, dir), traffic.Hung)
 		wantNoSpool(t, dir)
 	})
+}
+
+// A batch system may freeze one host for longer than the others wait for its replies.
+func TestTimeoutOutlastsASuspension(t *testing.T) {
+	needLong(t)
+	m, dir := mpitest.MPICH, filepath.Join(t.TempDir(), "run")
+	job := mpitest.Start(t, m.Launch(2, mpitest.Recorder(t, dir, "--timeout", "2s", m.Program(t, "cases.c"), "wrong-tag")...)...)
+	eventually(t, "both ranks are recorded", func() bool { s, err := record.Open(dir); return err == nil && len(s.Silent) == 0 })
+	var first []int
+	for _, pid := range below(job.Process.Pid) {
+		if env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ"); strings.Contains(string(env), "PMI_RANK=0\x00") {
+			_, first = syscall.Kill(pid, syscall.SIGSTOP), append(first, pid)
+		}
+	}
+	time.Sleep(6 * time.Second)
+	for _, pid := range first {
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+	}
+	if o := job.Wait(); o.Exit != 3 || len(first) == 0 {
+		t.Error(o)
+	}
 }
 
 func TestTimeoutEndsWhatAScriptStarted(t *testing.T) {

@@ -25,11 +25,11 @@ func recordOnHosts(t *testing.T, m mpitest.MPI, work, dir string, args ...string
 		launcher, []string{"sh", "-c", asMachine, "sh"}, mpitest.Recorder(t, dir, args...))...).Wait()
 }
 
-// wantOneClock checks that no rank left a sum before the other had entered it.
+// wantOneClock checks that no rank left a sum before the other had entered it, up to where their calls differ.
 func wantOneClock(t *testing.T, s *traffic.Step) {
 	t.Helper()
 	a, b := callsOf(t, s, 0), callsOf(t, s, 1)
-	for i := range a {
+	for i := 0; i < min(len(a), len(b)) && a[i].Function == b[i].Function; i++ {
 		if a[i].Function.Class() == traffic.AllToAll && max(a[i].Enter, b[i].Enter) > min(a[i].Exit, b[i].Exit)+s.ClockError {
 			t.Errorf("with a clock error of %d, %v took from %d to %d and from %d to %d", s.ClockError, a[i].Function, a[i].Enter, a[i].Exit, b[i].Enter, b[i].Exit)
 		}

@@ -83,6 +83,9 @@ func (m *Member) ask(q request) (r reply) {
 	return r
 }
 
+// Lost reports whether the connection has failed.
+func (m *Member) Lost() bool { return m.err != nil }
+
 // Measure returns a time on the local clock, and how far the hub's clock was ahead of it then.
 func (m *Member) Measure(now func() int64) (at int64, hub clock.Offset, err error) {
 	// A few of the trips find both cores free. The time limit serves a slow link.

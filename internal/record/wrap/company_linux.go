@@ -28,8 +28,12 @@ type company struct {
 	member  *peers.Member
 	joining chan *peers.Member
 
-	inMPI, nextMeasure time.Time
-	measuredEnd        bool
+	alone   time.Time // since when it has sought the hub
+	looks   int       // since then
+	rejoins bool
+
+	nextMeasure time.Time
+	measuredEnd bool
 }
 
 const (
@@ -38,7 +42,7 @@ const (
 )
 
 func (k *keeper) newCompany() *company {
-	c := &company{k: k, clock: machineClock(), measures: !launch.OneHost() && k.place.Local == 0}
+	c := &company{k: k, clock: machineClock(), alone: time.Now(), measures: !launch.OneHost() && k.place.Local == 0}
 	c.wanted = c.measures || k.Timeout > 0
 	if !c.wanted || k.place.Rank != 0 {
 		return c
@@ -82,25 +86,35 @@ func (c *company) join() {
 
 func (c *company) awaited() bool { return c.wanted && c.member == nil }
 
-// keepUp joins the hub, and measures the clock when that is due. It reports whether it did.
-func (c *company) keepUp(inMPI, finalizing bool) bool {
-	// NFS may hide a new file for half a minute.
-	const longestWait = 40 * time.Second
-	if inMPI && c.inMPI.IsZero() {
-		c.inMPI = time.Now()
+// stayJoined also joins anew, since a suspended or overloaded hub misses replies.
+func (c *company) stayJoined(inMPI bool) {
+	const mostLooks, longestWait = 50, 40 * time.Second // NFS may hide a new file for half a minute.
+	if c.member != nil && c.member.Lost() {
+		c.member, c.joining, c.rejoins = nil, nil, true
 	}
-	if c.wanted && c.member == nil {
-		c.join()
-		select {
-		case c.member = <-c.joining:
-			c.wanted = c.member != nil
-		default:
-			c.wanted = !inMPI || time.Since(c.inMPI) < longestWait
-		}
-		if !c.wanted && c.k.Timeout > 0 {
+	if !inMPI || c.member != nil {
+		c.alone, c.looks = time.Now(), 0
+	}
+	if !c.awaited() {
+		return
+	}
+	c.join()
+	select {
+	case c.member = <-c.joining:
+		c.joining = nil
+	default:
+	}
+	// Time alone would count a suspension too.
+	if c.looks++; c.member == nil && c.looks > mostLooks && time.Since(c.alone) > longestWait {
+		if c.wanted = false; c.k.Timeout > 0 && !c.rejoins { // A hub that was there has ended with its rank.
 			c.k.say("alone", "--timeout cannot work, because rank %d cannot reach rank 0's host over TCP; the recording goes on", c.k.place.Rank)
 		}
 	}
+}
+
+// keepUp joins the hub, and measures the clock when that is due. It reports whether it did.
+func (c *company) keepUp(inMPI, finalizing bool) bool {
+	c.stayJoined(inMPI)
 	if time.Now().Before(c.nextMeasure) && (!finalizing || c.measuredEnd) {
 		return false
 	}
@@ -131,7 +145,10 @@ func (c *company) lastMeasure(orderly bool) {
 	if !orderly || !c.wanted || !c.measures {
 		return
 	}
-	if c.join(); c.member == nil && c.joining != nil {
+	if c.member == nil {
+		c.join()
+	}
+	if c.member == nil && c.joining != nil {
 		select {
 		case c.member = <-c.joining:
 		case <-time.After(time.Second):
