@@ -22,7 +22,7 @@ func (m *member) calls(thread int, view probe.View) iter.Seq2[*traffic.Call, err
 		defer segments.Close()
 		for call, err := range m.process.Calls(segments, view) {
 			if err != nil {
-				yield(nil, damaged(stream.name, err))
+				yield(nil, kind.Damaged(stream.name, err))
 				return
 			}
 			if !yield(call, nil) {

@@ -10,12 +10,16 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/mpistalls/mpistalls/internal/source/manifest"
 )
 
 // Format is the version of the folder's layout and of the calls in it.
 const Format = 1
 
 const manifestName = "recording.json"
+
+var kind = manifest.Kind{File: manifestName, Noun: "recording", Format: Format}
 
 // A Manifest says which job a folder belongs to. The first rank on each file system writes it.
 type Manifest struct {
@@ -27,17 +31,7 @@ type Manifest struct {
 }
 
 // Is reports whether path is a recording's folder, or the manifest in one.
-func Is(path string) bool {
-	_, err := os.Stat(filepath.Join(folder(path), manifestName))
-	return err == nil
-}
-
-func folder(path string) string {
-	if filepath.Base(path) == manifestName {
-		return filepath.Dir(path)
-	}
-	return path
-}
+func Is(path string) bool { return kind.Is(path) }
 
 // ErrTaken says that a folder holds something else than this job's recording.
 var ErrTaken = errors.New("is not empty, and a recording never overwrites anything; choose another folder with -o")
@@ -59,7 +53,7 @@ func (m *Manifest) Claim(dir string, rank int) error {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return err
 		}
-		if err := create(filepath.Join(dir, manifestName), append(data, '\n')); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := create(kind.Path(dir), append(data, '\n')); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
@@ -108,7 +102,7 @@ func awaitManifest(dir string) (*Manifest, error) {
 }
 
 func readManifest(dir string) (*Manifest, error) {
-	path := filepath.Join(dir, manifestName)
+	path := kind.Path(dir)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -117,17 +111,8 @@ func readManifest(dir string) (*Manifest, error) {
 		return nil, fmt.Errorf("%s %w", path, errUnwritten)
 	}
 	m := &Manifest{}
-	switch err := json.Unmarshal(data, m); {
-	case m.Format > Format:
-		return nil, fmt.Errorf("%s has format %d, and this mpistalls reads up to %d; install a newer one", path, m.Format, Format)
-	case err != nil:
-		return nil, damaged(path, err)
-	case m.Format < 1:
-		return nil, damaged(path, errors.New("it has no format version"))
+	if err := kind.Decode(path, data, m, &m.Format); err != nil {
+		return nil, err
 	}
 	return m, nil
-}
-
-func damaged(path string, err error) error {
-	return fmt.Errorf("%s is damaged: %w; copy the recording again", path, err)
 }

@@ -21,7 +21,7 @@ func Open(paths ...string) (*traffic.Step, error) {
 	for end := time.Now().Add(longest); ; time.Sleep(longest / 20) {
 		r := &recording{sites: siteTable{}}
 		for _, path := range paths {
-			if err := r.add(folder(path)); err != nil {
+			if err := r.add(kind.Folder(path)); err != nil {
 				return nil, err
 			}
 		}

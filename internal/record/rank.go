@@ -104,7 +104,7 @@ func readRank(path string) (*member, error) {
 	}
 	m := &member{path: path}
 	if err := m.parse(data); err != nil {
-		return nil, damaged(path, err)
+		return nil, kind.Damaged(path, err)
 	}
 	return m, nil
 }

@@ -36,7 +36,7 @@ func (t siteTable) read(path string) error {
 	}
 	var found siteTable
 	if err := json.Unmarshal(data, &found); err != nil {
-		return damaged(path, err)
+		return kind.Damaged(path, err)
 	}
 	for object, places := range found {
 		for address, p := range places {
