@@ -1,10 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,10 +39,10 @@ func addProgramFlags(cmd *cobra.Command) *programFlags {
 	return p
 }
 
-// given returns the name of one flag that the user set, or "".
-func (p *programFlags) given() (name string) {
+// given returns the name of one flag that the user set, besides those allowed, or "".
+func (p *programFlags) given(allowed ...string) (name string) {
 	p.set.VisitAll(func(f *pflag.Flag) {
-		if f.Changed {
+		if f.Changed && !slices.Contains(allowed, f.Name) {
 			name = f.Name
 		}
 	})
@@ -82,7 +82,11 @@ func (e *exporter) writeProgram(in *export.Input, w io.Writer) error {
 }
 
 func (e *exporter) writeCalls(in *export.Input, w io.Writer) error {
-	if flag := cmp.Or(e.program.given(), map[bool]string{true: "step"}[e.stepGiven()]); flag != "" && flag != "timeout" {
+	flag := e.program.given("timeout")
+	if e.stepGiven() {
+		flag = "step"
+	}
+	if flag != "" {
 		return fmt.Errorf("a recording's program has all of its calls, as they were; leave out --%s, or cut it with 'mpistalls reduce'", flag)
 	}
 	step, err := in.Load(in.Number)

@@ -37,6 +37,12 @@ func TestAMistakeSaysWhatToDo(t *testing.T) {
 	}
 }
 
+func TestATimeoutHidesNoOtherFlagOfARecordingsProgram(t *testing.T) {
+	const export = "export --format c ../../internal/record/testdata/format-1 --timeout 1s "
+	wantRefusal(t, export+"--pace asap", "leave out --pace")
+	wantRefusal(t, export+"--step 0", "leave out --step")
+}
+
 func TestAResultIsNotTakenForALog(t *testing.T) {
 	parent := t.TempDir()
 	dir := filepath.Join(parent, "old")
