@@ -107,3 +107,19 @@ func (h History) Drift() (ppm, plusMinus float64) {
 	}
 	return ppm, plusMinus
 }
+
+// Latest bounds every stored time, so that no sum of a few of them overflows.
+const Latest = 1 << 60
+
+// Impossible reports whether any of some stored times is out of bounds.
+func Impossible[T ~int64](times ...T) bool {
+	return slices.ContainsFunc(times, func(t T) bool { return t < -Latest || t > Latest })
+}
+
+// Valid reports whether a stored history can be right, for this many clocks.
+func (h History) Valid(clocks int) bool {
+	return !slices.ContainsFunc(h, func(s Sync) bool {
+		return len(s.Offsets) != clocks || Impossible(s.At) ||
+			slices.ContainsFunc(s.Offsets, func(o Offset) bool { return Impossible(o.Ahead, o.Error) || o.Error < 0 })
+	})
+}

@@ -23,9 +23,7 @@ type Clock struct {
 }
 
 func (c *Clock) valid() bool {
-	return !wild(c.Shift, c.Wall/4, c.WallError) && !slices.ContainsFunc(c.Measured, func(s clock.Sync) bool {
-		return len(s.Offsets) != 1 || wild(s.At, s.Offsets[0].Ahead, s.Offsets[0].Error) || s.Offsets[0].Error < 0
-	})
+	return !clock.Impossible(c.Shift, c.Wall/4, c.WallError) && c.Measured.Valid(1)
 }
 
 // A timeline puts one process's times on the common clock.

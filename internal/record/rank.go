@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/mpistalls/mpistalls/internal/clock"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/record/probe"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -109,15 +110,8 @@ func readRank(path string) (*member, error) {
 	return m, nil
 }
 
-// Far beyond any real run, these keep a damaged file from exhausting memory or overflowing a sum.
-const (
-	mostRanks = 1 << 21
-	latest    = 1 << 60
-)
-
-func wild[T ~int64](times ...T) bool {
-	return slices.ContainsFunc(times, func(t T) bool { return t < -latest || t > latest })
-}
+// mostRanks is far beyond any real run, and keeps a damaged file from exhausting memory.
+const mostRanks = 1 << 21
 
 func (m *member) parse(data []byte) error {
 	if err := json.Unmarshal(data, &m.Rank); err != nil || m.Process == nil {
@@ -136,7 +130,7 @@ func (m *member) parse(data []byte) error {
 	switch {
 	case p.Size > mostRanks:
 		return errors.New("its count of ranks is impossible")
-	case wild(p.Start, m.End.Seen, m.End.Stuck) || !m.Clock.valid():
+	case clock.Impossible(p.Start, m.End.Seen, m.End.Stuck) || !m.Clock.valid():
 		return errors.New("its times are impossible")
 	case !slices.Contains(states, m.End.State):
 		return fmt.Errorf("it ends in the unknown state %q", m.End.State)

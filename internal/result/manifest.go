@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/clock"
 	"github.com/mpistalls/mpistalls/internal/source/manifest"
@@ -73,11 +72,6 @@ func ReadManifest(dir string) (*Manifest, error) {
 	return m, nil
 }
 
-// maxClock bounds every stored time, so that no sum of a few of them overflows.
-const maxClock = 1 << 60
-
-func wild(t int64) bool { return t < -maxClock || t > maxClock }
-
 func (m *Manifest) check() error {
 	processes := len(m.Setup.Processes)
 	switch {
@@ -85,16 +79,12 @@ func (m *Manifest) check() error {
 		return errors.New("its counts of ranks, processes or subtypes are impossible")
 	case !(m.TickRate >= 1) || len(m.Clocks) == 0:
 		return errors.New("it has no tick rate or no clock offsets")
-	}
-	for _, s := range m.Clocks {
-		if len(s.Offsets) != processes || wild(s.At) ||
-			slices.ContainsFunc(s.Offsets, func(o clock.Offset) bool { return wild(o.Ahead) || wild(o.Error) || o.Error < 0 }) {
-			return errors.New("its clock offsets are impossible, or do not match its processes")
-		}
+	case !m.Clocks.Valid(processes):
+		return errors.New("its clock offsets are impossible, or do not match its processes")
 	}
 	for _, curve := range []traffic.Curve{m.Idle.Local, m.Idle.Remote} {
 		for i, p := range curve {
-			if p.Time < 0 || p.Time > maxClock || i > 0 && p.Size < curve[i-1].Size {
+			if p.Time < 0 || p.Time > clock.Latest || i > 0 && p.Size < curve[i-1].Size {
 				return errors.New("its idle times are impossible, or out of order")
 			}
 		}

@@ -39,7 +39,7 @@ func (r *replay) timer(stored, process int) func(int64) traffic.Time {
 		default:
 			t -= ahead
 		}
-		return traffic.Time(min(max(t-start, -maxClock), maxClock))
+		return traffic.Time(min(max(t-start, -clock.Latest), clock.Latest))
 	}
 }
 
