@@ -65,7 +65,7 @@ func defaultOutput(paths []string, run *view.Run, name string) string {
 	switch {
 	case s == nil:
 		return "run-" + name
-	case s.Replay == nil && s.Program == nil:
+	case s.Setup() == nil:
 		return step
 	case s.Program != nil && run.Report.Step != analysis.AllSteps:
 		name = step

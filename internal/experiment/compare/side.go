@@ -51,7 +51,7 @@ func NewLaunch(dir string, step *traffic.Step, o analysis.Options) (Launch, erro
 		return Launch{}, err
 	}
 	l := launchOf(dir, report)
-	l.Setup, l.Starved, l.Real = *step.Setup(), starved, step.Replay == nil
+	l.Setup, l.Starved, l.Real = *step.Setup(), starved, report.Evidence.Program
 	l.Scheduled = l.Setup.Settings().Pace == traffic.PaceLog
 	if l.Real {
 		l.Setup.Messages, l.Setup.Bytes, l.Collectives = report.Messages, report.Bytes, report.Collectives
@@ -63,8 +63,7 @@ func NewLaunch(dir string, step *traffic.Step, o analysis.Options) (Launch, erro
 		}
 	}
 	// Only a launch in which everything finished is timed.
-	if !l.Real && (report.Incomplete > 0 || slices.ContainsFunc(step.Replay.Processes, unfinished)) ||
-		l.Real && slices.ContainsFunc(step.Program.Ranks, func(r traffic.Rank) bool { return unfinished(r.Ending) }) {
+	if !l.Real && report.Incomplete > 0 || slices.ContainsFunc(step.Endings(), unfinished) {
 		l.Failure = cmp.Or(l.Failure, string(finding.Incomplete))
 	}
 	return l, nil

@@ -15,7 +15,7 @@ import (
 // stays zero for a job with more threads than cores, which starves itself.
 func watchStarvation(step *traffic.Step) []traffic.Time {
 	starved := make([]traffic.Time, step.Passes+step.Warmups)
-	if step.Replay == nil || crowded(*step.Setup()) {
+	if crowded(*step.Setup()) {
 		return starved
 	}
 	load := step.Pass
