@@ -66,16 +66,8 @@ func (g *gates) allowBench(only bool) *gates {
 
 // checkBench holds a benchmark against every limit, and returns the command's error.
 func (g *gates) checkBench(r *machine.Report) error {
-	const subject = "bench"
-	verdict := strings.Join(r.Summary, " ")
-	for _, limit := range g.limits {
-		o := gate.Outcome{Of: subject, Name: limit.String(), Verdict: verdict}
-		o.Crossed, o.Detail, o.Err = limit.EvalNamed(r.Lookup)
-		g.outcomes = append(g.outcomes, o)
-	}
-	if len(g.limits) == 0 && g.junit != "" {
-		g.outcomes = append(g.outcomes, gate.Outcome{Of: subject, Name: "no limit set", Detail: verdict})
-	}
+	g.checkEach(gate.Outcome{Of: "bench", Verdict: strings.Join(r.Summary, " ")},
+		func(limit *gate.Expr) (bool, string, error) { return limit.EvalNamed(r.Lookup) })
 	return g.finish()
 }
 

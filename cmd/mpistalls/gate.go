@@ -47,13 +47,19 @@ func (g *gates) checkReplay(r *analysis.Report) error {
 
 // check holds one step against every limit.
 func (g *gates) check(r *analysis.Report) {
+	g.checkEach(gate.Outcome{Step: r.Step, Verdict: r.Verdict}, func(limit *gate.Expr) (bool, string, error) { return limit.Eval(r) })
+}
+
+// checkEach adds an outcome of one subject for each limit.
+func (g *gates) checkEach(o gate.Outcome, eval func(*gate.Expr) (bool, string, error)) {
 	for _, limit := range g.limits {
-		o := gate.Outcome{Step: r.Step, Name: limit.String(), Verdict: r.Verdict}
-		o.Crossed, o.Detail, o.Err = limit.Eval(r)
+		o.Name = limit.String()
+		o.Crossed, o.Detail, o.Err = eval(limit)
 		g.outcomes = append(g.outcomes, o)
 	}
 	if len(g.limits) == 0 && g.junit != "" {
-		g.outcomes = append(g.outcomes, gate.Outcome{Step: r.Step, Name: "no limit set", Detail: r.Verdict})
+		o.Name, o.Detail = "no limit set", o.Verdict
+		g.outcomes = append(g.outcomes, o)
 	}
 }
 
