@@ -61,7 +61,8 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if place, _ := launch.Current(); err != nil && place.Rank > 0 {
 		// Rank 0 has most likely met the same mistake, and ends the job with one message.
 		// If the job goes on, the mistake may be this host's, so its first rank tells.
-		time.Sleep(2 * time.Second)
+		const rankZeroFirst = 2 * time.Second
+		time.Sleep(rankZeroFirst)
 		if place.Local > 0 {
 			stderr = io.Discard
 		}
