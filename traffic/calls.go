@@ -37,7 +37,8 @@ type Dropped struct {
 	Messages []Flow
 	Open     []Request // that they posted and did not complete
 	// Collectives counts, by communicator, the operations that they began: all that are made Together.
-	Collectives map[int32]int64
+	// Managing counts those of them that are no collective operation, such as MPI_Comm_split.
+	Collectives, Managing map[int32]int64
 }
 
 // A Total sums the calls of one function at one site.

@@ -1,8 +1,6 @@
 package waits
 
 import (
-	"slices"
-
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -117,52 +115,4 @@ func (c *account) at(p place) *placeTime {
 		*recent = i
 	}
 	return &c.places[*recent]
-}
-
-// A union measures stretches that arrive roughly in the order of their ends. It
-// blurs the older ones, so that its memory is fixed.
-type union struct {
-	total  traffic.Time
-	blocks []block // in order, not overlapping
-}
-
-// A block is a stretch of which some time is covered.
-type block struct{ from, to, covered traffic.Time }
-
-const blocksKept = 128
-
-// add returns how much the union grew.
-func (u *union) add(from, to traffic.Time) traffic.Time {
-	n := len(u.blocks)
-	if n == blocksKept {
-		for i := range blocksKept / 4 {
-			first, second := u.blocks[2*i], u.blocks[2*i+1]
-			u.blocks[i] = block{first.from, second.to, first.covered + second.covered}
-		}
-		u.blocks = append(u.blocks[:blocksKept/4], u.blocks[blocksKept/2:]...)
-		n = len(u.blocks)
-	}
-	if n == 0 || u.blocks[n-1].to <= from {
-		u.blocks = append(u.blocks, block{from, to, to - from})
-		u.total += to - from
-		return to - from
-	}
-	end := n
-	for end > 0 && u.blocks[end-1].from >= to {
-		end--
-	}
-	start, merged, added := end, block{from, to, 0}, to-from
-	for ; start > 0 && u.blocks[start-1].to > from; start-- {
-		b := u.blocks[start-1]
-		overlap := min(b.to, to) - max(b.from, from)
-		if b.covered < b.to-b.from {
-			overlap = scale(overlap, float64(b.covered)/float64(b.to-b.from))
-		}
-		added -= overlap
-		merged = block{min(merged.from, b.from), max(merged.to, b.to), merged.covered + b.covered}
-	}
-	merged.covered += added
-	u.blocks = slices.Replace(u.blocks, start, end, merged)
-	u.total += added
-	return added
 }

@@ -115,32 +115,23 @@ func (a *analyzer) addDropped(r *rank, d *traffic.Dropped) {
 	if d == nil {
 		return
 	}
-	var collectives, joint, led int64
 	for _, t := range d.Totals {
 		row := a.row(t.Function, t.Site)
 		row.calls += t.Calls
 		row.bytes += t.Bytes
 		row.unsplit[r.id] += t.Time
 		r.saved += t.Time
-		if class := t.Function.Class(); class.Collective() {
-			collectives += t.Calls
-		} else if class == traffic.Managing || class == traffic.Joint {
-			joint += t.Calls
-		}
 	}
 	run := &a.result.Run
 	for _, f := range d.Messages {
 		run.Messages += f.Received
 		run.Bytes += f.Bytes
 	}
-	// A communicator's first member counts its collectives, less those that are none.
+	// A communicator's first member counts its collectives.
 	for comm, n := range d.Collectives {
 		if uint32(comm) < uint32(len(a.program.Comms)) && slices.Index(a.program.Comms[comm].Members, r.id) == 0 {
-			led += n
+			run.Collectives += n - d.Managing[comm]
 		}
-	}
-	if collectives > 0 {
-		run.Collectives += min(led, int64(float64(led)*float64(collectives)/float64(collectives+joint)+0.5))
 	}
 }
 

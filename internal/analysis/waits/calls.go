@@ -10,6 +10,9 @@ const (
 
 	// spinGap is the most work between two tests of one spin. The probe ends a run of tests at a longer gap.
 	spinGap = 20 * microsecond
+	// interruption is the longest gap of which the probe does not say whether the thread ran.
+	// In a spin ten times as long, it is taken for an interrupt.
+	interruption = 200 * microsecond
 	// longTest is the length above which a test did something besides look, and so stands alone.
 	longTest = 20 * microsecond
 	// progressEvery is the number of calls between two reports of progress.
@@ -139,7 +142,7 @@ func (a *analyzer) Exit(t *traffic.Thread) {
 		if len(c.Sought) > 0 {
 			th.sought = append(th.sought[:0], c.Sought...)
 		}
-		if n := t.Next; n != nil && quickTest(n) && n.Enter-c.Exit-n.StarvedBefore-n.SleptBefore <= spinGap+n.SleptBefore/10 {
+		if n := t.Next; n != nil && th.goesOn(c, n) {
 			th.addPiece(row, n.Enter-c.Enter)
 			return
 		}
@@ -154,6 +157,17 @@ func (a *analyzer) Exit(t *traffic.Thread) {
 	if c.Exit < a.result.Run.To && t.Rank == a.steps.rank && c.Site == a.steps.site {
 		a.steps.recur(t)
 	}
+}
+
+// goesOn reports whether the call after a failed test belongs to the same spin. Falling
+// asleep and waking take a little work, in proportion to the sleep.
+func (th *thread) goesOn(failed, next *traffic.Call) bool {
+	work := next.Enter - failed.Exit - next.StarvedBefore - next.SleptBefore
+	allowed := spinGap + next.SleptBefore/10
+	if failed.Count > 1 && next.Count > 1 {
+		allowed = max(allowed, min(interruption, (next.Exit-th.from)/10))
+	}
+	return quickTest(next) && work <= allowed
 }
 
 func (th *thread) addPiece(row *row, time traffic.Time) {

@@ -11,7 +11,7 @@ import (
 const (
 	// A cause matters if it takes one part in this many of all ranks' time. Interrupts
 	// and page faults inside calls come near the first, so MPI is blamed only at the second.
-	leastShare, leastShareOfMPI = 100, 40
+	leastShare, leastShareOfMPI = 100, 25
 	// A cause is listed whatever its share if it costs this many thresholds, so that a gate sees it.
 	// It matters whatever its share if one stall is as long as that.
 	manyThresholds = 50
@@ -130,7 +130,7 @@ func (a *analyzer) worthListing(all []*gathering) (listed []*gathering) {
 		times := byRank[family(cause)]
 		sorted := slices.Sorted(slices.Values(times))
 		for _, g := range ofCause {
-			if g.Time < max(a.Threshold, worst/leastOfWorst) {
+			if g.Time < max(1, a.Threshold, worst/leastOfWorst) {
 				continue
 			}
 			others := sorted[max(0, len(sorted)-2)/2] // the median, for a rank above it

@@ -6,7 +6,7 @@ import "github.com/mpistalls/mpistalls/traffic"
 // stretch would take no time, but could not end before what it needs was posted.
 func (a *analyzer) catchUp(s *stretch) {
 	r := s.rank
-	r.saved += scale(s.to-s.from, s.share)
+	r.saved = min(s.to, r.saved+max(scale(s.to-s.from, s.share), s.mpi)) // A slow call counts in full, as in slowAlone.
 	// A rank that tests, or has another thread at work, could do other things first.
 	held := s.exposure == 1 && s.Call.Function.Class() != traffic.Testing
 	for _, op := range s.Done {

@@ -69,18 +69,25 @@ func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 	return waited
 }
 
-// lastNeed is for a call that waits for all of its requests.
+// lastNeed is for a call that waits for all of its requests. A late peer posts its
+// receive and its send together, and the send may not have needed the receive. So a
+// send counts only if its need came clearly last.
 func (a *analyzer) lastNeed(s *stretch, ops []*traffic.Op, last *need) {
-	var n need
+	var n, ofSend need
 	for _, op := range ops {
-		if !a.needOf(s, op, &n) {
-			continue
+		switch {
+		case !a.needOf(s, op, &n):
+		case n.unknown:
+			*last = n
+			return
+		case op.Sends() && n.ready > max(s.from, ofSend.ready):
+			ofSend = n
+		case !op.Sends() && n.ready > last.ready:
+			*last = n
 		}
-		if n.ready > last.ready || n.unknown {
-			if *last = n; n.unknown {
-				return
-			}
-		}
+	}
+	if ofSend.op != nil && (last.op == nil || min(ofSend.ready, s.to)-slowCall > last.ready) {
+		*last = ofSend
 	}
 }
 

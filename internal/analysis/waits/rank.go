@@ -28,6 +28,7 @@ type rank struct {
 	debt     traffic.Time
 	epoch    int64
 	setbacks ring[setback]
+	slow     setback // the slow call that ends last
 	accounts [kinds]*account
 }
 

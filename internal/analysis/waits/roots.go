@@ -12,6 +12,10 @@ type setback struct {
 	unbooked bool
 }
 
+func (b *setback) during(from, to traffic.Time) traffic.Time {
+	return min(b.to, to) - max(b.from, from)
+}
+
 func (r *rank) suffer(account *account, from, to, time traffic.Time, unbooked bool) {
 	r.debt += time
 	r.setbacks.add(setback{account, from, to, time, unbooked})
@@ -62,27 +66,7 @@ func (a *analyzer) late(s *stretch, n *need, ready traffic.Time) {
 	if b := a.pairs[pair]; b.epoch == s.rank.epoch {
 		owed -= sign * b.difference
 	}
-	if starving := a.starving(peer); n.ready == traffic.Never && starving > 0 {
-		part := min(starving, ready-from)
-		a.inherit(s, &setback{account: a.rankAccount(starved, peer), unbooked: true}, from, from+part, where)
-		from += part
-	}
-	for i := 0; owed > 0 && from < ready; i++ {
-		back := peer.setbacks.back(i)
-		if back == nil {
-			back = peer.setbacks.back(i - 1) // the oldest stands for those that the ring has dropped
-			if back != nil {
-				a.inherit(s, back, from, from+min(owed, ready-from), where)
-				from += min(owed, ready-from)
-			}
-			break
-		}
-		if back.from < ready {
-			part := min(owed, ready-from, back.time)
-			a.inherit(s, back, from, from+part, where)
-			owed, from = owed-part, from+part
-		}
-	}
+	from = a.inherit(s, a.setbacksBehind(s.rank, peer, n, owed, from, ready), from, ready, where)
 	if from < ready {
 		a.lose(s, own, from, ready, where)
 		if n.op == nil || !a.joinsAll(n.op) {
@@ -106,25 +90,92 @@ func (a *analyzer) foretell(peer, waiter *rank, n *need) {
 	}
 }
 
-// starving is how long a rank is kept from its core in the call or gap that it is now in.
-func (a *analyzer) starving(r *rank) (most traffic.Time) {
-	for _, t := range a.walk.Threads[r.id] {
-		if t.Inside {
-			most = max(most, t.Call.Starved)
-		} else if !t.Finished {
-			most = max(most, t.Call.StarvedBefore)
+// starving is the share of its present gap between calls for which a rank has no core.
+func (a *analyzer) starving(r *rank) (most float64) {
+	for i, t := range a.walk.Threads[r.id] {
+		if !t.Inside && !t.Finished && t.Call.StarvedBefore > 0 {
+			most = max(most, float64(t.Call.StarvedBefore)/float64(max(t.Call.StarvedBefore, t.Call.Enter-r.threads[i].to)))
 		}
 	}
 	return most
 }
 
-// inherit charges a part of a wait to the cause of the peer's setback.
-func (a *analyzer) inherit(s *stretch, back *setback, from, to traffic.Time, where place) {
-	if back.unbooked {
-		a.lose(s, back.account, from, to, where)
-	} else {
-		a.follow(s, back.account, from, to)
+// setbacksBehind returns the peer's latest setbacks, cut to what it owes and to the length of the wait.
+func (a *analyzer) setbacksBehind(waiter, peer *rank, n *need, owed, from, to traffic.Time) []setback {
+	parts, wait := a.parts[:0], to-from
+	take := func(back setback, time traffic.Time) {
+		if back.time = min(time, wait); back.time > 0 {
+			parts, wait = append(parts, back), wait-back.time
+		}
 	}
+	// While one thread is in a slow call, its rank's other threads and its peers run out of work in turn.
+	if len(waiter.threads)+len(peer.threads) > 2 {
+		take(peer.slow, peer.slow.during(from, to))
+		take(waiter.slow, waiter.slow.during(from, to))
+		owed -= to - from - wait
+	}
+	if n.ready == traffic.Never {
+		take(setback{account: a.rankAccount(starved, peer), unbooked: true}, scale(wait, a.starving(peer)))
+	}
+	for i := 0; owed > 0 && wait > 0 && peer.setbacks.back(i) != nil; i++ {
+		back := peer.setbacks.back(i)
+		if peer.setbacks.back(i+1) == nil { // the oldest stands for those that the ring has dropped
+			take(*back, owed)
+		} else if back.from < n.ready {
+			take(*back, min(owed, back.time))
+			owed -= back.time
+		}
+	}
+	a.parts = parts
+	return parts
+}
+
+// leastStarved is the part of a wait, one in this many, from which the peer's time without
+// a core is a cause. Every machine takes a little, and the wait would have come anyway.
+const leastStarved = 3
+
+// inherit charges the start of a wait to the causes of the peer's setbacks, and returns where the rest begins.
+func (a *analyzer) inherit(s *stretch, parts []setback, from, to traffic.Time, where place) traffic.Time {
+	system, rest := traffic.Time(0), to-from
+	for _, back := range parts {
+		if back.account.kind == starved {
+			system += back.time
+		} else {
+			rest -= back.time
+		}
+	}
+	matters := leastStarved*system > rest
+	for _, back := range parts {
+		switch {
+		case back.account.kind == starved && !matters:
+			continue
+		case back.unbooked:
+			a.lose(s, back.account, from, from+back.time, where)
+		default:
+			a.follow(s, back.account, from, from+back.time)
+		}
+		from += back.time
+	}
+	return from
+}
+
+// blamePeer charges the time in which a peer had no core or was in a slow call of
+// its own. It returns where the rest of the stretch begins.
+func (a *analyzer) blamePeer(s *stretch, peer *rank, from, to traffic.Time, where place) traffic.Time {
+	a.parts = a.parts[:0]
+	for i, left := 0, to-from; left > 0; i++ {
+		back := peer.setbacks.back(i)
+		if back == nil || back.to <= from && i > 1 {
+			break
+		}
+		if k := back.account.kind; back.account.rank == peer.id && (k == starved || k == slowInside) {
+			part := *back
+			if part.time = min(back.during(from, to), left); part.time > 0 {
+				a.parts, left = append(a.parts, part), left-part.time
+			}
+		}
+	}
+	return a.inherit(s, a.parts, from, to, where)
 }
 
 // lose charges time to its direct cause, and sets the rank back by it.

@@ -22,6 +22,7 @@ type samples struct {
 	smallest []sample // by bytes
 	shortest []sample
 	worst    sample
+	slow     traffic.Time // of all
 	thinning
 }
 
@@ -69,7 +70,7 @@ func keepLeast(list []sample, s sample, order func(x, y sample) int) []sample {
 }
 
 func (c *samples) add(s sample) {
-	if s.slow > c.worst.slow {
+	if c.slow += s.slow; s.slow > c.worst.slow {
 		c.worst = s
 	}
 	c.smallest, c.shortest = keepLeast(c.smallest, s, byBytes), keepLeast(c.shortest, s, byLength)
@@ -113,9 +114,14 @@ func median(list []sample, order func(x, y sample) int) sample {
 	return slices.SortedFunc(slices.Values(list), order)[len(list)/2]
 }
 
-// ignoresSize reports whether the calls took too long for their bytes, or as long
-// for a quarter of the usual bytes as for those.
+// ignoresSize reports whether the calls took too long for their bytes, or else took a
+// steady time that was the same for far fewer or far more bytes than usual.
 func ignoresSize(accounts []*account) bool {
+	const (
+		otherSize = 1.8 // times the usual
+		sameTime  = 8   // to a part in this many
+		leastOdd  = 3   // calls of another size
+	)
 	if len(accounts) == 0 {
 		return false
 	}
@@ -123,12 +129,16 @@ func ignoresSize(accounts []*account) bool {
 		return true
 	}
 	all := pool(byFunction(accounts)[0])
-	if all.sampled < 2*leastSamples {
-		return false
+	bytes, length := median(all.spread, byBytes).bytes, median(all.spread, byLength).length
+	odd, same := map[traffic.Time]bool{}, 0 // by their ends, since both lists may have one
+	for _, s := range slices.Concat(all.smallest, all.spread) {
+		if float64(max(s.bytes, bytes)) > otherSize*float64(min(s.bytes, bytes)) && !odd[s.end] {
+			if odd[s.end] = true; sameTime*max(s.length-length, length-s.length) <= length {
+				same++
+			}
+		}
 	}
-	few, usual := all.smallest[:leastSamples], median(all.spread, byLength).length
-	took := median(few, byLength).length
-	return 4*few[leastSamples-1].bytes < median(all.spread, byBytes).bytes && 4*took > 3*usual && 3*took < 4*usual && all.scatter() < math.Log(float64(usual)/10)
+	return same >= leastOdd && 2*same > len(odd) && all.scatter() < math.Log(float64(length)/sameTime)
 }
 
 // bulk reports whether a slow path could account for the call.

@@ -17,8 +17,6 @@ const (
 
 	// alwaysEager is the size up to which no MPI waits for the receive of a standard send.
 	alwaysEager = 256
-	// peersAsked bounds the ranks that are examined for one slow call.
-	peersAsked = 32
 )
 
 var send, _ = traffic.Lookup("MPI_Send")
@@ -56,6 +54,9 @@ func (a *analyzer) foresee(s *stretch) {
 	}
 	if s.mpi > 0 {
 		s.rank.suffer(a.rankAccount(slowInside, s.rank), c.Exit-s.mpi, c.Exit, s.mpi, false)
+		if c.Exit > s.rank.slow.to {
+			s.rank.slow = *s.rank.setbacks.back(0)
+		}
 	}
 }
 
@@ -140,6 +141,11 @@ func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, 
 		}
 	}
 	spend(pollDelay, s.rank, s.slept)
+	// Another thread's slow call may hold the library's lock, or a post that the peer needs.
+	if part := min(s.rank.slow.during(from, to), to-from); part > 0 {
+		a.follow(s, s.rank.slow.account, from, from+part)
+		from += part
+	}
 	system := s.starved
 	for _, peer := range h.needed {
 		rest := a.blamePeer(s, peer, from, to, h.where)
@@ -172,83 +178,6 @@ func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, 
 	a.lose(s, account, from, to, here)
 	a.stall(from, to)
 	return waited
-}
-
-// A holdUp is what the other ends of some requests did while both were posted.
-type holdUp struct {
-	needed           []*rank // whose calls the requests may have depended on
-	away             *rank   // of those, the one that stayed out of MPI longest
-	absent, returned traffic.Time
-	where            place // of its post
-}
-
-func (a *analyzer) holdUp(s *stretch, ops []*traffic.Op, ready traffic.Time) holdUp {
-	h := holdUp{needed: a.peers[:0], where: place{site: traffic.None}}
-	ask := func(rank, site int32, function traffic.Function) {
-		if rank == s.Rank || !a.isRank(rank) || len(h.needed) == peersAsked || len(h.needed) > 0 && h.needed[len(h.needed)-1].id == rank {
-			return
-		}
-		peer := &a.ranks[rank]
-		h.needed = append(h.needed, peer)
-		if absent, returned := peer.absent(ready); h.away == nil || absent > h.absent {
-			h.away, h.absent, h.returned, h.where = peer, absent, returned, place{site: site, function: function}
-		}
-	}
-	for _, op := range ops {
-		if m := op.Meeting; m != nil {
-			for i := range min(len(m.Arrivals), 4*peersAsked) {
-				if member := &m.Arrivals[i]; member.Entered != traffic.Never && (member.Op != nil || op.ID != 0 || a.ranks[member.Rank].awaySince > ready) {
-					ask(member.Rank, member.Site, member.Function)
-				}
-			}
-			continue
-		}
-		if op.Kind > traffic.Probe || op.Cancelled {
-			continue
-		}
-		switch p := a.walk.Partner(op); {
-		case op.Kind == traffic.StandardSend && op.Size <= alwaysEager && a.isRank(op.Peer):
-			// It needs the receiver only when the queues are full, and then ends as that returns.
-			if _, returned := a.ranks[op.Peer].absent(ready); s.to-returned < slowCall {
-				ask(op.Peer, traffic.None, 0)
-			}
-		case p == nil:
-			ask(op.Peer, traffic.None, 0)
-		case p.Done > ready+slowCall:
-			ask(op.Peer, p.Site, p.By)
-		}
-	}
-	a.peers = h.needed
-	return h
-}
-
-// blamePeer charges the time in which a peer had no core or was in a slow call of
-// its own. It returns where the rest of the stretch begins.
-func (a *analyzer) blamePeer(s *stretch, peer *rank, from, to traffic.Time, where place) traffic.Time {
-	at := from
-	for i := 0; at < to; i++ {
-		back := peer.setbacks.back(i)
-		if back == nil || back.to <= from && i > 1 {
-			break
-		}
-		if k := back.account.kind; back.account.rank == peer.id && (k == starved || k == slowInside) {
-			if part := min(min(back.to, to)-max(back.from, from), to-at); part > 0 {
-				a.inherit(s, back, at, at+part, where)
-				at += part
-			}
-		}
-	}
-	return at
-}
-
-// starvedSince is the time without a core in the rank's present or last stretches, if they reach past a time.
-func (r *rank) starvedSince(t traffic.Time) (most traffic.Time) {
-	for i := range r.threads {
-		if th := &r.threads[i]; th.inside || th.to > t {
-			most = max(most, th.starved)
-		}
-	}
-	return most
 }
 
 func (a *analyzer) stall(from, to traffic.Time) {

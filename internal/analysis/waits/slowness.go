@@ -45,7 +45,7 @@ func (a *analyzer) judgeSlowness() map[*account]verdict {
 	rate := judgeMessages(messages, verdicts)
 	held, _ := total(messages)
 	onPath := func(c *account) bool {
-		slow := c.bulk && rate > slowestPath && pathEvidence*held >= c.lost.total && float64(c.bytes+c.worst.behind) >= pathShare*rate*float64(c.lost.total)
+		slow := c.bulk && rate > slowestPath && pathEvidence*held >= c.slow && float64(c.bytes+c.worst.behind) >= pathShare*rate*float64(c.slow)
 		if slow {
 			verdicts[c] = verdict{cause: finding.Backlog, rank: c.rank}
 		}
@@ -62,13 +62,13 @@ func (a *analyzer) judgeSlowness() map[*account]verdict {
 }
 
 func (c *account) isOneStall() bool {
-	rest := c.lost.total - c.worst.slow
-	return rest < c.worst.slow && c.worst.slow*traffic.Time(c.count-1) >= lone*rest
+	rest := c.slow - c.worst.slow
+	return rest < c.worst.slow && c.worst.slow*traffic.Time(c.sampled-1) >= lone*rest
 }
 
 func total(accounts []*account) (time traffic.Time, bytes int64) {
 	for _, c := range accounts {
-		time, bytes = time+c.lost.total, bytes+c.bytes
+		time, bytes = time+c.slow, bytes+c.bytes
 	}
 	return time, bytes
 }

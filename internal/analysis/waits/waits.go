@@ -120,6 +120,7 @@ type analyzer struct {
 	recorded int           // ranks
 	starting traffic.Time  // in MPI_Init, summed over ranks
 	ops      []*traffic.Op // scratch
+	parts    []setback     // scratch
 	peers    []*rank       // scratch
 }
 

@@ -86,6 +86,9 @@ func meet(s *script.Script, name string, end traffic.Time, enters ...traffic.Tim
 	}
 }
 
+// jitter moves a rank's arrival by up to 0.2 ms either way.
+func jitter(t traffic.Time) traffic.Time { return (t/(20*ms)%5 - 2) * 100 * us }
+
 var patterns = []pattern{
 	{"open requests cost nothing", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
 		for rank := range int32(2) {
@@ -112,6 +115,20 @@ var patterns = []pattern{
 		s.Rank(0).Post("Send", t, t+20*ms, 1, 0, 64000)
 		s.Rank(1).Post("Recv", t+20*ms-20*us, t+20*ms, 0, 0, 64000)
 	}, "late-receiver 1* 200 Recv", 200, 0},
+	{"a late peer in an exchange is a late sender", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		for rank, at := range []traffic.Time{t, t + 20*ms - 5*us} {
+			r := s.Rank(rank)
+			out, in := r.Post("Isend", at, at+us, int32(1-rank), 0, 4), r.Post("Irecv", at+us, at+2*us, int32(1-rank), 0, 4)
+			r.Wait("Waitall", at+2*us, t+20*ms, out, in)
+		}
+	}, "late-sender 1* 200 Isend", 200, 0},
+	{"one thread's slow call leaves another without work", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		s.Rank(0).Wait("Wait", t+19*ms, t+19*ms+us, s.Rank(0).Post("Isend", t, t+19*ms, 1, 0, 8))
+		s.Rank(0).Calls[len(s.Rank(0).Calls)-2].SleptBefore = min(t, ms-us)
+		s.Thread(0, 1).Post("Recv", t, t+19*ms+10*us, 1, 0, 8)
+		s.Rank(1).Post("Recv", t+19*ms, t+19*ms+us, 0, 0, 8)
+		s.Rank(1).Post("Send", t+19*ms+2*us, t+19*ms+3*us, 0, 0, 8)
+	}, "slow-call 0* 190 Isend", 190, 0},
 	{"silent sender", 2, 40 * ms, func(s *script.Script, t traffic.Time) {
 		id := s.Rank(0).Post("Isend", t, t+us, 1, 0, mib)
 		s.Rank(0).Wait("Wait", t+19950*us, t+20*ms, id)
@@ -160,6 +177,25 @@ var patterns = []pattern{
 		meet(s, "Allreduce", t+20*ms, t+10*ms, t+20*ms-us)
 		s.Rank(1).Last().StarvedBefore = 10 * ms
 	}, "starved 1* 100 Allreduce", 100, 0},
+	{"a moment without a core is not why a straggler is late", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		meet(s, "Allreduce", t+20*ms, t+10*ms, t+20*ms-us)
+		s.Rank(1).Last().StarvedBefore = 2 * ms
+	}, "late-collective 1* 100 Allreduce", 100, 0},
+	{"a collective that one rank holds up", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		meet(s, "Allreduce", t+20*ms, t+15*ms+jitter(t), t+15*ms)
+	}, "slow-collective 1* 49 Allreduce", 51, 49},
+	{"a collective that is slow for all names no rank", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		meet(s, "Allreduce", t+20*ms, t+14*ms+jitter(t), t+15*ms)
+	}, "slow-collective 0 50 Allreduce; slow-collective 1 50 Allreduce; late-collective 1* 10 Allreduce", 60, 50},
+	{"a slow path", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		for rank := range int32(2) {
+			s.Rank(int(rank)).Post("Send", t+10*ms, t+10*ms+10*us, 1-rank, 0, 60000)
+			s.Rank(int(rank)).Post("Recv", t+10*ms+10*us, t+20*ms, 1-rank, 0, 60000)
+		}
+	}, "backlog 0 100 Recv; backlog 1 100 Recv", 100, 100},
+	{"a one-sided call is only timed", 1, 20 * ms, func(s *script.Script, t traffic.Time) {
+		s.Rank(0).Call("Win_lock", t, t+10*ms)
+	}, "unexplained 0 100 Win_lock", 100, 100},
 	{"no core while waiting anyway", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
 		meet(s, "Allreduce", t+20*ms, t+10*ms, t+20*ms-us)
 		s.Rank(0).Last().Starved = 5 * ms

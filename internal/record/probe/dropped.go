@@ -16,6 +16,7 @@ type Dropped struct {
 	Sites       map[int32]total `json:"sites"`
 	Flows       []flow          `json:"flows"`
 	Collectives map[int32]int64 `json:"collectives"`
+	Managing    map[int32]int64 `json:"managing,omitempty"`
 	// Threads are added in any order, so a request's end may come before its post.
 	Open  map[traffic.RequestID]request `json:"open"`
 	Early map[traffic.RequestID]ending  `json:"early"`
@@ -81,7 +82,7 @@ func (d *Dropped) addCall(c *traffic.Call) {
 		d.Until, t.Time = max(d.Until, c.Exit), t.Time+c.Exit-c.Enter
 	}
 	if c.Function.Class().Together() && c.Comm != traffic.None && len(c.Posted) == 0 {
-		d.Collectives[c.Comm]++
+		d.begin(c.Comm, c.Function)
 	}
 	for _, r := range c.Posted {
 		posted := request{envelope: envelope{r.Comm, r.Peer, r.Tag}, Kind: r.Kind, Size: r.Size}
@@ -90,7 +91,7 @@ func (d *Dropped) addCall(c *traffic.Call) {
 			t.Bytes += r.Size
 		} else if r.Kind == traffic.Collective {
 			posted.Function = r.Function.String()
-			d.Collectives[r.Comm]++
+			d.begin(r.Comm, r.Function)
 		}
 		if end, ok := d.Early[r.ID]; ok {
 			delete(d.Early, r.ID)
@@ -113,6 +114,15 @@ func (d *Dropped) addCall(c *traffic.Call) {
 
 func isSend(kind traffic.RequestKind) bool {
 	return traffic.StandardSend <= kind && kind <= traffic.ReadySend
+}
+
+func (d *Dropped) begin(comm int32, f traffic.Function) {
+	if d.Collectives[comm]++; !f.Class().Collective() {
+		if d.Managing == nil {
+			d.Managing = map[int32]int64{}
+		}
+		d.Managing[comm]++
+	}
 }
 
 func (d *Dropped) complete(r request, end ending) {
@@ -149,7 +159,7 @@ func (p *Process) Dropped(d *Dropped, view View) *traffic.Dropped {
 		}
 		return traffic.None
 	}
-	out := &traffic.Dropped{Until: view.time(int64(d.Until)), Collectives: map[int32]int64{}}
+	out := &traffic.Dropped{Until: view.time(int64(d.Until)), Collectives: map[int32]int64{}, Managing: map[int32]int64{}}
 	for _, site := range slices.Sorted(maps.Keys(d.Sites)) {
 		if t := d.Sites[site]; uint(site) < uint(len(p.Sites)) {
 			out.Totals = append(out.Totals, traffic.Total{Function: p.Sites[site].Function, Site: view.site(site), Calls: t.Calls, Bytes: t.Bytes, Time: t.Time})
@@ -164,7 +174,7 @@ func (p *Process) Dropped(d *Dropped, view View) *traffic.Dropped {
 	}
 	slices.SortFunc(out.Open, func(a, b traffic.Request) int { return cmp.Compare(a.ID, b.ID) })
 	for comm, n := range d.Collectives {
-		out.Collectives[index(comm)] = n
+		out.Collectives[index(comm)], out.Managing[index(comm)] = n, d.Managing[comm]
 	}
 	return out
 }

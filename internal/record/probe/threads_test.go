@@ -78,7 +78,7 @@ func TestDroppedSegmentsKeepTheirTotals(t *testing.T) {
 	all := j.calls(t, 0, 0)
 	j.segments[0][0] = segments[2:]
 	n := int64(len(all) - len(j.calls(t, 0, 0)))
-	want := &traffic.Dropped{Until: all[n-1].Exit, Collectives: map[int32]int64{}, Totals: []traffic.Total{{Function: all[0].Function, Calls: n, Bytes: 4 * n}}}
+	want := &traffic.Dropped{Until: all[n-1].Exit, Collectives: map[int32]int64{}, Managing: map[int32]int64{}, Totals: []traffic.Total{{Function: all[0].Function, Calls: n, Bytes: 4 * n}}}
 	want.Messages = []traffic.Flow{{Tag: 0}, {Tag: 1}, {Tag: 2}}
 	for i, c := range all[:n] {
 		want.Totals[0].Time += c.Inside

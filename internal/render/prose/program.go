@@ -3,10 +3,12 @@ package prose
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -37,7 +39,7 @@ func (w writer) programVerdict() []string {
 		if len(w.Findings) > 0 {
 			lead = fmt.Sprintf("No cause took much of these %s.", w.time(w.Span))
 		}
-		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), gain}
+		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), w.normalCost(), gain}
 	}
 	said := []string{fmt.Sprintf("Ranks were held up for %s of %s (%s).", w.time(w.Lost), w.time(w.Span), Percent(w.Lost, w.Span)),
 		w.programCause(f)}
@@ -50,7 +52,20 @@ func (w writer) programVerdict() []string {
 	case f.Cause == finding.Starved:
 		said = append(said, "That is the machine's doing, not MPI's.")
 	}
+	if mpi == nil {
+		said = append(said, w.normalCost())
+	}
 	return append(said, gain, f.Advice)
+}
+
+// normalCost is for a run in which no finding blames MPI. It returns "" unless MPI's own time is large all the same.
+func (w writer) normalCost() string {
+	const large = 5 // a part in this many of the span
+	if w.Budget.MPI < w.Span/large || w.Recording == nil {
+		return ""
+	}
+	most := slices.MaxFunc(w.Recording.Functions, func(a, b waits.Row) int { return cmp.Compare(a.MPI, b.MPI) })
+	return fmt.Sprintf("MPI's own work, at normal speed, took %s of the time, above all in %s.", Percent(w.Budget.MPI, w.Span), most.Function)
 }
 
 // programCauses take the ranks as %s.
