@@ -147,7 +147,7 @@ func (p *plant) judge(planted finding.Cause, r *analysis.Report) (named finding.
 	return f.Cause, f.Cause == planted && f.Rank == int(p.rank) && math.Abs(float64(f.Time)/float64(p.length)-1) <= 0.2
 }
 
-// This measures the table in docs/method.md, and needs an idle machine.
+// This measures the table in results/accuracy.md, and needs an idle machine.
 // Stored results test each cause exactly, in package diagnose.
 func TestPlantedCausesAreNamed(t *testing.T) {
 	if !mpitest.Long() {

@@ -84,7 +84,7 @@ func cameBack(recorded, replayed *analysis.Report) (share float64, of traffic.Ti
 	return float64(again) / float64(max(1, of)), of
 }
 
-// TestPredictions prints the figures of docs/replay.md. It takes the variables of TestMatrix, but for the seeds.
+// TestPredictions prints the figures of results/predictions.md. It takes the variables of TestMatrix, but for the seeds.
 func TestPredictions(t *testing.T) {
 	if !mpitest.Long() {
 		t.Skip("it takes minutes, on an idle machine")

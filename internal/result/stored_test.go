@@ -60,7 +60,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 }
 
 // figures sums up every stored field of a pass. The expected values were read
-// from the files by a separate program, after docs/formats.md.
+// from the files by a separate program, after tracefile/doc.go.
 type figures struct {
 	Times               [6]traffic.Time // in the order of a record
 	Bytes, Tests        int64

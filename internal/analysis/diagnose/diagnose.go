@@ -2,8 +2,7 @@
 //
 // Each cause has a timeline on each rank: the stretches for which there is
 // evidence of it. The stalled stretches are then cut along those timelines, the
-// most specific cause first, and what is left is unexplained. docs/method.md
-// gives the rules and how often they are right.
+// most specific cause first, and what is left is unexplained.
 package diagnose
 
 import (

@@ -52,7 +52,7 @@ type Prediction struct {
 	Failed bool `json:"-"` // the last replay did not finish
 }
 
-// The parts of a range. docs/replay.md has the measurements that they cover.
+// The parts of a range. results/predictions.md has the measurements that they cover.
 const (
 	repeatError  = 0.03 // of the time: what a replay on the recording's own set-up may miss by
 	changeError  = 0.10 // of the change: the replay's buffers and types are not the program's

@@ -18,7 +18,7 @@ type Metric struct {
 	figure *bench.Figure // of a benchmark, in place of that
 	// allowance is the standard deviation between launches that is assumed where
 	// none can be measured: of the logarithm of a time, or of a count's share of
-	// the messages. docs/tuning.md sets it beside measured values.
+	// the messages. results/accuracy.md sets it beside measured values.
 	allowance float64
 	// blindAt is the ratio that "no difference" must have ruled out.
 	blindAt float64

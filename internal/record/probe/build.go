@@ -1,7 +1,7 @@
 // Package probe is the C library that records a program's MPI calls from inside
 // its processes, and the reader of the files that it writes.
 //
-// The C is in c/, where cgo does not see it. docs/recording-format.md describes the files.
+// The C is in c/, where cgo does not see it. doc.go describes the files.
 package probe
 
 import (

@@ -17,7 +17,7 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// The columns are the same for every input. docs/views.md describes them.
+// The columns are the same for every input. docs/formats.md describes them.
 var columns = strings.Split("step,pass,src,dst,subtype,tag,bytes,status,unit,"+
 	"send_posted,send_done,recv_posted,recv_done,ready,late_sender,late_receiver,transit,idle,stall,send_stall,"+
 	"stalled,cause,cause_rank,src_host,dst_host,call,"+

@@ -9,7 +9,7 @@ import (
 	"github.com/mpistalls/mpistalls/transport"
 )
 
-// Stored results depend on these figures, which docs/formats.md gives too.
+// Stored results depend on these figures, which doc.go gives too.
 func TestLayoutOfFormat1(t *testing.T) {
 	for value, want := range map[any]string{
 		Header{}:           "4672: Magic@0 Launch@8 Process@24 Requests@32 Passes@40 State@48 Seen@56 Stuck@64 Phase@72 Error@128 Control@512 Threads@576",

@@ -1,4 +1,4 @@
-/* A segment of one thread's stream. docs/recording-format.md describes it, and segment.go reads it. */
+/* A segment of one thread's stream. ../doc.go describes it, and segment.go reads it. */
 #pragma once
 #include <stdint.h>
 
