@@ -28,13 +28,15 @@ try. It needs no MPI.
 
 A PATH is the folder of a recording or of a replay's result, a folder of SWIFT's
 mpiuse logs or hang dumps, some of those files, or - for standard input. Logs of
-several steps are ranked by dead time, or else by time waited. --step explains one
-step of those or of a recording.
+several steps are ranked by dead time, or else by time waited. Add --step N to
+explain one step.
 
-A --fail-if limit compares a figure (span, waited, lost, budget.compute, .waiting, .mpi,
-transit.p50, .p90, .p99, .max, stalls.count, .max, .time, messages, bytes, collectives,
-unmatched, incomplete, outliers) or the time of a cause with a value, or is a bare
-cause. A time may be a share of the span, such as 5%. Join limits with && and ||.`,
+A --fail-if limit compares a figure with a value. Join limits with && and ||.
+
+  times    span, waited, lost, budget.compute, .waiting, .mpi, stalls.max, .time,
+           transit.p50, .p90, .p99, .max; give a time, or a share of the span such as 5%
+  counts   stalls.count, messages, bytes, collectives, unmatched, incomplete, outliers
+  causes   'slow-call>5ms' limits a cause's time, and 'hang' alone holds if it is found`,
 		Example: `  mpistalls analyze results/run
   mpistalls analyze my-run/
   mpistalls analyze my-run/ --step 16

@@ -28,13 +28,13 @@ func newCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare A B...",
 		Short: "Say whether run B is really slower or faster than run A",
-		Long: `compare sets each B against A, with confidence intervals, and lists the causes of
+		Long: `Compare sets each B against A, with confidence intervals. It lists the causes of
 lost time and what differed between the set-ups. A side is a replay's result, a
 recording, a folder of SWIFT's logs or a result of bench, or a folder of several
 launches of one kind.
 
-One launch a side shows large changes; five, made in turn, show much smaller ones.
-Replay with --pace asap and --repeat 10.
+One launch a side shows large changes. Five, made in turn, show much smaller ones.
+Replay a log with --pace asap and --repeat 10.
 
 With --fail-on-regression the exit code is 1 if a B is worse or failed, and 2 if
 the sides cannot tell: too few passes, other traffic, or the span at --pace log.`,

@@ -28,10 +28,11 @@ func newPlaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "place PATH... [--nodes K | --hosts A,B,...]",
 		Short: "Spread ranks over nodes by their traffic",
-		Long: `place spreads the ranks of a recording or log over nodes, so that every node sends and
-receives about the same number of bytes and heavy partners share a node. It prints the
-imbalance and the bytes between nodes, for the launcher's block layout and for
-its own, and writes the layout for mpirun or srun. It needs no MPI.`,
+		Long: `Place spreads the ranks of a recording or log over nodes, so that every node sends and
+receives about the same number of bytes. Where it can, it keeps heavy partners together.
+
+It compares that with the launcher's block layout, and writes the layout for mpirun
+or srun. It needs no MPI.`,
 		Example: `  mpistalls place my-run/ --nodes 4
   mpistalls place my-run/ --step 6 --hosts n1,n2 --max-per-node 16 --rankfile ranks.txt
   mpistalls place my-run/ --hosts "$(scontrol show hostnames)" --hostfile hosts.txt`,

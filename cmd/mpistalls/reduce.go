@@ -19,7 +19,7 @@ import (
 func newReduceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reduce LOG...|RECORDING --while EXPR",
-		Short: "Shrink a log or a recording to the least that still stalls",
+		Short: "Shrink a stall to a short C program for a bug report",
 		Long: `Reduce runs ever smaller parts of the traffic, and keeps those that still show
 the stall with the same cause. It leaves a folder to attach to a bug report: a short
 C program that needs only mpicc, a plot and a summary.

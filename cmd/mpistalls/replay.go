@@ -34,7 +34,7 @@ type replayer struct {
 func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay RECORDING|LOG... [-o DIR]",
-		Short: "Repeat a recording's calls or a logged step over real MPI, under any set-up",
+		Short: "Repeat a recording or a logged step over real MPI, under any set-up",
 		Long: `Replay repeats a program's traffic over real MPI, and says what stalled and why.
 Under mpirun or srun it is one rank of the job. Outside a launcher it starts one.
 

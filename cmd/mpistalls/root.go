@@ -18,14 +18,19 @@ func init() { cobra.EnableCommandSorting = false }
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mpistalls",
-		Short: "Explain, replay and cure stalls in SWIFT's MPI traffic",
-		Long: `mpistalls reads SWIFT's mpiuse logs and replays them over real MPI. It shows
-the stalls, names their cause and finds the setting that cures them.
+		Short: "Find why an MPI program waits, and what cures it",
+		Long: `mpistalls records any MPI program, with no rebuild. It says how long ranks waited,
+why, and at which line of source. It replays the run to predict what a change gains.
 
-Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay failed.`,
-		Example: `  mpistalls demo -o results/demo
-  mpistalls analyze my-run/
-  mpirun -np 4 mpistalls replay my-run/ --step 16 -o results/step16`,
+It also reads and replays SWIFT's mpiuse logs, and benchmarks a machine's MPI.
+
+Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the job hung or failed.`,
+		Example: `  mpirun -np 64 mpistalls record -o results/run -- ./app input.yml
+  mpistalls analyze results/run
+  mpistalls report results/run
+  mpistalls analyze swift-run/ --step 16
+  mpirun -np 64 mpistalls bench
+  mpistalls demo -o results/demo`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: checkLauncher,
@@ -38,7 +43,7 @@ Exit codes: 0 fine; 1 a limit was crossed; 2 bad usage or input; 3 the replay fa
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	addVersionFlag(root)
-	addGroup(root, "Find a stall:", newDemoCommand(), newRecordCommand(), newAnalyzeCommand(), newReplayCommand())
+	addGroup(root, "Find a stall:", newRecordCommand(), newAnalyzeCommand(), newReplayCommand(), newDemoCommand())
 	addGroup(root, "Look at it:", newReportCommand(), newPlotCommand(), newExportCommand())
 	addGroup(root, "Cure it:", newCompareCommand(), newSweepCommand(), newPlaceCommand())
 	addGroup(root, "Make a test case:", newReduceCommand(), newSynthCommand())

@@ -34,16 +34,18 @@ func newSweepCommand() *cobra.Command {
 	f := sweepFlags{limit: 30 * time.Minute, shared: pflag.NewFlagSet("replay", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
 		Use:   "sweep LOG...|RECORDING [-- REPLAY FLAGS]",
-		Short: "Try settings and MPI libraries on a step or a recording, and rank them",
-		Long: `sweep replays a step or a recording under many set-ups, in interleaved order, and ranks them
-against the baseline: your set-up as it is, on the first MPI. It confirms the
+		Short: "Try settings and MPI libraries on a recording or a log, and rank them",
+		Long: `Sweep replays a recording or a logged step under many set-ups, and ranks them.
+The baseline is your set-up as it is, on the first MPI. Sweep confirms the
 leader in fresh runs, and ends with the lines for a job script or for SWIFT's
 parameter file. A hang or a crash is a result like any other.
 
 It tries every combination of the axes (--mpi, --env, --flag, --launcher-args).
-With none, it tries every installed MPI with the built-in grids; for a recording,
-the settings of its own MPI that suit its findings. Flags after -- go to every
-replay. Run it outside mpirun; run it again with the same -o to resume.
+With none, a recording gets the settings that suit its findings, on its own MPI.
+A log gets every installed MPI, with the built-in grids.
+
+Flags after -- go to every replay. Run sweep outside mpirun. To resume, run it
+again with the same -o.
 
 Given a result of bench, it repeats the row of --metric in place of a replay.`,
 		Example: `  mpistalls sweep results/run --program "./app input.yml"

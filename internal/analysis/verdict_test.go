@@ -147,7 +147,7 @@ func TestTheLateSenderSentenceSaysWhatEachFigureIs(t *testing.T) {
 	// Rank 1's first send is late only because it waited for rank 0.
 	r := told(t, analysis.Logged(t, 3, []traffic.Message{message(0, 1, 1900*ms, 0, 1900*ms), message(1, 2, 1920*ms, 0, 1920*ms),
 		message(1, 2, 2039*ms, 2000*ms, 2039*ms)}))
-	says(t, r.Findings[1].Evidence, "longest wait for one was 1.92 s", "no wait of rank 1's own was 39 ms")
+	says(t, r.Findings[1].Evidence, "longest wait for one was 1.92 s", "Without rank 1's own waiting, the longest was 39 ms")
 }
 
 func TestASendThatCompletedFirstHadNoLateReceiver(t *testing.T) {

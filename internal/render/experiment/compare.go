@@ -63,7 +63,7 @@ func verdict(c *compare.Comparison) string {
 		return fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Add launches, or use a quieter machine.",
 			next, base, lead.Metric, change(lead))
 	}
-	return fmt.Sprintf("No difference between %s and %s. The change in %s is %s; more launches, taken in turn, narrow that.",
+	return fmt.Sprintf("No difference between %s and %s. The change in %s is %s. To narrow that, add launches and take them in turn.",
 		base, next, lead.Metric, change(lead))
 }
 
@@ -89,8 +89,8 @@ func warnings(c *compare.Comparison) []string {
 			warn("The launches in %s differ among themselves in %s. Keep one set-up to a folder.", s.Name, strings.Join(s.Varied, ", "))
 		}
 		if s.Starved > starvedWarning && !c.Interleaved {
-			warn("In %s a thread waited for a core %.0f%% of the time. Other work may be why, so the intervals are wider. "+
-				"If the set-up is why, launch the two sides in turn, three times or more.", s.Name, 100*s.Starved)
+			warn("In %s a thread waited for a core %.0f%% of the time. Other work may have caused that, so the intervals are wider. "+
+				"If the set-up caused it, launch the two sides in turn, three times or more.", s.Name, 100*s.Starved)
 		}
 	}
 	if s := c.Base; s.Failed > 0 && s.Passes > 0 {
@@ -112,11 +112,11 @@ func (r Comparison) Write(w io.Writer, style Style) error {
 		style.Table(&b, causeRows(c))
 		style.Table(&b, setupRows(c))
 		if len(c.Differences) == 0 {
-			style.Paragraph(&b, "Nothing that was recorded of the set-ups differs.")
+			style.Paragraph(&b, "The set-ups do not differ in anything that was recorded.")
 		}
 		if min(c.Base.Launches-c.Base.Failed, c.New.Launches-c.New.Failed) == 1 {
-			lone = " One launch cannot show how launches vary, so a fixed allowance stands in; " +
-				"for a measured one, give a folder of several launches as a side."
+			lone = " One launch cannot show how launches vary, so a fixed allowance stands in. " +
+				"To measure it, give a folder of several launches as a side."
 		}
 	}
 	style.Paragraph(&b, fmt.Sprintf("The intervals of change hold together with %.0f%% confidence.", 100*r.Confidence)+lone)

@@ -128,7 +128,7 @@ func (r Sweep) Write(w io.Writer, style Style) error {
 	}
 	where := fmt.Sprintf("The results are in %s.", r.Dir)
 	if r.Reused > 0 {
-		where += fmt.Sprintf(" An earlier start gave %s.", words.Count(r.Reused, "run"))
+		where += fmt.Sprintf(" They include %s from an earlier start.", words.Count(r.Reused, "run"))
 	}
 	if r.Pace == traffic.PaceASAP {
 		where += " They time the messages alone; --pace causal predicts the whole step."

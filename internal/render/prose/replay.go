@@ -18,9 +18,9 @@ func (w writer) replayFacts(f *finding.Finding) (evidence, advice string) {
 	switch facts := f.Facts.(type) {
 	case finding.Stretches:
 		evidence = fmt.Sprintf(map[finding.Cause]string{
-			finding.Starved:     "A thread of rank %d was runnable but not running while work waited, %s.",
-			finding.FirstUse:    "In this cold pass, rank %d's first messages to its peers were held up %s, and later ones were not.",
-			finding.Unexplained: "Messages to rank %d were overdue %s, with no long call, lost CPU or queue to account for it.",
+			finding.Starved:     "While work waited, a thread of rank %d was ready to run but had no core %s.",
+			finding.FirstUse:    "In this cold pass, rank %d's first messages to its peers were held up %s. Later ones were not.",
+			finding.Unexplained: "Messages to rank %d were overdue %s. No long call, lost CPU or queue accounts for it.",
 		}[f.Cause], f.Rank, w.stretches(f.When))
 	case finding.LongCall:
 		evidence = w.longCall(facts)
@@ -41,13 +41,13 @@ func (w writer) replayFacts(f *finding.Finding) (evidence, advice string) {
 		if !f.BlamesMPI() {
 			return evidence + " They drained at the path's normal rate.", "To shorten a backlog, send less at once, or use a faster path."
 		}
-		evidence += fmt.Sprintf(" They took %.0f times as long as one by one on an idle path.", f.Slowdown)
+		evidence += fmt.Sprintf(" They took %.0f times as long as they would one by one on an idle path.", f.Slowdown)
 	default:
 		return "", ""
 	}
 	setup := &w.step.Replay.Setup
 	if f.Cause == finding.Starved && slices.ContainsFunc(setup.Processes, traffic.Process.Crowded) {
-		return evidence, "Threads outnumber cores here: replay on more cores, or with --fold and one process for each core."
+		return evidence, "Threads outnumber cores here. Replay on more cores, or with --fold and one process for each core."
 	}
 	if advice = replayAdvice[f.Cause][anyMPI] + replayAdvice[f.Cause][setup.MPI.Family] + "."; f.Cause == finding.Backlog && w.fromSWIFT() {
 		advice = join(advice, messageLimit)
@@ -57,9 +57,9 @@ func (w writer) replayFacts(f *finding.Finding) (evidence, advice string) {
 
 func (w writer) stretches(when interval.Set) string {
 	longest := slices.MaxFunc(when, func(a, b interval.Span) int { return cmp.Compare(a.Length(), b.Length()) })
-	text := fmt.Sprintf("for %s at %s", w.time(longest.Length()), w.time(longest.Start))
+	text := fmt.Sprintf("for %s, starting at %s", w.time(longest.Length()), w.time(longest.Start))
 	if len(when) > 1 {
-		return fmt.Sprintf("%s, the longest %s", words.Times(len(when)), text)
+		return fmt.Sprintf("%s. The longest lasted %s", words.Times(len(when)), text)
 	}
 	return text
 }
@@ -69,7 +69,7 @@ func (w writer) longCall(c finding.LongCall) string {
 	if c.Message != nil {
 		name += fmt.Sprintf(" (%s)", c.Message)
 	}
-	text := fmt.Sprintf("One %s took %s at %s, with %s on the CPU", name, w.time(e.End-e.Start), w.time(e.Start), w.time(e.End-e.Start-e.Queued-e.Blocked))
+	text := fmt.Sprintf("One %s took %s, starting at %s. It spent %s on the CPU", name, w.time(e.End-e.Start), w.time(e.Start), w.time(e.End-e.Start-e.Queued-e.Blocked))
 	if e.Blocked >= w.Threshold {
 		text += " and " + w.time(e.Blocked) + " asleep"
 	}
@@ -85,7 +85,7 @@ func (w writer) longCall(c finding.LongCall) string {
 func (w writer) matchQueue(rank int, s finding.Search) string {
 	each := w.step.Replay.Idle.Search
 	text := fmt.Sprintf("%s messages to rank %d came out of order. Each had to pass %s queue entries on average (at most %s). "+
-		"An entry costs %.1f ns or more in this MPI, or %s in all.", humanize.Comma(s.Messages), rank,
+		"An entry costs %.1f ns or more in this MPI. That makes %s in all.", humanize.Comma(s.Messages), rank,
 		humanize.Comma(s.Entries/s.Messages), humanize.Comma(s.Deepest), each, w.time(traffic.Time(each*float64(s.Entries))))
 	if s.Peak > 0 {
 		text += fmt.Sprintf(" MPI_T saw a queue of %s.", humanize.Comma(s.Peak))
@@ -99,17 +99,17 @@ const anyMPI = "any"
 var replayAdvice = map[finding.Cause]map[string]string{
 	finding.SlowCall: {
 		anyMPI:          "If it recurs, 'mpistalls reduce --while slow-call' makes a reproducer for MPI's maintainers",
-		traffic.OpenMPI: "; first try OMPI_MCA_btl_vader_single_copy_mechanism=none (smsc=^cma in version 5), or another PML",
-		traffic.MPICH:   "; first try another UCX_RNDV_THRESH, or another provider",
+		traffic.OpenMPI: ". But first try OMPI_MCA_btl_vader_single_copy_mechanism=none (smsc=^cma in version 5), or another PML",
+		traffic.MPICH:   ". But first try another UCX_RNDV_THRESH, or another provider",
 	},
-	finding.Starved: {anyMPI: "Something else took the core: keep other processes off it, and bind each rank to its own"},
+	finding.Starved: {anyMPI: "Something else took the core. Keep other processes off it, and bind each rank to its own"},
 	finding.PollDelay: {
 		anyMPI:        "Poll more often: try --poll testsome, shorter tasks, or more pollers",
-		traffic.MPICH: "; MPIR_CVAR_ASYNC_PROGRESS=1 (I_MPI_ASYNC_PROGRESS=1 in Intel MPI) keeps data moving meanwhile",
+		traffic.MPICH: ". Meanwhile, MPIR_CVAR_ASYNC_PROGRESS=1 (I_MPI_ASYNC_PROGRESS=1 in Intel MPI) keeps data moving",
 	},
 	finding.MatchQueue: {
 		anyMPI:          "Post receives in the order of the sends, or spread the tags over more communicators",
-		traffic.OpenMPI: "; UCX matches by hash (--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)",
+		traffic.OpenMPI: ". Or use UCX, which matches by hash (--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)",
 	},
 	finding.Backlog: {
 		anyMPI:          "Let 'mpistalls sweep' try other values of --sync-limit, --window",
@@ -118,7 +118,7 @@ var replayAdvice = map[finding.Cause]map[string]string{
 	},
 	finding.FirstUse: {
 		anyMPI:          "It is the cost of connecting, which a program pays once",
-		traffic.OpenMPI: "; OMPI_MCA_mpi_preconnect_all=1 moves it into MPI_Init",
+		traffic.OpenMPI: ". Set OMPI_MCA_mpi_preconnect_all=1 to move it into MPI_Init",
 	},
 	finding.Unexplained: {anyMPI: "Look at the network between the hosts, and see with --repeat whether it recurs"},
 }

@@ -41,7 +41,7 @@ func (w writer) replayFailureFacts(f *finding.Finding) (evidence, advice string)
 	case finding.StuckInCall:
 		return fmt.Sprintf("A thread of rank %d had been inside one MPI call for %s, in %s.", f.Rank, w.time(facts.Stuck), facts.Phase), reduceAdvice
 	case finding.NoLife:
-		return fmt.Sprintf("Rank %d showed no life while the others waited: it was stopped or killed, or its host froze.", f.Rank),
+		return fmt.Sprintf("Rank %d showed no life while the others waited. It was stopped or killed, or its host froze.", f.Rank),
 			"Look at that rank's host and process."
 	case finding.StuckMessages:
 		return stuckMessages(facts), reduceAdvice
@@ -66,10 +66,10 @@ func (w writer) processDeath(rank int, e finding.Death) (evidence, advice string
 		return fmt.Sprintf("The whole job was killed at once in %s, or is still running. The records do not say which rank ended first.", e.Phase),
 			"Look for a time or memory limit in the batch system's output."
 	case e.State == traffic.Interrupted:
-		return fmt.Sprintf("The job was ended by %s in %s; rank %d got it first.", e.Error, e.Phase, rank),
-			"Replay again and let it finish; a batch job may need more time."
+		return fmt.Sprintf("The job was ended by %s in %s. Rank %d got it first.", e.Error, e.Phase, rank),
+			"Replay again and let it finish. A batch job may need more time."
 	}
-	return fmt.Sprintf("Rank %d was the first whose records stop without a word, at %s in %s: it was killed, or is still running.",
+	return fmt.Sprintf("The records of rank %d stop first, at %s in %s, with no error. It was killed, or is still running.",
 		rank, w.time(e.Seen), e.Phase), deathAdvice
 }
 

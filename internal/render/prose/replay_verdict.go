@@ -24,18 +24,18 @@ func (w writer) replayVerdict() []string {
 	if f == nil || onlyStarved && float64(f.Time) < noiseShare*float64(w.Span) {
 		return w.keptUp()
 	}
-	what := w.happened(f) + w.during(f) + "."
+	what := w.happened(f, w.during(f))
 	switch {
 	case f == mpi:
 		return []string{"MPI stalled: " + what, f.Advice}
 	case mpi != nil:
-		return []string{"Messages stalled: " + what, "MPI's part is smaller: " + w.happened(mpi) + ".", f.Advice}
+		return []string{"Messages stalled: " + what, "MPI's part is smaller: " + w.happened(mpi, ""), f.Advice}
 	case f.Cause == finding.Unexplained:
-		return []string{"Messages stalled, and the evidence does not say whether MPI is why: " + what, f.Advice}
+		return []string{"Messages stalled: " + what, "The evidence does not say whether MPI caused it.", f.Advice}
 	case f.Cause == finding.Backlog:
-		return []string{"A burst made a backlog: " + what, "It drained at the path's normal rate, so it is no fault of MPI's.", w.scope(), f.Advice}
+		return []string{"A burst made a backlog: " + what, "The backlog drained at the path's normal rate, so MPI is not at fault.", w.scope(), f.Advice}
 	}
-	return []string{"Messages stalled in this replay: " + what, "No fault of MPI's showed, but these stalls could hide one.", f.Advice}
+	return []string{"Messages stalled in this replay: " + what, "No fault showed in MPI, but these stalls could hide one.", f.Advice}
 }
 
 // prediction returns "" unless the replay predicts the program's span.
@@ -44,7 +44,7 @@ func (w writer) prediction() string {
 	if p == nil {
 		return ""
 	}
-	return fmt.Sprintf("On this set-up the span would be between %s and %s: a log cannot tell computing from waiting, so it gives only bounds.",
+	return fmt.Sprintf("On this set-up the span would be between %s and %s. A log gives only bounds, because it cannot tell computing from waiting.",
 		w.time(p.Low), w.time(p.High))
 }
 
@@ -80,7 +80,7 @@ func (w writer) keptUp() []string {
 	}
 	said = append(said, w.scope())
 	if late := w.first(isLate); late != nil {
-		said = append(said, "As in the log, "+w.happened(late)+".", w.sendGap())
+		said = append(said, "As in the log, "+w.happened(late, ""), w.sendGap())
 	}
 	if w.fromSWIFT() {
 		said = append(said, recordIt)
@@ -107,9 +107,9 @@ func (w writer) scope() string {
 	case !w.fromSWIFT():
 		return shown + "."
 	case o.Stalls.Count > 0 && !o.Reproduced && p.SameLoad():
-		return shown + ". The log's stalls did not come back, but that does not clear MPI in the logged run, whose calls and polling are unknown."
+		return shown + ". The log's stalls did not come back. That does not clear MPI in the logged run: a log shows neither calls nor polling."
 	}
-	return shown + ". That does not clear MPI in the logged run, whose calls and polling are unknown."
+	return shown + ". That does not clear MPI in the logged run: a log shows neither calls nor polling."
 }
 
 // FilterName writes "only subtype tend, sent from 5 ms on".

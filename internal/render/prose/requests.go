@@ -13,7 +13,7 @@ func (w writer) requestFacts(f *finding.Finding) (evidence, advice string) {
 	case finding.LatePosts:
 		return w.latePosts(f, facts), w.lateAdvice(f)
 	case finding.SlowTransits:
-		return fmt.Sprintf("%s to rank %d took over %s after both ends were posted; the slowest took %s (%s).",
+		return fmt.Sprintf("%s to rank %d took over %s after both ends were posted. The slowest took %s (%s).",
 				words.Count(facts.Count, "message"), f.Rank, w.time(w.Threshold), w.time(facts.Longest), facts.Message),
 			"Run 'mpistalls replay' on this step to see whether MPI keeps up when it is polled."
 	case finding.OpenRequests:
@@ -28,7 +28,7 @@ func (w writer) requestFacts(f *finding.Finding) (evidence, advice string) {
 		}
 		return fmt.Sprintf("Rank %d left no record, although other ranks exchanged %s with it.", f.Rank, words.Count(facts.Messages, "message")), advice
 	case *finding.Summed:
-		return fmt.Sprintf("Rank %d had this in %s, most of all in step %d.", f.Rank, words.Count(facts.Steps, "step"), facts.Step),
+		return fmt.Sprintf("Rank %d had this in %s. Step %d was the worst.", f.Rank, words.Count(facts.Steps, "step"), facts.Step),
 			fmt.Sprintf("Add --step %d for that step's diagnosis.", facts.Step)
 	}
 	return "", ""
@@ -45,7 +45,7 @@ func (w writer) latePosts(f *finding.Finding, facts finding.LatePosts) string {
 	text := fmt.Sprintf("Rank %d posted %s over %s late. The longest wait for one was %s",
 		f.Rank, words.Count(facts.Count, noun), w.time(w.Threshold), w.time(facts.Longest))
 	if w.time(facts.Direct) != w.time(facts.Longest) {
-		text += fmt.Sprintf(". The longest that followed no wait of rank %d's own was %s", f.Rank, w.time(facts.Direct))
+		text += fmt.Sprintf(". Without rank %d's own waiting, the longest was %s", f.Rank, w.time(facts.Direct))
 	}
 	return fmt.Sprintf("%s (%s).", text, facts.Message)
 }
@@ -55,14 +55,14 @@ func openRequests(rank int, facts finding.OpenRequests) (evidence, advice string
 	switch facts.Root {
 	case finding.Silent:
 		evidence = fmt.Sprintf("Rank %d left no record, and %s.", rank, awaited)
-		advice = "Check whether rank %d was stopped, killed or stuck: see its node, its output and its stack."
+		advice = "Check whether rank %d was stopped, killed or stuck. Look at its node, its output and its stack."
 	case finding.NotPosting:
-		evidence, advice = fmt.Sprintf("Rank %d is waiting for no post itself, yet %s that it never matched.", rank, awaited), readTaskDump
+		evidence, advice = fmt.Sprintf("Rank %d is not waiting for any other rank to post. But %s that it never matched.", rank, awaited), readTaskDump
 	case finding.Stuck:
 		evidence = fmt.Sprintf("Rank %d has %s open although the other end is posted.", rank, words.Count(facts.Stuck, "request"))
-		advice = "Either rank %d stopped polling or MPI stopped making progress: replay the step to see whether MPI hangs when polled."
+		advice = "Either rank %d stopped polling, or MPI stopped making progress. Replay the step to see whether MPI hangs when polled."
 	case finding.Cycle:
-		evidence = fmt.Sprintf("The ranks wait for each other's posts in a cycle, and most of all for rank %d: %s.", rank, awaited)
+		evidence = fmt.Sprintf("The ranks wait for each other's posts in a cycle. Rank %d is the most awaited: %s.", rank, awaited)
 		advice = readTaskDumps
 	}
 	return evidence, fmt.Sprintf(advice, rank)

@@ -32,9 +32,9 @@ const (
 	outsideTheLog = "collectives, tree building and output"
 	messageLimit  = "In SWIFT, --sync-limit is mpi_message_limit."
 	giveEveryRank = "Give the files of every rank for this step, or their folder."
-	keepTheLogs   = "A restart overwrote those records, so pick another --step, and move the logs aside before the next restart."
+	keepTheLogs   = "A restart overwrote those records. Pick another --step, and move the logs aside before the next restart."
 	readTaskDump  = "Look at rank %d's stack and task dump for what keeps it from posting."
-	readTaskDumps = "Compare rank %d's open requests with its peers' task dumps: this looks like a deadlock in the task graph."
+	readTaskDumps = "This looks like a deadlock in the task graph. Compare rank %d's open requests with its peers' task dumps."
 )
 
 const fewerCells = "SWIFT sends fewer with a lower Scheduler:max_top_level_cells."

@@ -16,7 +16,7 @@ func (w writer) trust() []string {
 		say("The records are incomplete, so stalls and waits may have been longer.")
 	}
 	if w.Timestep != nil && w.Failed() && w.Findings[0].Cause == finding.Hang {
-		say("The timesteps file has this step finishing after %s, so the hang may have been a pause.", w.Timestep.WallClock)
+		say("The timesteps file says that this step finished after %s, so the hang may have been a pause.", w.Timestep.WallClock)
 	}
 	if w.Unmatched > 0 {
 		say("The transits leave out %s with no partner.", words.Count(w.Unmatched, "request"))
@@ -36,7 +36,7 @@ func (w writer) trust() []string {
 	case w.ClockError == nil:
 		say("Some ranks' messages go one way only, so their clocks rest on the barrier that starts the step.")
 	default:
-		say("Clocks are aligned from causality, to within %s between any two ranks that talk.", w.time(*w.ClockError))
+		say("Clocks were aligned by the order of sends and receives. Ranks that talk agree to within %s.", w.time(*w.ClockError))
 	}
 	return said
 }
@@ -57,7 +57,7 @@ func (w writer) trustReplay(say func(string, ...any)) {
 		if l.P99 > w.Threshold {
 			kept = "fell behind"
 		}
-		say("The replay %s its pace: posts were %s late (p99 %s, max %s).", kept, w.time(l.P50), w.time(l.P99), w.time(l.Max))
+		say("The replay %s its pace: the median post was %s late (p99 %s, max %s).", kept, w.time(l.P50), w.time(l.P99), w.time(l.Max))
 	}
 	if g := p.PollGap; g != nil {
 		say("Polls of a request were %s apart (p99 %s, max %s).", w.time(g.P50), w.time(g.P99), w.time(g.Max))
@@ -72,6 +72,6 @@ func (w writer) unitNote() []string {
 	if w.Unit != traffic.Ticks {
 		return nil
 	}
-	return []string{fmt.Sprintf("Times are in ticks, and the threshold of %s assumes %g GHz; give --tick-rate or --swift-output for real times.",
+	return []string{fmt.Sprintf("Times are in ticks, and the threshold of %s assumes %g GHz. Give --tick-rate or --swift-output for real times.",
 		w.time(w.Threshold), traffic.AssumedGHz)}
 }

@@ -19,7 +19,7 @@ func (w writer) verdict() []string {
 	case w.Evidence.Program:
 		return w.programVerdict()
 	case w.Schedule:
-		return []string{"This log is a schedule: it has posts and no completions, so it shows no waits.",
+		return []string{"This log is a schedule: it has posts and no completions. So it shows no waits.",
 			"Run 'mpistalls replay' on it to see how MPI copes with this traffic."}
 	case w.Messages == 0:
 		return []string{"No send in this step has a matching receive, so there is nothing to measure.", giveEveryRank}
@@ -54,31 +54,38 @@ var happenings = map[finding.Cause]string{
 	finding.SlowCall:     "calls on %s ran long",
 	finding.Starved:      "threads of %s were kept off the CPU",
 	finding.PollDelay:    "nobody on %s was polling",
-	finding.MatchQueue:   "long match queues had to be searched on %s",
+	finding.MatchQueue:   "MPI searched long match queues on %s",
 	finding.Backlog:      "messages queued behind others on %s",
 	finding.FirstUse:     "the first messages from %s to each peer were slow",
 	finding.Unexplained:  "messages to %s were slow after both ends were posted",
 }
 
-// happened writes "rank 1 posted sends late, for 50 ms". It names only ranks that stand out.
-func (w writer) happened(f *finding.Finding) string {
+// happened writes "rank 1 posted sends late. That caused 50 ms of waiting.", with during after
+// the time. It names only ranks that stand out.
+func (w writer) happened(f *finding.Finding, during string) string {
 	var ranks []int
 	for _, other := range w.Findings {
 		if other.Cause == f.Cause && other.StandsOut {
 			ranks = append(ranks, other.Rank)
 		}
 	}
-	who, length := words.Numbered("rank", ranks), w.time(f.Time)
+	who, length := words.Numbered("rank", ranks), w.time(f.Time)+during
 	switch {
 	case len(ranks) == 0 && w.Ranks == 2:
 		who = "both ranks"
 	case len(ranks) == 0:
 		who = "many ranks"
 	}
-	if len(ranks) != 1 {
-		length = "up to " + length + " each"
+	cost := "That took %s."
+	switch several := len(ranks) != 1; {
+	case f.Cause.Late() && several:
+		cost = "Each caused up to %s of waiting."
+	case f.Cause.Late():
+		cost = "That caused %s of waiting."
+	case several:
+		cost = "On each rank, that took up to %s."
 	}
-	return fmt.Sprintf(happenings[f.Cause], who) + ", for " + length
+	return fmt.Sprintf(happenings[f.Cause]+". "+cost, who, length)
 }
 
 func (w writer) failureVerdict() []string {
@@ -116,7 +123,7 @@ func (w writer) outside(subject string) string {
 	if share < leadShare {
 		return ""
 	}
-	return fmt.Sprintf("%d%% of the wall time of %s (%s of %s) lies outside the log, in %s.",
+	return fmt.Sprintf("%d%% of the wall time of %s lies outside the log (%s of %s). It goes to %s.",
 		int(100*share), subject, w.time(w.Outside), w.time(wall), outsideTheLog)
 }
 
@@ -128,13 +135,13 @@ func (w writer) logVerdict(subject string) []string {
 		return append(said, fmt.Sprintf("In %s, no rank waited over %s for a logged message.", subject, w.time(w.Threshold)),
 			"The log holds no collectives, so it says nothing of those.")
 	}
-	loss := "That is an upper bound on the time lost, as ranks may have had other work."
+	loss := "That is an upper bound on the time lost, because ranks may have computed meanwhile."
 	if w.Lost < w.Waited {
-		loss = fmt.Sprintf("By the dead time of the threads, at most %s was lost.", w.time(w.Lost))
+		loss = fmt.Sprintf("The threads' dead time shows that at most %s was lost.", w.time(w.Lost))
 	}
 	said = append(said, fmt.Sprintf("Requests waited for %s of the %s span.", w.time(w.Waited), w.time(w.Span)), loss)
-	said = append(said, "Most of all, "+w.happened(&w.Findings[0])+".")
-	return append(said, w.sendGap(), "A log cannot show how much of this is MPI's.")
+	said = append(said, "The main finding is that "+w.happened(&w.Findings[0], ""))
+	return append(said, w.sendGap(), "A log cannot show how much of this is due to MPI.")
 }
 
 // sendGap returns "" unless a real program's late sends look like slow calls.
@@ -143,15 +150,15 @@ func (w writer) sendGap() string {
 	if g == nil || !w.fromSWIFT() {
 		return ""
 	}
-	return fmt.Sprintf("Rank %d left at least %s between any two of %s, as it would if MPI's send calls were slow.",
+	return fmt.Sprintf("Rank %d left at least %s between any two of %s. Slow send calls would look like that.",
 		g.Rank, w.time(g.Least), words.Count(g.Sends, "send"))
 }
 
-const recordIt = "'mpistalls record' measures every call of the real run."
+const recordIt = "Use 'mpistalls record' to measure every call of the real run."
 
 func (w writer) logAdvice() string {
 	if len(w.Findings) > 0 && isStall(w.Findings[0]) || len(w.Outliers) > 0 {
-		return "'mpistalls replay' shows whether MPI keeps up when polled, and " + recordIt
+		return "Use 'mpistalls replay' to see whether MPI keeps up when polled. " + recordIt
 	}
 	return recordIt
 }

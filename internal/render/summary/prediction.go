@@ -75,7 +75,7 @@ func difference(p predict.Prediction) string {
 	case p.Span > p.High:
 		return fmt.Sprintf("That is %.0f%% less time.", -change)
 	}
-	return "That lies within the range."
+	return "That lies within the predicted range."
 }
 
 func skipped(calls map[string]predict.Skipped) string {

@@ -114,7 +114,7 @@ func stalls(r *analysis.Report) string {
 	if r.Stalls.Count == 0 {
 		return fmt.Sprintf("none over %s; the longest was %s", format(r.Threshold), format(r.Stalls.Max))
 	}
-	text := fmt.Sprintf("%s over %s, covering %s", words.Count(r.Stalls.Count, "message"), format(r.Threshold), format(r.Stalls.Time))
+	text := fmt.Sprintf("%s stalled for over %s, during %s in all", words.Count(r.Stalls.Count, "message"), format(r.Threshold), format(r.Stalls.Time))
 	if len(r.Passes) > 1 {
 		stalled := 0
 		for _, p := range r.Passes {
@@ -133,9 +133,9 @@ func chain(r *analysis.Report) string {
 	text := fmt.Sprintf("the critical path has %s, and starts on rank %d (%s, %s)",
 		words.Count(c.Length, "wait"), began.Rank, began.Cause, began.Envelope)
 	if costliest == began {
-		return text + ", which also added most: " + r.Unit.Format(began.Added)
+		return text + ". That wait added the most, " + r.Unit.Format(began.Added)
 	}
-	return text + fmt.Sprintf(". Rank %d added most, %s (mostly %s, %s)",
+	return text + fmt.Sprintf(". Rank %d added the most, %s (mostly %s, %s)",
 		costliest.Rank, r.Unit.Format(costliest.Added), costliest.Cause, costliest.Envelope)
 }
 
