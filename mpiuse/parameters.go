@@ -27,14 +27,16 @@ func (l *Logs) readParameters(files []string) (stem string) {
 		var root yaml.Node
 		err := readText(path, func(r io.Reader) error { return yaml.NewDecoder(io.LimitReader(r, 16<<20)).Decode(&root) })
 		limit, stated := int64(-1), parameter(&root, "mpi_message_limit")
-		if stated != nil {
+		switch {
+		case stated != nil:
 			kib, ok := integer([]byte(stated.Value))
 			if limit = kib << 10; !ok || kib < 0 || kib > math.MaxInt32 {
 				limit, err = -1, fmt.Errorf("line %d: mpi_message_limit is %.40q, which is no whole number of KiB", stated.Line, stated.Value)
 			}
-		} else if m[1] == "" && (err == nil || errors.Is(err, io.EOF)) {
+		case err != nil && !errors.Is(err, io.EOF):
+		case m[1] == "":
 			err = errors.New("it has no mpi_message_limit")
-		} else if err == nil || errors.Is(err, io.EOF) {
+		default: // the restart left it as it was
 			continue
 		}
 		if err != nil {

@@ -80,7 +80,7 @@ func newPool(s Series) (*pool, error) {
 				p.stalls = append(p.stalls, view.Recv.Stall(step, &pass.Messages[j]))
 			}
 			// A pass that broke off has no span, and must not look fast.
-			if first, last := pass.Extent(); step.Replay == nil || pass.Stop == traffic.Never {
+			if first, last := pass.Extent(); pass.Stop == traffic.Never {
 				spans = append(spans, last-first)
 			}
 		}

@@ -20,7 +20,6 @@ var (
 	purple    = rgb(0xcc79a7)
 	orange    = rgb(0xe69f00)
 	sky       = rgb(0x56b4e9)
-	yellow    = rgb(0xf0e442)
 
 	ink   = rgb(0x1a1a1a)
 	muted = rgb(0x5f6368)

@@ -40,10 +40,8 @@ func setup(run *view.Run) []fact {
 		{Name: "Hosts", Value: some(slices.Compact(slices.Sorted(slices.Values(s.Hosts))))},
 		{Name: "Threshold", Value: r.Unit.Format(r.Threshold)},
 	}
-	if s.Replay != nil {
-		facts = append(facts, setupFacts(&s.Replay.Setup)...)
-	} else if s.Program != nil {
-		facts = append(facts, setupFacts(&s.Program.Setup)...)
+	if setup := s.Setup(); setup != nil {
+		facts = append(facts, setupFacts(setup)...)
 	}
 	return slices.DeleteFunc(facts, func(f fact) bool { return strings.TrimSpace(f.Value) == "" })
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/render/view/viewtest"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func TestTimelineCountsEverythingInBoundedRoom(t *testing.T) {
@@ -77,7 +76,7 @@ func TestBarsKeepTheLongestStep(t *testing.T) {
 	if len(run.Steps) < 4 || len(bars) > 3 || bars[0].Span < viewtest.Delay || bars[len(bars)-1].Last != len(run.Steps)-1 {
 		t.Errorf("%d steps gave %+v", len(run.Steps), bars)
 	}
-	if step := view.StepAt(run.Report, traffic.Time(viewtest.Delay)); step != run.Steps[0].Step {
+	if step := view.StepAt(run.Report, viewtest.Delay); step != run.Steps[0].Step {
 		t.Errorf("the late round lies in step %d, and the worst step is %d", step, run.Steps[0].Step)
 	}
 }
