@@ -70,12 +70,13 @@ func otherLaunchers(t *testing.T) []string {
 }
 
 func TestOtherInstallations(t *testing.T) {
+	log := mpitest.Testdata("gravity-2")
 	for i, launcher := range otherLaunchers(t) {
 		bin, self := filepath.Dir(launcher), mpitest.Binary(t)
 		for how, line := range map[string][]string{
-			"under its mpirun": {launcher, "-n", "2", self, "demo"},
-			"on the PATH":      {"env", "PATH=" + bin + ":" + os.Getenv("PATH"), self, "demo"},
-			"with --launcher":  {self, "demo", "--launcher", launcher},
+			"under its mpirun": {launcher, "-n", "2", self, "replay", log, "--step=14"},
+			"on the PATH":      {"env", "PATH=" + bin + ":" + os.Getenv("PATH"), self, "replay", log, "--step=14"},
+			"with --launcher":  {self, "replay", log, "--step=14", "--launcher", launcher},
 		} {
 			dir := freshDir(t)
 			if o := mpitest.Start(t, append(line, "-o", dir)...).Wait(); o.Exit != 0 || !analysisOf(t, dir).Complete {
@@ -88,7 +89,7 @@ func TestOtherInstallations(t *testing.T) {
 		m := mpitest.MPI{Name: fmt.Sprint("other", i), Launcher: launcher, CC: filepath.Join(bin, "mpicc")}
 		for fault, want := range map[string]string{"drop": "hang on rank 1", "kill": "incomplete on rank 1"} {
 			dir := freshDir(t)
-			o := mpitest.Run(t, "demo", "-o", dir, "--launcher", launcher, "--timeout", "1s",
+			o := mpitest.Run(t, "replay", log, "--step=14", "-o", dir, "--launcher", launcher, "--timeout", "1s",
 				"--env", "LD_LIBRARY_PATH="+filepath.Dir(bin)+"/lib", "--env", "LD_PRELOAD="+m.Faults(t), "--env", "FAULT="+fault+":1:500:0")
 			if got := firstFinding(analysisOf(t, dir)); o.Exit != 3 || got != want || fault == "drop" && strings.Contains(o.Stderr, "-----") {
 				t.Errorf("%s with %s: got %s, %s", launcher, fault, got, o)

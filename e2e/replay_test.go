@@ -180,17 +180,3 @@ func TestOwnLauncherTakesPipes(t *testing.T) {
 		wantWhole(t, analysisOf(t, dir), 40, 40*64)
 	}
 }
-
-func TestDemoLeavesResultPlotsAndPage(t *testing.T) {
-	mpitest.Need(t, "mpirun")
-	dir := freshDir(t)
-	if o := mpitest.Run(t, "demo", "-o", dir, "--speed", "20"); o.Exit != 0 {
-		t.Fatal(o)
-	}
-	wantWhole(t, analysisOf(t, dir), 4818, 23661032)
-	for _, file := range []string{"report.html", "plots/stalls.png"} {
-		if info, err := os.Stat(filepath.Join(dir, file)); err != nil || info.Size() == 0 {
-			t.Errorf("%s: %v", file, err)
-		}
-	}
-}

@@ -1,39 +1,71 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/demo"
+	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [-o DIR]",
-		Short: "Replay a built-in SWIFT step, and leave its result, plots and report",
-		Long: `Demo replays one step of a real two-rank SWIFT run over the MPI that is installed, and
-leaves the result, its plots and report.html in DIR. It takes the flags of replay.`,
+		Short: "Reproduce a recorded stall on this machine, name its cause and find its cure",
+		Long: `Demo has a recording of a small two-rank program that stalls. It replays that over
+the MPI that is installed, and names the cause. Then it sweeps for the setting that
+cures it. DIR gets the result, its plots, report.html and the sweep.
+
+It takes the flags of replay. Under mpirun it leaves the sweep out.`,
 		Example: `  mpistalls demo -o results/demo
-  mpistalls demo --launcher mpich --pace asap`,
+  mpistalls demo --launcher mpich`,
 		Args: cobra.NoArgs,
 	}
 	r := newReplayer(cmd)
 	r.in, r.gates = (&input{cmd: cmd}).addThresholdFlag(), addGateFlags(cmd)
+	_, launched := launch.Current()
 	r.after = func(dir string, s *traffic.Step, report *analysis.Report) error {
 		files, err := writeViews(dir, s, report)
+		if err == nil && !launched && s.Program != nil && !report.Failed() {
+			err = r.sweepDemo(dir)
+		}
 		if err == nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "Its plots are in %s. Open %s in a browser.\n", filepath.Dir(files[0]), files[len(files)-1])
+			fmt.Fprintf(cmd.OutOrStdout(), "\nThe plots are in %s. Open %s in a browser.\n", filepath.Dir(files[0]), files[len(files)-1])
 		}
 		return err
 	}
 	cmd.RunE = func(*cobra.Command, []string) error {
-		cmd.SetIn(bytes.NewReader(demo.Log))
-		return r.run([]string{"-"})
+		recording, err := demo.Recording()
+		if err != nil {
+			return err
+		}
+		if !launched && !r.quiet {
+			fmt.Fprintf(cmd.OutOrStdout(), "Replaying a recorded program here, to see whether its stall comes back.\n\n")
+		}
+		return r.run([]string{recording})
 	}
 	return cmd
+}
+
+// sweepDemo sweeps the replay's result, which has this machine's library and findings.
+func (r *replayer) sweepDemo(dir string) error {
+	fmt.Fprintf(r.cmd.OutOrStdout(), "\nLooking for a setting that cures it: mpistalls sweep %s\n", dir)
+	// The gain is large, so one launch finds it, and five on each side confirm it.
+	args := []string{dir, "-o", filepath.Join(dir, "sweep"), "--rounds=1", "--confirm=5", "--"}
+	for name, values := range map[string][]string{"launcher": {r.launcher.name}, "mpi-lib": {r.library}, "launcher-arg": r.launcher.args, "env": r.launcher.env} {
+		for _, value := range slices.DeleteFunc(values, func(v string) bool { return v == "" }) {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	sweep := newSweepCommand()
+	sweep.SilenceErrors, sweep.SilenceUsage = true, true
+	sweep.SetArgs(args)
+	sweep.SetOut(r.cmd.OutOrStdout())
+	sweep.SetErr(r.cmd.ErrOrStderr())
+	return sweep.ExecuteContext(r.cmd.Context())
 }

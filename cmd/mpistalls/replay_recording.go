@@ -200,6 +200,9 @@ func (r *replayer) predict(code int, dirs ...string) error {
 		err = errors.Join(err, summary.WritePrediction(out, prediction), summary.Write(out, results.Last, report))
 		fmt.Fprintf(out, "The result is in %s\n", r.options.Dir)
 	}
+	if r.after != nil {
+		err = errors.Join(err, r.after(dirs[len(dirs)-1], results.Last, report))
+	}
 	if err = cmp.Or(err, r.gates.checkReplay(report)); prediction.Failed && !report.Failed() {
 		return exitError{code: exitFailed}
 	}
