@@ -51,8 +51,8 @@ func TestSlurmRunsAReplay(t *testing.T) {
 }
 
 func TestSlurmRunsThreeCommands(t *testing.T) {
-	// The shell of srun --pty has a rank's variables, and is none.
-	const typed = `printf '%s\n' "$THREE" >three.sh; script -qec "srun -n 2 --pty bash three.sh" /dev/null`
+	// The shell of srun --pty has a rank's variables, and is none. Only the first task has the terminal to read from.
+	const typed = `printf '%s\n' '[ $SLURM_PROCID = 0 ] || exit 0' "$THREE" >three.sh; script -qec "srun -n 2 --pty bash three.sh" /dev/null`
 	const ownLauncher = `sed 's/record -o/record -n 2 -o/; s/ -o / --launcher mpich -o /' <<<"$THREE"`
 	for name, c := range map[string]struct {
 		mpi         mpitest.MPI

@@ -1,6 +1,9 @@
 package traffic
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // A Limit is a load at which an MPI library is known to break. 0 means that none is known.
 type Limit struct {
@@ -28,6 +31,13 @@ func (l Library) Limit() Limit {
 		}
 	}
 	return Limit{}
+}
+
+// ShortVersion keeps the name and number from the text of MPI_Get_library_version. The rest tells of the build and its host.
+func ShortVersion(full string) string {
+	line, _, _ := strings.Cut(full, "\n")
+	line, _, _ = strings.Cut(line, ",")
+	return strings.Join(strings.Fields(strings.Replace(line, "Version:", "", 1)), " ")
 }
 
 var vaderVersions = regexp.MustCompile(`MPI v?[1-4]\.`)

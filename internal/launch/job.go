@@ -54,6 +54,9 @@ func (j Job) Run(ctx context.Context) (int, error) {
 		cmd.Stderr = j.Stderr
 	}
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+	if inSlurmShell() { // The shell's own step holds the CPUs, and a launcher's srun would wait for them for ever.
+		cmd.Env = append(cmd.Env, "SLURM_OVERLAP=1")
+	}
 	if dir := filepath.Dir(j.Launcher.Path); !slices.Contains(filepath.SplitList(os.Getenv("PATH")), dir) {
 		// Intel's mpirun is a script that runs the first mpiexec.hydra on the PATH, whoever's that is.
 		cmd.Env = append(cmd.Env, "PATH="+dir+":"+os.Getenv("PATH"))

@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"strings"
 	"unsafe"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A Library is the MPI that this process has loaded.
@@ -36,7 +38,7 @@ func Load(candidates []string) (Library, error) {
 	if missing := C.shim_bind(abis[lib.Family].native()); missing != nil {
 		return lib, fmt.Errorf("%s lacks %s; mpistalls needs MPI 3.0 or later", lib.Path, C.GoString(missing))
 	}
-	lib.Version = shortVersion(text(func(s *C.char, n *C.int) { C.shim_version(s, n) }))
+	lib.Version = traffic.ShortVersion(text(func(s *C.char, n *C.int) { C.shim_version(s, n) }))
 	return lib, nil
 }
 
@@ -106,13 +108,6 @@ func text(fill func(*C.char, *C.int)) string {
 	var n C.int
 	fill(&buffer[0], &n)
 	return C.GoString(&buffer[0])
-}
-
-// shortVersion keeps the name and number. The rest tells of the build and its host.
-func shortVersion(full string) string {
-	line, _, _ := strings.Cut(full, "\n")
-	line, _, _ = strings.Cut(line, ",")
-	return strings.Join(strings.Fields(strings.Replace(line, "Version:", "", 1)), " ")
 }
 
 // check turns MPI's code into an error with MPI's own text.

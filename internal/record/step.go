@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/record/probe"
@@ -122,7 +121,7 @@ func (r *recording) notes(s *traffic.Step, lines map[*member]*timeline, cut traf
 
 func (r *recording) setup() traffic.Setup {
 	first := r.members[0]
-	version, _, _ := strings.Cut(first.process.Library, ",")
+	version := traffic.ShortVersion(first.process.Library)
 	setup := traffic.Setup{Launch: r.manifest.Job + r.manifest.Started.Format("-20060102150405"), Started: r.manifest.Started,
 		Version: r.manifest.Version, Command: r.manifest.Command, Environment: first.Environment,
 		MPI:       traffic.Library{Family: first.process.Family, Version: words.Printable(version), Path: first.Library, Transport: first.Transport},
