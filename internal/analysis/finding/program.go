@@ -11,6 +11,8 @@ type Recorded struct {
 	Followed traffic.Time
 	// Bytes is what the messages or collectives that were held up moved, in all.
 	Bytes int64
+	// Rendezvous says that a late receiver held up standard sends, which MPI was free to buffer. Bytes is then the largest.
+	Rendezvous bool
 	// Shared says that several ranks were held in MPI together, and the evidence cannot tell by which.
 	Shared bool
 	// Minor says that the cause is too small a share of the run to explain it.

@@ -51,6 +51,7 @@ type account struct {
 	lost, followed union
 	cost           traffic.Time // both, summed over ranks
 	count, bytes   int64
+	rendezvous     traffic.Time // of a late receiver: the waits of standard sends, of which bytes is the largest
 	longest        interval.Span
 	places         []placeTime
 	placeIndex     map[place]int

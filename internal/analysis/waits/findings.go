@@ -91,6 +91,7 @@ func (g *gathering) add(c *account, v verdict) {
 	g.Time += c.lost.total
 	g.facts.Count += c.count
 	g.facts.Bytes += c.bytes
+	g.facts.Rendezvous = 2*c.rendezvous > c.lost.total
 	if c.longest.Length() > g.Worst.Length() {
 		g.Worst = c.longest
 	}

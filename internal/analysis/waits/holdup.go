@@ -21,7 +21,11 @@ func (a *analyzer) holdUp(s *stretch, ops []*traffic.Op, ready traffic.Time) hol
 		}
 		peer := &a.ranks[rank]
 		h.needed = append(h.needed, peer)
-		if absent, returned := peer.absent(ready); h.away == nil || absent > h.absent {
+		absent, returned := peer.absent(ready)
+		if len(s.Done) == 0 && peer.present == 0 { // the spin broke off with the peer still away
+			absent, returned = absent+max(0, s.to-max(peer.awaySince, ready)), s.to
+		}
+		if h.away == nil || absent > h.absent {
 			h.away, h.absent, h.returned, h.where = peer, absent, returned, place{site: site, function: function}
 		}
 	}
@@ -40,12 +44,12 @@ func (a *analyzer) holdUp(s *stretch, ops []*traffic.Op, ready traffic.Time) hol
 		switch p := a.walk.Partner(op); {
 		case op.Kind == traffic.StandardSend && op.Size <= alwaysEager && a.isRank(op.Peer):
 			// It needs the receiver only when the queues are full, and then ends as that returns.
-			if _, returned := a.ranks[op.Peer].absent(ready); s.to-returned < slowCall {
+			if _, returned := a.ranks[op.Peer].absent(ready); s.to-returned < slowCall || s.spin {
 				ask(op.Peer, traffic.None, 0)
 			}
 		case p == nil:
 			ask(op.Peer, traffic.None, 0)
-		case p.Done > ready+slowCall:
+		case p.Done > ready+slowCall, s.spin && op.Sends(): // the receiver may still owe its answer
 			ask(op.Peer, p.Site, p.By)
 		}
 	}

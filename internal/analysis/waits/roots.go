@@ -36,7 +36,8 @@ func pairOf(r, peer int32) (pair [2]int32, sign traffic.Time) {
 
 // late charges a wait for a post. Since two ranks were last in step, the peer may
 // have lost more time than the waiting rank. That much of the wait follows from
-// the peer's setbacks. Only the rest is the peer's own doing.
+// the peer's setbacks. Only the rest is the peer's own doing. At a collective, the
+// peer is excused for all that it lost since the last one, even to the waiting rank.
 func (a *analyzer) late(s *stretch, n *need, ready traffic.Time) {
 	from := s.from
 	if n.peer == traffic.None {
@@ -63,12 +64,14 @@ func (a *analyzer) late(s *stretch, n *need, ready traffic.Time) {
 	}
 	pair, sign := pairOf(s.Rank, peer.id)
 	owed := n.note[noteDebt] - s.rank.debt
-	if b := a.pairs[pair]; b.epoch == s.rank.epoch {
+	if b := a.pairs[pair]; b.epoch == s.rank.epoch && n.kind != lateCollective {
 		owed -= sign * b.difference
 	}
 	from = a.inherit(s, a.setbacksBehind(s.rank, peer, n, owed, from, ready), from, ready, where)
 	if from < ready {
-		a.lose(s, own, from, ready, where)
+		if a.lose(s, own, from, ready, where); n.op != nil && n.op.Kind == traffic.StandardSend && n.op.Size > alwaysEager {
+			own.rendezvous, own.bytes = own.rendezvous+ready-from, max(own.bytes, n.op.Size)
+		}
 		if n.op == nil || !a.joinsAll(n.op) {
 			a.pairs[pair] = balance{s.rank.epoch, sign * (n.note[noteDebt] - s.rank.debt)}
 		}

@@ -129,6 +129,11 @@ var patterns = []pattern{
 		s.Rank(1).Post("Recv", t+19*ms, t+19*ms+us, 0, 0, 8)
 		s.Rank(1).Post("Send", t+19*ms+2*us, t+19*ms+3*us, 0, 0, 8)
 	}, "slow-call 0* 190 Isend", 190, 0},
+	{"the barrier after a rendezvous", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		s.Rank(0).Post("Send", t, t+10*ms, 1, 0, 24000)
+		s.Rank(1).Post("Recv", t+10*ms-10*us, t+10*ms, 0, 0, 24000)
+		meet(s, "Barrier", t+20*ms, t+20*ms-10*us, t+10*ms)
+	}, "late-receiver 1* 100 Recv", 200, 100},
 	{"silent sender", 2, 40 * ms, func(s *script.Script, t traffic.Time) {
 		id := s.Rank(0).Post("Isend", t, t+us, 1, 0, mib)
 		s.Rank(0).Wait("Wait", t+19950*us, t+20*ms, id)
@@ -148,6 +153,13 @@ var patterns = []pattern{
 		r.Wait("Test", t+20*ms-us, t+20*ms, id).Done[0].Size = 512
 		s.Rank(1).Post("Send", t+20*ms-3*us, t+20*ms, 0, 0, 512)
 	}, "late-sender 1* 200 Send", 200, 0},
+	{"a spin that breaks off while the sender is still away", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		out, r := s.Rank(1).Post("Isend", t, t+us, 0, 0, 64000), s.Rank(0)
+		in := r.Post("Irecv", t, t+us, 1, 0, 64000)
+		r.Spin(t+us, t+10*ms, in)
+		r.Wait("Wait", t+20*ms-30*us, t+20*ms, in)
+		s.Rank(1).Wait("Wait", t+20*ms-30*us, t+20*ms, out)
+	}, "no-progress 1* 100 Isend", 100, 0},
 	{"tests between tasks are no spin", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
 		r := s.Rank(0)
 		id := r.Post("Irecv", t, t+us, 1, 0, 8)

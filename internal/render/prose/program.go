@@ -47,6 +47,9 @@ func (w writer) programVerdict() []string {
 	switch {
 	case mpi != nil && mpi != f:
 		said = append(said, fmt.Sprintf("MPI or the network cost %s as well (%s).", w.time(mpi.Time), mpi.Cause))
+	case f.Facts.(*finding.Recorded).Rendezvous:
+		said = append(said, fmt.Sprintf("The sender waits because MPI does not buffer a message of %s (a rendezvous).",
+			humanize.Bytes(uint64(f.Facts.(*finding.Recorded).Bytes))))
 	case f.Cause.Late():
 		said = append(said, "That is the program's doing, not MPI's.")
 	case f.Cause == finding.Starved:
@@ -167,8 +170,17 @@ var programAdvices = map[finding.Cause]map[string]string{
 	finding.Unexplained: {anyMPI: "One-sided and file calls are only timed: look at the target rank or the file system"},
 }
 
+var rendezvousAdvice = map[string]string{
+	anyMPI:          "Post that receive earlier, or even out the work",
+	traffic.OpenMPI: "; or raise the eager limit above that size (OMPI_MCA_btl_vader_eager_limit, btl_sm_ in version 5)",
+	traffic.MPICH:   "; or raise the eager limit above that size (UCX_RNDV_THRESH)",
+}
+
 func (w writer) programAdvice(f *finding.Finding) string {
 	advice := programAdvices[f.Cause]
+	if f.Facts.(*finding.Recorded).Rendezvous {
+		advice = rendezvousAdvice
+	}
 	if f.Cause == finding.Unexplained {
 		if function, _ := traffic.Lookup(f.Facts.(*finding.Recorded).Function); function.Class() != traffic.Timed && function.Class() != traffic.Joint {
 			return "Look at that moment in 'mpistalls report', and record again to see whether it recurs."

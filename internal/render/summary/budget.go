@@ -34,9 +34,8 @@ func writeBudget(w io.Writer, r *analysis.Report) error {
 	if r.Recording == nil {
 		return write(w, wrap("", r.Verdict, height), budgetTable(r), sitedFindings(r), doubts)
 	}
-	sited := slices.DeleteFunc(slices.Clone(r.Recording.Sites), func(row waits.Row) bool { return row.Site == "" })
 	return write(w, wrap("", r.Verdict, height), positions(r), budgetTable(r),
-		rowTable(r, "Calls", r.Recording.Functions, functionsShown), rowTable(r, "Sites", sited, sitesShown),
+		rowTable(r, "Calls", r.Recording.Functions, functionsShown), rowTable(r, "Sites", r.Recording.Sites, sitesShown),
 		sitedFindings(r), slices.Concat(criticalPath(r), programSteps(r), doubts))
 }
 
@@ -76,6 +75,9 @@ func rowTable(r *analysis.Report, title string, rows []waits.Row, most int) (out
 	for _, row := range rows[:min(len(rows), most)] {
 		if row.Waiting+row.MPI < r.Span/leastRow {
 			break
+		}
+		if row.Function == "MPI_Init" { // it holds only how unevenly the ranks started
+			continue
 		}
 		name := row.Function
 		if row.Site != "" {
