@@ -16,7 +16,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/view"
-	"github.com/mpistalls/mpistalls/traffic"
 )
 
 //go:embed page third_party
@@ -31,11 +30,6 @@ const (
 	maxCalls = 400_000
 	maxBars  = 1000
 )
-
-// Write writes the page of one step's shown pass, or of a recording.
-func Write(w io.Writer, s *traffic.Step, r *analysis.Report) error {
-	return WriteRun(w, view.RunOf(s, r))
-}
 
 // A page is what page/page.html shows.
 type page struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/render/view/viewtest"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -19,7 +20,7 @@ import (
 func pageOf(t *testing.T, s *traffic.Step) []byte {
 	t.Helper()
 	var page bytes.Buffer
-	if err := Write(&page, s, viewtest.Analyze(t, s)); err != nil {
+	if err := WriteRun(&page, view.RunOf(s, viewtest.Analyze(t, s))); err != nil {
 		t.Fatal(err)
 	}
 	return page.Bytes()

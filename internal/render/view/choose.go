@@ -2,12 +2,9 @@ package view
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -28,12 +25,6 @@ func Show(s *traffic.Step, r *analysis.Report, pass int) (*analysis.Report, erro
 		return nil, err
 	}
 	shown := *r
-	shown.Shown, shown.Causes = pass, maps.Clone(alone.Causes)
-	if pass != s.Passes-1 {
-		// How the run ended belongs to its last pass.
-		for rank, found := range shown.Causes {
-			shown.Causes[rank] = slices.DeleteFunc(found, func(f *finding.Finding) bool { return f.Cause.Failure() })
-		}
-	}
+	shown.Shown, shown.Causes = pass, alone.Causes
 	return &shown, nil
 }
