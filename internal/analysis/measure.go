@@ -104,23 +104,23 @@ func (t *indexed) split(m *measures) {
 	}
 }
 
-// stall returns a message's stall and when it ended. For a message that a failed
-// pass left on its way, that is a lower bound.
-func (t *indexed) stall(m *traffic.Message) (stall, end traffic.Time) {
+// Stall returns a message's stall and when it ended, or 0 and Never if it has none.
+// For a message that a failed pass left on its way, the stall is a lower bound.
+func Stall(s *traffic.Step, p *traffic.Pass, m *traffic.Message) (stall, end traffic.Time) {
 	switch {
 	case m.Delivered():
-		return t.step.Stall(m), m.Recv.Done
-	case m.Ready() != traffic.Never && t.Stop != traffic.Never:
-		return max(0, t.Stop-m.Ready()-t.step.Idle(m)), t.Stop
+		return s.Stall(m), m.Recv.Done
+	case m.Ready() != traffic.Never && p.Stop != traffic.Never:
+		return max(0, p.Stop-m.Ready()-s.Idle(m)), p.Stop
 	}
-	return 0, 0
+	return 0, traffic.Never
 }
 
 func (t *indexed) stallsTo(rank int) (in inbound) {
 	var when interval.Builder
 	for _, i := range t.receives[rank] {
 		m := t.message(i)
-		stall, end := t.stall(m)
+		stall, end := Stall(t.step, t.Pass, m)
 		in.longest = max(in.longest, stall)
 		if stall <= t.threshold {
 			continue

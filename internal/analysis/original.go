@@ -33,7 +33,7 @@ func (f *replayFigures) readOriginal(load func() (*traffic.Step, error), o Optio
 	}
 	toNanoseconds := float64(o.threshold(traffic.Nanoseconds)) / float64(t.threshold)
 	for i := range f.stalls {
-		if stall, _ := t.stall(&p.Messages[i]); stall > t.threshold {
+		if stall, _ := Stall(t.step, t.Pass, &p.Messages[i]); stall > t.threshold {
 			f.stalls[i] = float64(stall) * toNanoseconds
 		}
 	}
@@ -48,7 +48,7 @@ func (f *replayFigures) compare(t *indexed, causes Causes) {
 	var all, again float64
 	for i, before := range f.stalls {
 		all += before
-		if stall, _ := t.stall(&t.Messages[i]); stall > t.threshold {
+		if stall, _ := Stall(t.step, t.Pass, &t.Messages[i]); stall > t.threshold {
 			if cause := causes.OfStall(&t.Messages[i]); cause == nil || cause.Cause != finding.Starved {
 				again += min(before, float64(stall))
 			}

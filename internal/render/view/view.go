@@ -62,13 +62,12 @@ func (v *View) Findings() (own []finding.Finding) {
 	return own
 }
 
-// Stall is the receive's stall. As in the analysis, a message that a failed pass
-// left on its way has stalled until the records end. Any other's is Never.
+// Stall is analysis.Stall, or Never if the message has none.
 func (v *View) Stall(m *traffic.Message) traffic.Time {
-	if m.Recv.Done == traffic.Never && m.Ready() != traffic.Never && v.Pass.Stop != traffic.Never {
-		return max(0, v.Pass.Stop-m.Ready()-v.Step.Idle(m))
+	if stall, end := analysis.Stall(v.Step, v.Pass, m); end != traffic.Never {
+		return stall
 	}
-	return Recv.Stall(v.Step, m)
+	return traffic.Never
 }
 
 // Cause returns the finding that explains a stalled or unfinished message, or nil.
