@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -105,16 +104,7 @@ func (r *replayer) processes(paths []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	const mostUnasked, perCore = 64, 4 // More spinning processes than both would bring a login node to a halt.
-	ranks, cores := step.Ranks(), runtime.NumCPU()
-	switch {
-	case r.options.Fold:
-		return min(ranks, cores), nil
-	case ranks > max(mostUnasked, perCore*cores) && len(r.launcher.args) == 0:
-		return 0, fmt.Errorf("step %d has %d ranks and this machine %d cores; add --fold, or -n %d to start that many all the same",
-			number, ranks, cores, ranks)
-	}
-	return ranks, nil
+	return r.options.Processes(number, step.Ranks(), len(r.launcher.args) > 0)
 }
 
 // landed turns the launcher's exit into this command's. Launchers have codes of

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -76,6 +77,19 @@ func (o *Options) Check() error {
 		return errors.New("--model single has one thread; leave out --threads own")
 	}
 	return o.Engine.Check()
+}
+
+// Processes is how many to start for a step's ranks. placed says that the user
+// told the launcher where they go, so this machine's cores are no limit.
+func (o *Options) Processes(step, ranks int, placed bool) (int, error) {
+	const mostUnasked, perCore = 64, 4 // More spinning processes than both would bring a login node to a halt.
+	switch cores := runtime.NumCPU(); {
+	case o.Fold:
+		return min(ranks, cores), nil
+	case ranks > max(mostUnasked, perCore*cores) && !placed:
+		return 0, fmt.Errorf("step %d has %d ranks and this machine %d cores; add --fold, or -n %[2]d to start that many all the same", step, ranks, cores)
+	}
+	return ranks, nil
 }
 
 // An Outcome is a replay that ran to its end.
