@@ -85,7 +85,8 @@ func (s *Source) Steps() []int {
 
 // Large reports whether the input is a result that takes hundreds of megabytes to hold.
 func (s *Source) Large() bool {
-	return s.whole != nil && s.whole.Replay != nil && s.whole.Replay.Setup.Messages >= 250_000
+	const manyMessages = 250_000
+	return s.whole != nil && s.whole.Replay != nil && s.whole.Replay.Setup.Messages >= manyMessages
 }
 
 // Recorded reports whether the input is a recording.
