@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -27,11 +25,8 @@ import (
 	"github.com/mpistalls/mpistalls/internal/source"
 )
 
-// Each rank of a replay in call order records this program's callsCommand, which takes its options from callsVariable.
-const (
-	callsCommand  = "replay-calls"
-	callsVariable = "MPISTALLS_CALLS"
-)
+// Each rank of a replay in call order records this program's callsCommand.
+const callsCommand = "replay-calls"
 
 // inOrderFlags are those that a replay in call order understands. The others shape the injector and its pollers.
 var inOrderFlags = []string{"pace", "speed", "step", "from", "to", "warmup", "repeat", "timeout", "without", "threshold",
@@ -129,11 +124,10 @@ func (r *replayer) recordCalls(paths []string, name string) (wrap.Outcome, error
 		o.Without = append(o.Without, finding.Cause(cause))
 	}
 	self, err := os.Executable()
-	text, _ := json.Marshal(o) // It holds nothing that can fail.
-	if err = cmp.Or(err, os.Setenv(callsVariable, string(text))); err != nil {
+	if err != nil {
 		return wrap.Outcome{}, err
 	}
-	return wrap.Run(wrap.Options{Dir: o.Dir, Timeout: o.Timeout, MaxSize: math.MaxInt64, Version: version(), Stderr: r.cmd.ErrOrStderr(),
+	return inorder.Record(o, wrap.Options{Version: version(), Stderr: r.cmd.ErrOrStderr(),
 		Command: []string{self, callsCommand, fmt.Sprint(name, r.in.stepGiven(), r.in.step, o.From, o.To)}, Keeper: []string{callsCommand, keeperCommand}})
 }
 
@@ -142,11 +136,7 @@ func newCallsCommand() *cobra.Command {
 		if slices.Equal(args, []string{keeperCommand}) { // The replay reports a hang itself.
 			return wrap.Keep(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), func(string) {})
 		}
-		var o inorder.Options
-		if err := json.Unmarshal([]byte(os.Getenv(callsVariable)), &o); err != nil {
-			return fmt.Errorf("only replay starts %s", callsCommand)
-		}
-		return inorder.Run(o, func(err error) {
+		return inorder.RunRecorded(func(err error) {
 			explain(err, cmd.ErrOrStderr())
 			os.Exit(exitFailed)
 		})
@@ -156,26 +146,15 @@ func newCallsCommand() *cobra.Command {
 // launchInOrder runs this same command line as an MPI job, once for each repeat.
 func (r *replayer) launchInOrder(ranks int) error {
 	job, err := r.launcher.job()
-	job.Processes = cmp.Or(job.Processes, ranks)
-	if err = errors.Join(err, inorder.CheckSize(ranks, job.Processes), record.CheckFree(r.options.Dir)); err != nil {
+	if err != nil {
 		return err
 	}
-	job.Plain, job.Stdout, job.Stderr = true, r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
+	job.Args, job.Stdout, job.Stderr = os.Args[1:], r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
 	ctx, stop := signal.NotifyContext(r.cmd.Context(), replay.EndSignals()...)
 	defer stop()
-	var dirs []string
-	code := exitOK
-	for code == exitOK && len(dirs) < r.options.Repeat {
-		dir := r.options.Dir
-		if r.options.Repeat > 1 {
-			dir = filepath.Join(dir, fmt.Sprintf("run-%d", len(dirs)+1))
-		}
-		// The last -o counts.
-		job.Args, dirs = slices.Clone(os.Args[1:]), append(dirs, dir)
-		job.Args = slices.Insert(job.Args, slices.Index(append(job.Args, "--"), "--"), "-o", dir)
-		if code, err = job.Run(ctx); err != nil {
-			return err
-		}
+	dirs, code, err := inorder.Launch(ctx, job, ranks, r.options.Repeat, r.options.Dir)
+	if err != nil {
+		return err
 	}
 	return r.predict(code, dirs...)
 }
