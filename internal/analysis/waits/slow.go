@@ -103,6 +103,7 @@ func (a *analyzer) allowance(s *stretch, ops []*traffic.Op) (allowed traffic.Tim
 	if s.spin { // its tests were all quick, so none moved other messages
 		return allowed + slowByte*traffic.Time(bytes), bytes, k
 	}
+	allowed += longTest * traffic.Time(s.failed) // of one sweep over many requests
 	return allowed + slowByte*traffic.Time(max(bytes, s.rank.inFlight)), bytes, k
 }
 

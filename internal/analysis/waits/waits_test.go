@@ -160,6 +160,10 @@ var patterns = []pattern{
 		r.Wait("Wait", t+20*ms-30*us, t+20*ms, in)
 		s.Rank(1).Wait("Wait", t+20*ms-30*us, t+20*ms, out)
 	}, "no-progress 1* 100 Isend", 100, 0},
+	{"one sweep over many requests is no stall", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		sweep := s.Rank(0).Call("Test", t, t+5*ms)
+		sweep.Count, sweep.Awaited = 1000, make([]traffic.RequestID, 1000)
+	}, "", 0, 0},
 	{"tests between tasks are no spin", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
 		r := s.Rank(0)
 		id := r.Post("Irecv", t, t+us, 1, 0, 8)

@@ -155,7 +155,7 @@ var programAdvices = map[finding.Cause]map[string]string{
 	finding.LateCollective: {anyMPI: "Even out the work before that call, or overlap the wait with a non-blocking collective"},
 	finding.NoProgress: {
 		anyMPI:          "Call MPI_Test now and then while computing",
-		traffic.OpenMPI: ", or let messages move alone: on one host, allow single copy (btl_vader_single_copy_mechanism=cma); else raise the btl eager limit",
+		traffic.OpenMPI: ". Or raise the btl eager limit. On one host, btl_vader_single_copy_mechanism=cma lets the receiver fetch the message",
 		traffic.MPICH:   ", or set MPIR_CVAR_ASYNC_PROGRESS=1 (I_MPI_ASYNC_PROGRESS=1 in Intel MPI) and leave a core free for it",
 	},
 	finding.SlowCall: {anyMPI: "Look for a tool in LD_PRELOAD, then record the run on another transport or MPI and compare the two"},

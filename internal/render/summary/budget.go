@@ -100,10 +100,11 @@ func sitedFindings(r *analysis.Report) (out lines) {
 			if more := len(group) - findingsOfACause; more > 0 && i == findingsOfACause-1 {
 				text += fmt.Sprintf("; and %d more", more)
 			}
-			out, name = append(out, wrap(label(name), text, 2)...), ""
+			if out, name = append(out, wrap(label(name), text, 2)...), ""; i == 0 {
+				fresh := slices.DeleteFunc([]string{f.Evidence, f.Advice}, func(s string) bool { return strings.Contains(r.Verdict, s) })
+				out = append(out, detail(strings.Join(fresh, " "))...)
+			}
 		}
-		fresh := slices.DeleteFunc([]string{group[0].Evidence, group[0].Advice}, func(s string) bool { return strings.Contains(r.Verdict, s) })
-		out = append(out, detail(strings.Join(fresh, " "))...)
 	}
 	if more := len(groups) - causesShown; more > 0 {
 		out = append(out, label("")+"--json has "+words.Count(more, "more cause")+".")
@@ -130,7 +131,7 @@ func criticalPath(r *analysis.Report) lines {
 	text := fmt.Sprintf("The critical path starts on rank %d and has %s. Rank %d has %s of it.",
 		p.Start, words.Count(p.Waits, "wait"), p.Ranks[0].Rank, prose.Percent(p.Ranks[0].Time, r.Span))
 	if leg := p.Legs[0]; leg.Site != "" {
-		text += fmt.Sprintf(" Its largest part, %s, is rank %d's way to %s.", r.Unit.Format(leg.Time), leg.Rank, leg.Site)
+		text += fmt.Sprintf(" Its largest part, %s, is on rank %d, leading up to %s.", r.Unit.Format(leg.Time), leg.Rank, leg.Site)
 	}
 	return wrap(label("Path"), text, 3)
 }
