@@ -46,7 +46,7 @@ func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 	case n.unknown || s.to < a.result.Kept:
 		waited = -1
 	case waitsForNobody(s.Call):
-		if ready = s.from; s.to-s.from > slowCall {
+		if s.to-s.from > slowCall {
 			a.slowAlone(s)
 			waited, n.kind, n.peer = min(s.system, s.to-s.from), starved, s.Rank
 		}

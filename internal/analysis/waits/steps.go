@@ -97,7 +97,7 @@ func (s *steps) mark(t *traffic.Thread) {
 
 // recur follows a call at the main loop's site.
 func (s *steps) recur(t *traffic.Thread) {
-	if !s.marked && t.Index == 0 && t.Call.Function == s.function && s.loop.ends(t.Call) {
+	if !s.marked && t.Index == 0 && t.Call.Function == s.function && s.ends(t.Call) {
 		s.cut(t.Call.Exit)
 	}
 }
