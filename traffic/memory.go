@@ -38,7 +38,10 @@ func (p *Program) Merged(rank int) (calls []Call, err error) {
 func CallsOf(byRank [][]Call) func(rank, thread int) iter.Seq2[*Call, error] {
 	return func(rank, _ int) iter.Seq2[*Call, error] {
 		return func(yield func(*Call, error) bool) {
-			for i := 0; i < len(byRank[rank]) && yield(&byRank[rank][i], nil); i++ {
+			for i := range byRank[rank] {
+				if !yield(&byRank[rank][i], nil) {
+					return
+				}
 			}
 		}
 	}
