@@ -140,7 +140,7 @@ func (w writer) programFacts(f *finding.Finding) (evidence, advice string) {
 func (w writer) recurrence(f *finding.Finding, facts *finding.Recorded) string {
 	text := fmt.Sprintf("It happened once, at %s.", w.time(f.Worst.Start))
 	if facts.Count > 1 {
-		text = fmt.Sprintf("It happened %s; the longest took %s, at %s.", words.Count(facts.Count, "time"), w.time(f.Worst.Length()), w.time(f.Worst.Start))
+		text = fmt.Sprintf("It happened %s. The longest took %s, at %s.", words.Count(facts.Count, "time"), w.time(f.Worst.Length()), w.time(f.Worst.Start))
 	}
 	if facts.Followed >= w.Threshold {
 		text += fmt.Sprintf(" Another %s of waiting followed from it.", w.time(facts.Followed))
@@ -158,7 +158,7 @@ var programAdvices = map[finding.Cause]map[string]string{
 		traffic.OpenMPI: ". Or raise the btl eager limit. On one host, btl_vader_single_copy_mechanism=cma lets the receiver fetch the message",
 		traffic.MPICH:   ", or set MPIR_CVAR_ASYNC_PROGRESS=1 (I_MPI_ASYNC_PROGRESS=1 in Intel MPI) and leave a core free for it",
 	},
-	finding.SlowCall: {anyMPI: "Look for a tool in LD_PRELOAD, then record the run on another transport or MPI and compare the two"},
+	finding.SlowCall: {anyMPI: "Look for a tool in LD_PRELOAD. Then record the run on another transport or MPI, and compare the two"},
 	finding.SlowCollective: {
 		anyMPI:          "Time that collective alone with 'mpistalls bench'",
 		traffic.OpenMPI: ", and try another algorithm (coll_tuned_use_dynamic_rules=1 and coll_tuned_*_algorithm)",
@@ -166,14 +166,14 @@ var programAdvices = map[finding.Cause]map[string]string{
 	},
 	finding.Starved:     replayAdvice[finding.Starved],
 	finding.PollDelay:   {anyMPI: "Sleep less between tests, or use MPI_Wait"},
-	finding.Backlog:     {anyMPI: "Measure the path with 'mpistalls bench' and check that MPI uses the fast network; if it does, send less"},
-	finding.Unexplained: {anyMPI: "One-sided and file calls are only timed: look at the target rank or the file system"},
+	finding.Backlog:     {anyMPI: "Measure the path with 'mpistalls bench', and check that MPI uses the fast network. If it does, send less"},
+	finding.Unexplained: {anyMPI: "One-sided and file calls are only timed. Look at the target rank or the file system"},
 }
 
 var rendezvousAdvice = map[string]string{
 	anyMPI:          "Post that receive earlier, or even out the work",
-	traffic.OpenMPI: "; or raise the eager limit above that size (OMPI_MCA_btl_vader_eager_limit, btl_sm_ in version 5)",
-	traffic.MPICH:   "; or raise the eager limit above that size (UCX_RNDV_THRESH)",
+	traffic.OpenMPI: ". Or raise the eager limit above that size (OMPI_MCA_btl_vader_eager_limit, btl_sm_ in version 5)",
+	traffic.MPICH:   ". Or raise the eager limit above that size (UCX_RNDV_THRESH)",
 }
 
 func (w writer) programAdvice(f *finding.Finding) string {
