@@ -100,7 +100,7 @@ func TestViewsOfABenchmark(t *testing.T) {
 	text := wantBench(t, 0, `"kind": "slow-host"`, "analyze", dir, "--json")
 	for content, want := range map[string]string{
 		text: "",
-		strings.Replace(text, `"format": 1`, `"format": 2`, 1):  "use a newer one",
+		strings.Replace(text, `"format": 1`, `"format": 2`, 1):  "a newer one",
 		strings.Replace(text, `"host": "h2"`, `"host": "h"`, 1): "not a whole result",
 	} {
 		if err := os.WriteFile(printed, []byte(content), 0o666); err != nil {

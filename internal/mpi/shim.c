@@ -32,11 +32,7 @@
   F(Send, const void *, int, handle, int, int, handle)                      \
   F(Recv, void *, int, handle, int, int, handle, void *)                    \
   F(Sendrecv, const void *, int, handle, int, int, void *, int, handle, int, int, handle, void *) \
-  F(Iprobe, int, int, handle, int *, void *)                                \
-  F(Recv_init, void *, int, handle, int, int, handle, handle *)             \
-  F(Start, handle *)                                                        \
-  F(Wait, handle *, void *)                                                 \
-  F(Request_free, handle *)
+  F(Iprobe, int, int, handle, int *, void *)
 
 #define OPTIONAL(F)                                                 \
   F(T_init_thread, int, int *)                                      \
@@ -50,6 +46,8 @@ static struct { FUNCTIONS(DECLARE) OPTIONAL(DECLARE) } mpi;
 static struct abi abi;
 static void (*probe_at)(int);
 static int (*unseen_iprobe)(int, int, handle, int *, void *);
+static int (*unseen_irecv)(void *, int, handle, int, int, handle, handle *);
+static int (*unseen_wait)(handle *, void *);
 
 typedef union { char bytes[MAX_STATUS]; int64_t align; } status;
 
@@ -88,7 +86,10 @@ const char *shim_library_path(void) {
 const char *shim_bind(struct abi with) {
   abi = with;
   *(void **)&probe_at = dlsym(RTLD_DEFAULT, "mpistalls_at");
-  *(void **)&unseen_iprobe = dlsym(dlopen(shim_library_path(), RTLD_NOW | RTLD_NOLOAD), "PMPI_Iprobe");
+  void *library = dlopen(shim_library_path(), RTLD_NOW | RTLD_NOLOAD);
+  *(void **)&unseen_iprobe = dlsym(library, "PMPI_Iprobe");
+  *(void **)&unseen_irecv = dlsym(library, "PMPI_Irecv");
+  *(void **)&unseen_wait = dlsym(library, "PMPI_Wait");
 #define LOOK_UP(name, ...) *(void **)&mpi.name = dlsym(RTLD_DEFAULT, "MPI_" #name);
 #define REQUIRE(name, ...) if (!mpi.name) return "MPI_" #name;
   FUNCTIONS(LOOK_UP) OPTIONAL(LOOK_UP) FUNCTIONS(REQUIRE)
@@ -226,14 +227,12 @@ int shim_probe(handle comm, int *peer, int tag, int64_t *n) {
 }
 
 int shim_hold(handle comm, int peer, int tag, handle *request) {
-  TRY(mpi.Recv_init(NULL, 0, abi.byte_type, peer, tag, comm, request));
-  return mpi.Start(request);
+  return unseen_irecv(NULL, 0, abi.byte_type, peer, tag, comm, request);
 }
 
 int shim_release(handle *request) {
   status s;
-  TRY(mpi.Wait(request, &s));
-  return mpi.Request_free(request);
+  return unseen_wait(request, &s);
 }
 
 static uintptr_t session;

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/outfile"
+	"github.com/mpistalls/mpistalls/internal/source/manifest"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -61,12 +62,10 @@ func Open(path string) (*Result, error) {
 		return nil, err
 	}
 	var r Result
-	switch err := json.Unmarshal(data, &r); {
-	case r.Format > format:
-		return nil, fmt.Errorf("%s has format %d, and this mpistalls reads up to %d; use a newer one", path, r.Format, format)
-	case err != nil:
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
-	case r.Format != format || r.Kind != kind || !r.sound():
+	if err := (manifest.Kind{File: File, Noun: "result", Format: format}).Decode(path, data, &r, &r.Format); err != nil {
+		return nil, err
+	}
+	if r.Kind != kind || !r.sound() {
 		return nil, fmt.Errorf("%s is not a whole result of bench", path)
 	}
 	return &r, nil

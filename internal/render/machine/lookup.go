@@ -62,6 +62,8 @@ func (r *Report) figure(f bench.Figure) (int64, string, error) {
 		of = strings.Join(row.Hosts, " to ")
 	case row.Case != "":
 		of = row.Case
+	case row.Size == 0:
+		of = "no data"
 	case row.Depth > 0:
 		of = fmt.Sprint("depth ", row.Depth)
 	}
