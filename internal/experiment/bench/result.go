@@ -84,10 +84,19 @@ func (t *Test) Family() string { return strings.TrimSuffix(t.Name, Local) }
 
 // The cases of a row.
 const (
-	Sender, Receiver  = "sender", "receiver"    // of progress: who is away from MPI
-	Single, Multiple  = "single", "multiple"    // of threads: the thread level
-	First, Later      = "first", "later"        // of first-message
-	Idle, Own, Others = "idle", "own", "others" // of congestion: whose bulk traffic is in flight
+	// Of progress: who is away from MPI.
+	Sender   = "sender"
+	Receiver = "receiver"
+	// Of threads: the thread level.
+	Single   = "single"
+	Multiple = "multiple"
+	// Of first-message.
+	First = "first"
+	Later = "later"
+	// Of congestion: whose bulk traffic is in flight.
+	Idle   = "idle"
+	Own    = "own"
+	Others = "others"
 )
 
 // A Row is one measurement. The fields up to Hosts tell it from the others of its test.

@@ -83,19 +83,16 @@ func Self(limit time.Duration, o analysis.Options) Replay {
 		ctx, cancel := context.WithTimeoutCause(ctx, limit, overran)
 		defer cancel()
 		step, err := child.Run(ctx, args, dir)
-		if bench.Is(dir) {
-			var unread error
-			if l, unread = compare.OpenBench(dir); unread != nil {
-				err = unread
-			}
-		} else if step != nil {
-			var unread error
+		var unread error
+		switch {
+		case bench.Is(dir):
+			l, unread = compare.OpenBench(dir)
+		case step != nil:
 			l, unread = compare.NewLaunch(dir, step, o)
-			err = cmp.Or(unread, err)
-		} else if errors.Is(err, child.ErrExit) {
+		case errors.Is(err, child.ErrExit):
 			l.Refusal = err
 		}
-		if err != nil && l.Failure == "" {
+		if err = cmp.Or(unread, err); err != nil && l.Failure == "" {
 			const width = 200 // The rest is in the file beside dir.
 			l.Path, l.Failure = dir, words.Elide(strings.Join(strings.Fields(err.Error()), " "), width)
 		}

@@ -119,10 +119,10 @@ func (p *process) progress(pr pair) bench.Test {
 // MPI when the message comes. A busy machine can only turn a yes into a no, so the absence grows.
 func (p *process) moves(pr pair, size int64, absent string) bool {
 	// A message that can move has had time for it after a few round trips.
-	const roundTrips, shortest = 2, 2 * time.Millisecond
+	const roundTrips, shortest, longest = 2, 2 * time.Millisecond, 24 * time.Millisecond
 	base, yeses := max(shortest, roundTrips*p.transfer(pr, size)), 0
-	for try, factor := range []time.Duration{1, 2, 12, 12, 12} {
-		if p.anyone(p.finishesAlone(pr, size, absent, max(base, factor*shortest))) {
+	for try, least := range []time.Duration{shortest, 2 * shortest, longest, longest, longest} {
+		if p.anyone(p.finishesAlone(pr, size, absent, max(base, least))) {
 			yeses++
 		}
 		if yeses == 2 || yeses == 0 && try == 2 {
