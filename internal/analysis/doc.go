@@ -12,6 +12,6 @@
 // A step is held against the median of the steps nearest to it in traffic. Its length is its wall time, or its
 // span if it rebuilt or wrote output.
 //
-// In a log or its replay, a rank stands out only if few ranks (one, or a quarter of them) have the cause for over half as long as the
-// worst.
+// In a log or its replay, a rank stands out only if few ranks (one, or a quarter of them) have the cause for
+// over half as long as the worst.
 package analysis

@@ -1,4 +1,4 @@
-// Package engine, and the replay around it, stay out of their own measurement.
+// Package engine stays out of its own measurement, and so does the replay around it.
 //
 //   - The clock is read in C on both sides of each call. Returning to Go can block, and that is not MPI's time.
 //   - Nothing allocates or collects garbage during a pass. Buffers and records lie outside the Go heap and are
