@@ -130,6 +130,7 @@ func Analyze(p *traffic.Program, o Options) (*Result, error) {
 	if err := a.run(); err != nil {
 		return nil, err
 	}
+	a.result.excuseRendezvous()
 	return a.result, nil
 }
 

@@ -172,7 +172,7 @@ var programAdvices = map[finding.Cause]map[string]string{
 
 var rendezvousAdvice = map[string]string{
 	anyMPI:          "Post that receive earlier, or even out the work",
-	traffic.OpenMPI: ". Or raise the eager limit above that size (OMPI_MCA_btl_vader_eager_limit, btl_sm_ in version 5)",
+	traffic.OpenMPI: ". Or let 'mpistalls sweep' look for a transport or eager limit that buffers it",
 	traffic.MPICH:   ". Or raise the eager limit above that size (UCX_RNDV_THRESH)",
 }
 
