@@ -120,6 +120,8 @@ type Call struct {
 	// Count is the number of calls, 1 unless this is a run. Inside is the time spent in them.
 	Count  int64
 	Inside Time
+	// Worked is the work between a run's tests, which was moved before Enter.
+	Worked Time
 	// Starved is the time that the thread was runnable without a core, inside
 	// this call. StarvedBefore is the same since the call before.
 	Starved, StarvedBefore Time

@@ -11,8 +11,10 @@ const (
 	// spinGap is the most work between two tests of one spin. The probe ends a run of tests at a longer gap.
 	spinGap = 20 * microsecond
 	// interruption is the longest gap of which the probe does not say whether the thread ran.
-	// In a spin ten times as long, it is taken for an interrupt.
+	// Such gaps are taken for interrupts while they are a tenth of a spin at most.
 	interruption = 200 * microsecond
+	// mostlyWork is the ratio of work to tests above which a loop is no spin.
+	mostlyWork = 2
 	// longTest is the length above which a test did something besides look, and so stands alone.
 	longTest = 20 * microsecond
 	// progressEvery is the number of calls between two reports of progress.
@@ -45,12 +47,14 @@ type piece struct {
 // A stretch is time that a thread spent on MPI without a break.
 type stretch struct {
 	*traffic.Thread
-	rank           *rank
-	from, to       traffic.Time
-	starved, slept traffic.Time
-	system, mpi    traffic.Time // what foresee found
-	failed         int64        // tests
-	spin           bool         // it tested some request again
+	rank                *rank
+	from, to            traffic.Time
+	starved, slept      traffic.Time
+	system, mpi         traffic.Time // what foresee found
+	tested, interrupted traffic.Time // in a spin's calls, and in its longer gaps
+	worked              traffic.Time // between its tests
+	failed              int64        // tests
+	spin                bool         // it tested some request again
 	// exposure is the part of it in which no other thread of the rank computed.
 	// share divides that among the threads that were in MPI together.
 	exposure, share float64
@@ -82,6 +86,7 @@ func (a *analyzer) Enter(t *traffic.Thread) {
 		r.inside++
 	}
 	th.starved += c.Starved
+	th.worked += c.Worked
 	if class != traffic.Posting {
 		r.arrive(c.Enter)
 	}
@@ -163,11 +168,11 @@ func (a *analyzer) Exit(t *traffic.Thread) {
 // asleep and waking take a little work, in proportion to the sleep.
 func (th *thread) goesOn(failed, next *traffic.Call) bool {
 	work := next.Enter - failed.Exit - next.StarvedBefore - next.SleptBefore
-	allowed := spinGap + next.SleptBefore/10
-	if failed.Count > 1 && next.Count > 1 {
-		allowed = max(allowed, min(interruption, (next.Exit-th.from)/10))
+	if th.tested += failed.Exit - failed.Enter; work <= spinGap+next.SleptBefore/10 {
+		return quickTest(next)
 	}
-	return quickTest(next) && work <= allowed
+	th.interrupted += work
+	return failed.Count > 1 && next.Count > 1 && quickTest(next) && work <= interruption && th.interrupted <= (th.tested+next.Exit-next.Enter)/10
 }
 
 func (th *thread) addPiece(row *row, time traffic.Time) {
@@ -190,7 +195,7 @@ func (a *analyzer) close(th *thread, now traffic.Time) {
 			th.exposure, th.share = float64(r.exposed-th.exposed)/length, float64(r.shared-th.shared)/length
 		}
 	}
-	th.spin = th.failed > int64(len(th.awaited)+len(th.sought)) || th.slept > 0
+	th.spin = th.failed > int64(len(th.awaited)+len(th.sought)) && th.worked <= mostlyWork*(th.to-th.from) || th.slept > 0
 	th.inside, th.sleptUsed = false, 0
 	r.inside--
 }

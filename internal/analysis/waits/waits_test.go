@@ -173,6 +173,17 @@ var patterns = []pattern{
 		r.Wait("Test", t+20*ms-us, t+20*ms, id)
 		s.Rank(1).Post("Send", t+20*ms-3*us, t+20*ms-2*us, 0, 0, 8)
 	}, "", 0, 0},
+	{"nor are runs of tests amid work, after a time without a core", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
+		r := s.Rank(0)
+		id := r.Post("Irecv", t, t+us, 1, 0, 8)
+		r.Spin(t+us, t+3*us, id)
+		r.Spin(t+2*ms, t+2*ms+3*us, id).StarvedBefore = 2*ms - 3*us
+		for at := t + 2100*us; at < t+20*ms; at += 100 * us {
+			r.Spin(at, at+3*us, id).Worked = 97 * us
+		}
+		r.Wait("Wait", t+20*ms-us, t+20*ms, id)
+		s.Rank(1).Post("Send", t+20*ms-3*us, t+20*ms-2*us, 0, 0, 8)
+	}, "late-sender 1* 20 Send", 20, 0},
 	{"sleeping between tests", 2, 20 * ms, func(s *script.Script, t traffic.Time) {
 		r := s.Rank(0)
 		id := r.Post("Irecv", t, t+us, 1, 0, 8)

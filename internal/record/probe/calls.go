@@ -134,7 +134,7 @@ func (d *decoder) reset() {
 	c := &d.call
 	c.Comm, c.Made, c.Root, c.Level = traffic.None, traffic.None, traffic.None, 0
 	c.Bytes, c.Received, c.Count, c.Inside = 0, 0, 1, 0
-	c.Starved, c.StarvedBefore, c.SleptBefore = 0, 0, 0
+	c.Starved, c.StarvedBefore, c.SleptBefore, c.Worked = 0, 0, 0, 0
 	c.BytesTo, c.ReceivedFrom = c.BytesTo[:0], c.ReceivedFrom[:0]
 	c.Posted, c.Done, c.Awaited, c.Sought = c.Posted[:0], c.Done[:0], c.Awaited[:0], c.Sought[:0]
 }

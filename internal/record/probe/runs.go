@@ -27,7 +27,8 @@ func (d *decoder) emitRun(r *run) {
 	d.advance(uint64(r.Enter - d.time))
 	start := d.time
 	d.advance(uint64(max(r.Exit, r.Enter) - r.Enter))
-	start += min(max(r.Work, 0), d.time-start)
+	work := min(max(r.Work, 0), d.time-start)
+	start, c.Worked = start+work, traffic.Time(work)
 	if len(c.Awaited) > 1 {
 		slices.Sort(c.Awaited)
 		c.Awaited = slices.Compact(c.Awaited)
@@ -46,7 +47,7 @@ func (d *decoder) emitRun(r *run) {
 		c.Enter, c.Exit, c.Count = d.view.time(start), d.view.time(end), max(part.Count, 1)
 		c.Inside = min(traffic.Time(max(part.Inside, 0)), c.Exit-c.Enter)
 		d.emit()
-		start, c.StarvedBefore, c.SleptBefore = end, 0, 0
+		start, c.StarvedBefore, c.SleptBefore, c.Worked = end, 0, 0, 0
 	}
 	d.reset()
 }

@@ -94,8 +94,8 @@ func TestFailedTestsAreRunsAndWorkIsNotSpinning(t *testing.T) {
 	m := mpitest.MPICH
 	j := record(t, m, 1, habits(t, m), "polling")
 	var level int32
-	var marks [5]traffic.Call
-	var records, spun, slept [5]int64
+	var marks [7]traffic.Call
+	var records, spun, slept [7]int64
 	counts, awaited := map[string]int64{}, map[traffic.RequestID]bool{}
 	for _, c := range j.calls(t, 0, 0) {
 		switch c.Function.Class() {
@@ -111,7 +111,7 @@ func TestFailedTestsAreRunsAndWorkIsNotSpinning(t *testing.T) {
 			}
 		}
 	}
-	if diff := cmp.Diff(map[string]int64{"MPI_Test": 160500, "MPI_Iprobe": 15000}, counts); diff != "" || len(awaited) != 3000 {
+	if diff := cmp.Diff(map[string]int64{"MPI_Test": 170500, "MPI_Iprobe": 15000}, counts); diff != "" || len(awaited) != 3000 {
 		t.Errorf("%d requests were awaited\n%s", len(awaited), diff)
 	}
 	// Only a pause of 20 us, or 100 us of work, ends a run, so these bounds hold on a busy machine too.
@@ -122,6 +122,9 @@ func TestFailedTestsAreRunsAndWorkIsNotSpinning(t *testing.T) {
 	}
 	if worked := int64(marks[3].Enter-marks[2].Exit) - spun[2]; worked < 10000*4900 {
 		t.Errorf("of 50 ms of work between tests, %d ns are left", worked)
+	}
+	if worked := int64(marks[6].Enter-marks[5].Exit) - spun[5]; worked < 10000*1400 {
+		t.Errorf("of 15 ms of work in pieces of 1.5 us, %d ns are left", worked)
 	}
 	if slept[4] < 500*20e3 {
 		t.Errorf("500 naps of 20 us or more gave %d ns", slept[4])

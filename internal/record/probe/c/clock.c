@@ -24,6 +24,7 @@ enum {
 };
 
 static int use_counter;
+int64_t reading_time = INT32_MAX;
 
 static inline uint64_t ticks(void) {
 #ifdef __x86_64__
@@ -35,6 +36,12 @@ static inline uint64_t ticks(void) {
 
 /* The counter is steady across cores if the kernel keeps time by it. */
 void choose_clock(void) {
+  enum { TRIES = 8, READINGS = 16 };
+  for (int try = 0; try < TRIES; try++) {
+    int64_t start = monotonic(), each = 0;
+    for (int i = 0; i < READINGS; i++) each = (monotonic() - start) / READINGS;
+    if (each < reading_time) reading_time = each;
+  }
   char name[8] = "";
   int file = open("/sys/devices/system/clocksource/clocksource0/current_clocksource", O_RDONLY | O_CLOEXEC);
   if (file < 0) return;

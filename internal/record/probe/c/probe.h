@@ -125,7 +125,8 @@ struct thread {
   struct entry **held;
   char *statuses;
   /* The run of failed tests. */
-  int64_t run;
+  int64_t run, mean_gap;
+  int interpreted, after_work; /* the test in progress comes from Python; the gap before it was work */
   struct { int64_t key, run; } *seen;
   /* Caches of the table. */
   struct comm *comm;
@@ -168,6 +169,7 @@ static inline void put_id(struct thread *t, enum item item, int64_t id) {
 static inline void commit(struct thread *t) { STORE(t->header->used, t->cursor - (uint8_t *)t->header); }
 
 /* clock.c */
+extern int64_t reading_time; /* of monotonic */
 void choose_clock(void);
 int64_t monotonic(void);
 void start_clock(struct thread *);

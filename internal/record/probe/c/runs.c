@@ -2,8 +2,13 @@
 #include "probe.h"
 
 enum {
-  /* A loop that only tests comes back within this time. A longer gap is work. */
+  /* A loop that only tests comes back within this time, even in Python or after a cache miss. A longer gap is work. */
   SPIN_GAP = 2000,
+  /* Compiled code keeps its mean gap below this, or below the time of this many readings of the clock
+     on a slow machine. A bare loop takes 50 ns, and SWIFT's scheduler up to 250. */
+  MEAN_GAP = 500, MEAN_READINGS = 16,
+  /* The mean is of about this many gaps. */
+  GAPS_AVERAGED = 8,
   /* A test or a gap this long is worth its own place in time, and ends the run. */
   LONG_PAUSE = 20000,
   /* So does this much work in all, since the reader moves it in front of the run. */
@@ -36,10 +41,16 @@ void close_run(struct thread *t) {
   if (t->header && run_is_open(t)) put_run(t);
 }
 
+static int is_work(struct thread *t, int64_t gap) {
+  if (gap > SPIN_GAP) return 1;
+  t->mean_gap += (gap - t->mean_gap) / GAPS_AVERAGED;
+  return gap > MEAN_GAP && t->mean_gap > MEAN_GAP && t->mean_gap > MEAN_READINGS * reading_time && !t->interpreted;
+}
+
 /* Shows a reader the test that is about to be made, with its first request or its envelope. */
 void enter_test(struct thread *t, int64_t enter, int64_t gap) {
   struct header *h = t->header;
-  if (gap > SPIN_GAP) {
+  if ((t->after_work = is_work(t, gap))) {
     h->worked += gap;
     if (gap >= LONG_PAUSE || h->run.work + gap >= MAX_WORK) close_run(t);
   }
@@ -72,7 +83,7 @@ int extend_run(struct thread *t, int64_t enter, int64_t exit) {
     STORE(h->run.parts, part + 1);
     h->calls++;
   }
-  if (enter - h->run.exit > SPIN_GAP) h->run.work += enter - h->run.exit;
+  if (t->after_work) h->run.work += enter - h->run.exit;
   h->run.part[part].count++, h->run.part[part].inside += exit - enter;
   STORE(h->run.exit, exit);
   put_asks(t, 1);

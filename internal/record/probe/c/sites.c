@@ -130,7 +130,7 @@ static struct site *site_in(struct frame *frame, const struct function *function
 int site_of(struct thread *t, const struct function *function, word address, word *stack) {
   struct frame *frame = SELDOM(t->place) ? frame_at(t, t->place, 1) : program_frame(t, address, stack);
   if (SELDOM(!frame)) return NONE;
-  int line = SELDOM(frame->python) ? python_site(function) : NONE;
+  int line = SELDOM(t->interpreted = frame->python) ? python_site(function) : NONE;
   if (line != NONE) return line;
   struct site *s = site_in(frame, function);
   if (s) return s->number;

@@ -53,7 +53,7 @@ static void threads(void) {
   }
 }
 
-/* MPI_Pcontrol separates a sweep of many requests, tests amid work, a sleep, and tests amid naps. */
+/* MPI_Pcontrol separates a sweep of many requests, tests amid work, a sleep, tests amid naps, and tests amid brief work. */
 static void polling(void) {
   static MPI_Request r[SWEPT];
   for (int i = 0; i < SWEPT; i++) MPI_Irecv(NULL, 0, MPI_INT, me, i, MPI_COMM_WORLD, &r[i]);
@@ -68,6 +68,9 @@ static void polling(void) {
   usleep(50000);
   MPI_Pcontrol(4);
   for (int i = 0; i < 500; i++) usleep(20), MPI_Test(r, &flag, MPI_STATUS_IGNORE);
+  MPI_Pcontrol(5);
+  for (int i = 0; i < 10000; i++) work(1.5e-6), MPI_Test(r, &flag, MPI_STATUS_IGNORE);
+  MPI_Pcontrol(6);
   for (int i = 0; i < SWEPT; i++) MPI_Cancel(&r[i]);
   MPI_Waitall(SWEPT, r, MPI_STATUSES_IGNORE);
 }
