@@ -108,12 +108,14 @@ func TestAStuckJobIsReadLiveAndAfterSIGKILL(t *testing.T) {
 func TestTimeoutEndsRanksThatSpin(t *testing.T) {
 	killAtOnce(t)
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		o, dir := m.Record(t, 2, "--timeout", "300ms", m.Program(t, "busy.c"), "spinning", "0")
-		if o.Exit != 3 || strings.Count(o.Stderr, "every rank has been stuck") != 1 {
-			t.Fatal(o)
+		for _, sleep := range []string{"0", "5"} {
+			o, dir := m.Record(t, 2, "--timeout", "300ms", m.Program(t, "busy.c"), "spinning", sleep)
+			if o.Exit != 3 || strings.Count(o.Stderr, "every rank has been stuck") != 1 || !strings.Contains(o.Stderr, "This is a deadlock") {
+				t.Fatal(o)
+			}
+			wantStates(t, openRecording(t, dir), traffic.Hung)
+			wantNoSpool(t, dir)
 		}
-		wantStates(t, openRecording(t, dir), traffic.Hung)
-		wantNoSpool(t, dir)
 	})
 }
 

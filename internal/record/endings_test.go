@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/record/probe"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -29,6 +30,15 @@ func TestWhoEndedTheJob(t *testing.T) {
 		a, b := ranks[0].Ending, ranks[1].Ending
 		if got := fmt.Sprintf("%s %v, %s %v", a.State, a.DiedFirst, b.State, b.DiedFirst); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestAKilledRankStaysStuckUnlessItMoved(t *testing.T) {
+	for moved, want := range map[traffic.Time]End{50: {Seen: 120, Stuck: 60}, 110: {Seen: 120}} {
+		e := End{Seen: 100, Stuck: 40}
+		if e.Extend(map[int]probe.Status{0: {Last: 120, Moved: moved}}, 0); e != want {
+			t.Errorf("moved at %d: got %+v, want %+v", moved, e, want)
 		}
 	}
 }

@@ -50,6 +50,21 @@ type End struct {
 	Stuck traffic.Time  `json:"stuck,omitempty"`
 }
 
+// Extend carries the last look at a process forward to its death, given its threads' final state.
+// It was stuck until then, unless one of them had moved.
+func (e *End) Extend(threads map[int]probe.Status, alive traffic.Time) {
+	last := max(e.Seen, alive)
+	for _, thread := range threads {
+		if last = max(last, thread.Last); thread.Moved > e.Seen-e.Stuck {
+			e.Stuck = 0
+		}
+	}
+	if e.Stuck > 0 {
+		e.Stuck += last - e.Seen
+	}
+	e.Seen = last
+}
+
 // A Part is a file with segments of one thread's calls, each as a Zstandard frame.
 type Part struct {
 	Thread int   `json:"thread"`

@@ -142,12 +142,8 @@ func (s *Spool) finish() {
 		if m, err := readManifest(w.Dir); err != nil || m.Job != w.Job {
 			continue // The folder has been removed, and may be another run's by now.
 		}
-		w.End.State, w.End.Stuck = traffic.Vanished, 0
-		segments, _ := probe.Segments(w.Spool)
-		for _, segment := range segments {
-			status, _ := probe.Peek(segment.Path)
-			w.End.Seen = max(w.End.Seen, status.Last)
-		}
+		w.End.State = traffic.Vanished
+		w.End.Extend(probe.Threads(w.Spool), 0)
 		_, _ = w.Collect(true), w.Save(true) // The rank's file says what went wrong.
 	}
 }

@@ -43,11 +43,12 @@ int main(int argc, char **argv) {
     pthread_create(&other, NULL, worker, NULL);
     take();
     pthread_join(other, NULL);
-  } else { /* "polling" works between its failed tests. "spinning" does not, and never ends. */
+  } else { /* "polling" works between its failed tests. "spinning" does not, and never ends; it may sleep there. */
     int works = !strcmp(argv[1], "polling");
     MPI_Irecv(NULL, 0, MPI_BYTE, !rank, 0, MPI_COMM_WORLD, &r);
     for (int i = 0; !done && (!works || i < amount); i += works) {
       if (works) compute(1);
+      else if (amount) usleep(1000 * amount);
       MPI_Test(&r, &done, MPI_STATUS_IGNORE);
     }
     give();

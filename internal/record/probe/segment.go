@@ -152,3 +152,17 @@ func Peek(path string) (Status, error) {
 	}
 	return s, err
 }
+
+// Threads returns what each thread of the process in a folder is doing.
+func Threads(dir string) map[int]Status {
+	segments, _ := Segments(dir)
+	threads := map[int]Status{}
+	for _, s := range slices.Backward(segments) {
+		if _, known := threads[s.Thread]; !known {
+			if status, err := Peek(s.Path); err == nil && status.Last > 0 {
+				threads[s.Thread] = status
+			}
+		}
+	}
+	return threads
+}

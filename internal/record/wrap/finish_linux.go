@@ -41,10 +41,11 @@ func (k *keeper) endHang(report func(dir string)) {
 	k.company.lastMeasure(true)
 	dir := k.Dir
 	for _, p := range k.processes {
+		stuck := p.End.Stuck // One more look must not undo the verdict.
 		if p.observe(); p.gone {
 			p.end(exit{})
 		} else {
-			p.End.State, dir = traffic.Hung, p.Dir
+			p.End.State, p.End.Stuck, dir = traffic.Hung, max(stuck, p.End.Stuck), p.Dir
 		}
 		k.store(p)
 	}

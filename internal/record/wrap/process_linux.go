@@ -3,7 +3,9 @@ package wrap
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -88,20 +90,6 @@ func state(proc string) byte {
 
 func over(state byte) bool { return state == 0 || state == 'Z' }
 
-// threads returns what each thread is doing.
-func (p *process) threads() map[int]probe.Status {
-	segments, _ := probe.Segments(p.Spool)
-	threads := map[int]probe.Status{}
-	for _, s := range slices.Backward(segments) {
-		if _, known := threads[s.Thread]; !known {
-			if status, err := probe.Peek(s.Path); err == nil && status.Last > 0 {
-				threads[s.Thread] = status
-			}
-		}
-	}
-	return threads
-}
-
 // observe notes that the process is alive, and for how long it has been stuck.
 func (p *process) observe() {
 	state := state(p.proc)
@@ -111,7 +99,7 @@ func (p *process) observe() {
 	if info, err := os.Stat(p.Spool + "/" + probe.ProcessFile); err == nil && time.Since(info.ModTime()) < time.Second {
 		p.refresh()
 	}
-	threads := p.threads()
+	threads := probe.Threads(p.Spool)
 	p.End.Seen = p.clock()
 	held := state == 'T' || state == 't' || p.facts.Stopped != traffic.Never // by a signal or debugger, or no longer seen
 	p.End.Stuck = p.watch.stuck(p.End.Seen, threads, held, p.usage)
@@ -123,14 +111,20 @@ func (p *process) refresh() {
 	}
 }
 
-// usage returns that of each of the process's threads, whether it calls MPI or not.
+// usage returns that of each thread of the process and of its children, whether it calls MPI or not.
 func (p *process) usage() map[string]usage {
 	times := map[string]usage{}
-	tasks, _ := os.ReadDir(p.proc + "/task")
-	for _, task := range tasks {
-		var t usage
-		if _, err := fmt.Sscan(read(p.proc+"/task/"+task.Name()+"/schedstat"), &t.ran, &t.queued); err == nil {
-			times[task.Name()] = t
+	pid, err := strconv.Atoi(filepath.Base(p.proc))
+	if err != nil {
+		return times
+	}
+	for _, each := range append(descendants(pid), pid) {
+		tasks, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", each))
+		for _, task := range tasks {
+			t := usage{napping: each == pid && strings.Contains(read(task+"/wchan"), "nanosleep")}
+			if _, err := fmt.Sscan(read(task+"/schedstat"), &t.ran, &t.queued); err == nil {
+				times[task] = t
+			}
 		}
 	}
 	return times
@@ -154,20 +148,14 @@ func (p *process) save(period time.Duration) error {
 // end decides how the process ended. If a script ran it, the status is the script's.
 func (p *process) end(e exit) {
 	p.refresh()
-	inside, last := false, p.End.Seen
-	for _, thread := range p.threads() {
-		inside, last = inside || thread.Inside, max(last, thread.Last)
-		if thread.Moved > p.End.Seen-p.End.Stuck {
-			p.End.Stuck = 0
-		}
+	threads, inside, alive := probe.Threads(p.Spool), false, p.End.Seen
+	for _, thread := range threads {
+		inside = inside || thread.Inside
 	}
 	if !p.gone {
-		last = max(last, e.at+traffic.Time(p.Clock.Shift))
+		alive = e.at + traffic.Time(p.Clock.Shift)
 	}
-	if p.End.Stuck > 0 {
-		p.End.Stuck += last - p.End.Seen
-	}
-	p.End.Seen = last
+	p.End.Extend(threads, alive)
 	if p.facts.Finalize != traffic.Never && !inside {
 		p.End.State, p.End.Stuck = traffic.Finished, 0
 		return

@@ -39,12 +39,52 @@ func TestWhatCountsAsStuck(t *testing.T) {
 		gap := T(max(c.gap, time.Second))
 		for now := gap; now <= 10*gap; now += gap {
 			stuck = w.stuck(now, map[int]probe.Status{0: c.thread(now)}, c.held, func() map[string]usage {
-				return map[string]usage{"main": {now, now * c.queued / 100}, "other": {ran: now * c.otherThread / 100}}
+				return map[string]usage{"main": {ran: now, queued: now * c.queued / 100}, "other": {ran: now * c.otherThread / 100}}
 			})
 		}
 		if want := map[bool]T{true: 8 * gap}[c.stuck]; stuck != want {
 			t.Errorf("%s: stuck for %v, want %v", name, time.Duration(stuck), time.Duration(want))
 		}
+	}
+}
+
+func TestARankThatSleepsBetweenTests(t *testing.T) {
+	const look, end = traffic.Time(200 * time.Millisecond), traffic.Time(10 * time.Second)
+	for name, c := range map[string]struct {
+		period, until traffic.Time // of its tests
+		ran           traffic.Time // percent of a core
+		onTimer       bool
+		stuck         bool
+	}{
+		"briefly":                  {look / 200, end, 1, true, true},
+		"for longer than a look":   {5 * look, end, 0, true, true},
+		"and computes":             {look / 200, end, 30, true, false},
+		"on a file or device":      {look / 200, end, 1, false, false},
+		"and then makes no others": {look / 200, end / 2, 0, true, false},
+	} {
+		var w watch
+		var stuck traffic.Time
+		for now := 5 * look; now <= end; now += look {
+			last := min(now, c.until) / c.period * c.period
+			stuck = w.stuck(now, map[int]probe.Status{0: {Last: last, Moved: 4, Worked: last, Spins: 1}}, false, func() map[string]usage {
+				return map[string]usage{"main": {ran: now * c.ran / 100, napping: c.onTimer}}
+			})
+		}
+		if c.stuck && stuck < end*8/10 || !c.stuck && stuck != 0 {
+			t.Errorf("%s: stuck for %v", name, time.Duration(stuck))
+		}
+	}
+}
+
+func TestALookOutOfTurnKeepsASpinStuck(t *testing.T) {
+	const second = traffic.Time(time.Second)
+	var w watch
+	var stuck traffic.Time
+	for _, now := range []traffic.Time{second, 2 * second, 3 * second, 3*second + 1000} {
+		stuck = w.stuck(now, map[int]probe.Status{0: {Last: now / second * second, Moved: 4}}, false, func() map[string]usage { return map[string]usage{} })
+	}
+	if stuck != second {
+		t.Errorf("stuck for %v", time.Duration(stuck))
 	}
 }
 
