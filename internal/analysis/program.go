@@ -41,6 +41,9 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	r.takeFigures(&result.Run)
 	failures, positions := deadlock.Explain(s.Program, result.Left)
 	r.Findings, r.Positions = append(append([]finding.Finding{}, failures...), r.Findings...), positions
+	if failures == nil {
+		r.Mismatch = deadlock.Disagreement(s.Program, result.Left)
+	}
 	r.Transit = transits.percentiles(r.Transit.Max)
 	r.Passes[0].Transit, r.Causes = r.Transit, newCauses(r.Findings)
 	r.Unmatched = int64(len(result.Left.Unmatched))

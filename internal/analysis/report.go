@@ -71,6 +71,8 @@ type Report struct {
 	Waiting []Waiting `json:"waiting,omitempty"`
 	// Positions groups the ranks of a recording that did not finish by the call that they were in.
 	Positions []finding.Position `json:"positions,omitempty"`
+	// Mismatch is a collective whose members disagreed, in a recording that finished all the same.
+	Mismatch *finding.Mismatch `json:"-"`
 	// ClockError bounds the error between two ranks' times. It is nil if nothing does.
 	ClockError *traffic.Time `json:"clock_error"`
 	// Notes are doubts about the input.

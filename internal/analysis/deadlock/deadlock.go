@@ -62,7 +62,8 @@ func (p program) failures() []finding.Finding {
 	}
 	if findings == nil {
 		rank := slices.IndexFunc(p.Ranks, func(r traffic.Rank) bool { return r.Ending.State != traffic.Finished })
-		return []finding.Finding{p.ended(rank, p.inState(p.Ranks[rank].Ending.State))}
+		ranks := p.inState(p.Ranks[rank].Ending.State)
+		return []finding.Finding{p.ended(p.likeliestKiller(ranks), ranks)}
 	}
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.Cause, b.Cause), cmp.Compare(b.Time, a.Time), cmp.Compare(a.Rank, b.Rank))
@@ -79,6 +80,20 @@ func (p program) firstDead() int {
 		return slices.MinFunc(failed, func(a, b int) int { return cmp.Compare(p.Ranks[a].End, p.Ranks[b].End) })
 	}
 	return -1
+}
+
+// likeliestKiller chooses among ranks that vanished together. MPICH's launcher kills them
+// all after an error in one's call, and a rank that only waits for another has made none.
+func (p program) likeliestKiller(ranks []int) int {
+	if p.Ranks[ranks[0]].Ending.State != traffic.Vanished {
+		return ranks[0]
+	}
+	lists := map[any][]int{}
+	return ranks[max(0, slices.IndexFunc(ranks, func(rank int) bool {
+		t := p.lastThread(rank)
+		return t != nil && t.Inside && !p.finalised(rank) &&
+			!slices.ContainsFunc(p.awaited(t), func(op *traffic.Op) bool { return p.needs(op, lists) != nil })
+	}))]
 }
 
 func (p program) inState(state traffic.State) (ranks []int) {

@@ -150,6 +150,11 @@ func TestEachWayNotToFinish(t *testing.T) {
 			enter(s, "Barrier", 0)
 			s.Ranks[1].Ending.State = traffic.Failed
 		}, "incomplete 1 Ended"},
+		{"an error in a call, after which the launcher killed all", 2, traffic.Vanished, func(s *script.Script) {
+			s.Rank(0).Post("Send", end-3*ms, end-2*ms, 1, 0, 400)
+			s.Rank(0).Call("Barrier", end-ms, never)
+			s.Rank(1).Post("Recv", end-3*ms, never, 0, 0, 4)
+		}, "incomplete 1 Ended"},
 		{"a rank with no records", 2, traffic.Vanished, func(s *script.Script) {
 			enter(s, "Barrier", 0)
 			s.Ranks[1].Ending.State = traffic.Missing
@@ -185,5 +190,18 @@ func TestHalfOfManyRanksMissACollective(t *testing.T) {
 	}
 	if got, _ := explain(t, s, traffic.Hung); got != "hang 2049 Absence" {
 		t.Error(got)
+	}
+}
+
+func TestAProgramCanFinishWithMismatchedRoots(t *testing.T) {
+	for _, other := range []int32{0, 1} {
+		s := script.New(2)
+		s.Rank(0).Call("Bcast", ms, 2*ms).Root = 0
+		s.Rank(1).Call("Bcast", ms, 2*ms).Root = other
+		p := s.End(end)
+		left, err := traffic.NewWalk(p).Run(nobody{})
+		if got := Disagreement(p, left); err != nil || (got != nil) != (other != 0) {
+			t.Errorf("roots 0 and %d: %+v, %v", other, got, err)
+		}
 	}
 }

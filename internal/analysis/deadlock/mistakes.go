@@ -38,6 +38,14 @@ func nearlyMatch(send, receive *traffic.Op) bool {
 	return fits && sameTag != (send.Comm == receive.Comm)
 }
 
+// Disagreement returns the first collective whose members disagreed, or nil. A program can finish in spite of one.
+func Disagreement(recorded *traffic.Program, left *traffic.Leftover) *finding.Mismatch {
+	if f, found := (program{recorded, left}).mismatch(); found {
+		return new(f.Facts.(finding.Mismatch))
+	}
+	return nil
+}
+
 // mismatch finds the first collective whose members disagree, and blames the smallest party.
 func (p program) mismatch() (finding.Finding, bool) {
 	meetings := slices.DeleteFunc(slices.Concat(p.left.Mismatched, p.left.Incomplete), func(m *traffic.Meeting) bool { return !m.Mismatched })

@@ -65,7 +65,7 @@ func (p program) blocked(t *traffic.Thread) bool {
 	}
 	failed := t.Call.Function.Class() == traffic.Testing && len(t.Call.Done) == 0
 	r := &p.Ranks[t.Rank]
-	return failed && r.Ending.Stuck > 0 && r.End-t.Call.Exit < settled
+	return failed && r.Ending.Stuck > 0 && r.End-t.Call.Exit < max(settled, r.Ending.Stuck)
 }
 
 func (p program) finalised(rank int) bool {

@@ -104,7 +104,8 @@ func (w writer) ended(e finding.Ended) (evidence, advice string) {
 	case traffic.Interrupted:
 		return fmt.Sprintf("The job was interrupted%s, and no deadlock shows.", why), "The figures cover the time up to then."
 	case traffic.Vanished:
-		return fmt.Sprintf("%s ended without warning, as by SIGKILL. %s", who, w.position(e.Doing)), "Check the job's time and memory limits, and the host's log."
+		return fmt.Sprintf("%s ended without warning, as by SIGKILL. %s", who, w.position(e.Doing)),
+			"Read the job's error output: an MPI error can end a job so. Then check its time and memory limits."
 	}
 	return fmt.Sprintf("%s ended before MPI_Finalize%s. %s", who, why, w.position(e.Doing)), fmt.Sprintf("Read rank %d's error output, or its core file.", e.Ranks[0])
 }

@@ -18,6 +18,10 @@ func (w writer) trust() []string {
 	if w.Timestep != nil && w.Failed() && w.Findings[0].Cause == finding.Hang {
 		say("The timesteps file says that this step finished after %s, so the hang may have been a pause.", w.Timestep.WallClock)
 	}
+	if w.Mismatch != nil {
+		evidence, _ := mismatch(*w.Mismatch)
+		say("%s That is an error in the program, and its results may be wrong.", evidence)
+	}
 	if w.Unmatched > 0 {
 		say("The transits leave out %s with no partner.", words.Count(w.Unmatched, "request"))
 	}
