@@ -8,22 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/mpistalls/mpistalls/internal/record/probe"
 	"github.com/mpistalls/mpistalls/traffic"
 )
-
-// window is the memory that a reader needs for each thread. Calls repeat within far less.
-const window = 128 << 10
-
-var compressor = sync.OnceValue(func() *zstd.Encoder {
-	e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(window), zstd.WithSingleSegment(false)) // The options are valid.
-	return e
-})
 
 // A Writer moves one process's calls from the probe's spool into a recording.
 // It keeps a copy of itself in the spool, from which Recover can finish its work.
@@ -38,6 +26,8 @@ type Writer struct {
 	Busy  bool `json:"-"` // the last Collect found filled segments
 	// Broken says that the folder took no more. Later calls are thrown away.
 	Broken bool
+
+	data, frame []byte // kept, since fresh memory costs more than the copy into it
 }
 
 const writerName = "writer.json"
@@ -63,7 +53,7 @@ func (w *Writer) Collect(all bool) error {
 	if !w.Broken {
 		for _, s := range segments {
 			if err == nil {
-				err = w.append(s)
+				err = w.append(s, !all)
 			}
 		}
 		_ = w.note() // A segment goes only once the note has it.
@@ -98,12 +88,12 @@ func (w *Writer) newest(thread int) *Part {
 // one than largestPart would keep the writer from the spool for too long.
 const partsKept, largestPart = 16, 4 << 20
 
-func (w *Writer) append(s probe.Segment) error {
+func (w *Writer) append(s probe.Segment, running bool) error {
 	part := w.newest(s.Thread)
 	if part != nil && s.Number < part.First+len(part.Frames) {
 		return nil // A writer that was killed had come this far.
 	}
-	data, err := probe.ReadSegment(s.Path)
+	data, err := probe.ReadSegment(s.Path, w.data)
 	if err != nil || len(data) == 0 {
 		return err
 	}
@@ -111,7 +101,13 @@ func (w *Writer) append(s probe.Segment) error {
 	if part != nil && part.size() < min(w.MaxSize/partsKept, largestPart) {
 		grown = *part
 	}
-	frame := compressor().EncodeAll(data, nil)
+	frame := w.frame[:0]
+	if running && w.spares(data) {
+		frame = appendRaw(frame, data)
+	} else {
+		frame = compressor().EncodeAll(data, frame)
+	}
+	w.data, w.frame = data, frame
 	if err := writeAt(grown.path(rankPath(w.Dir, w.Number)), frame, grown.size()); err != nil {
 		return err
 	}
@@ -122,6 +118,24 @@ func (w *Writer) append(s probe.Segment) error {
 		w.Parts = append(w.Parts, grown)
 	}
 	return nil
+}
+
+// spares reports whether to leave a segment uncompressed, because the time may be taken from the job.
+// Room comes first once the size limit is in sight: dropping calls loses them, and takes longer still.
+func (w *Writer) spares(segment []byte) bool {
+	const (
+		perByte = 1000 // nanoseconds of the job; to compress more would take over 0.5% of a core
+		share   = 4    // of the size limit, as a divisor
+	)
+	size := int64(len(segment))
+	return int64(probe.Span(segment)) < size*perByte && size < w.MaxSize/partsKept && w.size() < w.MaxSize/share
+}
+
+func (w *Writer) size() (size int64) {
+	for _, part := range w.Parts {
+		size += part.size()
+	}
+	return size
 }
 
 // writeAt makes data the end of a file. If that fails, it gives the room back.
@@ -139,11 +153,7 @@ func writeAt(path string, data []byte, offset int64) error {
 // trim keeps the size limit. It adds the oldest parts to the totals, and removes them.
 // Each thread keeps its newest, which tells where it is.
 func (w *Writer) trim() (dropped bool, err error) {
-	var size int64
-	for _, part := range w.Parts {
-		size += part.size()
-	}
-	for ; size > w.MaxSize; dropped = true {
+	for size := w.size(); size > w.MaxSize; dropped = true {
 		i := slices.IndexFunc(w.Parts, func(p Part) bool { return w.newest(p.Thread).First != p.First })
 		if i < 0 {
 			break
@@ -192,7 +202,7 @@ func (w *Writer) Save(last bool) error {
 		if part := w.newest(s.Thread); part != nil && s.Number < part.First+len(part.Frames) {
 			continue
 		}
-		if data, _ := probe.ReadSegment(s.Path); len(data) > 0 {
+		if data, _ := probe.ReadSegment(s.Path, w.data); len(data) > 0 {
 			w.Tails = append(w.Tails, Tail{s.Thread, probe.CountCalls(data), compressor().EncodeAll(data, nil)})
 		}
 	}

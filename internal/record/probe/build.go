@@ -86,12 +86,15 @@ func sources(extra []string) []source {
 			unit = fmt.Appendf(unit, "#include %q\n", filepath.Base(path))
 		}
 	}
-	files = append(files, source{"unit.c", unit, true}, source{"functions.c", entryPoints(), true})
+	files = append(files, source{"unit.c", append(unit, entryPoints()...), true})
 	for i, text := range extra {
 		files = append(files, source{fmt.Sprintf("extra%d.c", i), []byte(text), true})
 	}
 	return files
 }
+
+// hot lists the functions that most small messages go through. Each adds to the time of the build.
+var hot = []string{"MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Sendrecv", "MPI_Wait"}
 
 // entryPoints writes a C definition of each function, under each of its names.
 func entryPoints() []byte {
@@ -112,7 +115,11 @@ func entryPoints() []byte {
 			}
 		}
 		define := func(symbol, more string) {
-			text = fmt.Appendf(text, "DEFINE(%s, %d, %q, %d, %d%s%s)\n", symbol, arity, f.String(), class, arity, fields, more)
+			macro := "DEFINE"
+			if slices.Contains(hot, symbol) {
+				macro = "DEFINE_HOT"
+			}
+			text = fmt.Appendf(text, "%s(%s, %d, %q, %d, %d%s%s)\n", macro, symbol, arity, f.String(), class, arity, fields, more)
 			rows = append(rows, "&"+symbol+"_row")
 		}
 		define(f.String(), "")

@@ -102,7 +102,7 @@ func read(spool string, ranks int) *job {
 	for _, folder := range must(filepath.Glob(filepath.Join(spool, "*"))) {
 		segments := map[int][][]byte{}
 		for _, s := range must(probe.Segments(folder)) {
-			segments[s.Thread] = append(segments[s.Thread], must(probe.ReadSegment(s.Path)))
+			segments[s.Thread] = append(segments[s.Thread], must(probe.ReadSegment(s.Path, nil)))
 		}
 		text, _ := os.ReadFile(filepath.Join(folder, probe.ProcessFile))
 		if p := must(probe.ParseProcess(text)); p.Start != traffic.Never {

@@ -100,13 +100,13 @@ func Segments(dir string) ([]Segment, error) {
 }
 
 // readFile reads the header before the body, which only grows, so a live segment is read whole.
-func readFile(path string, body bool) (h header, data []byte, err error) {
+func readFile(path string, body bool, buffer []byte) (h header, data []byte, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return h, nil, err
 	}
 	defer file.Close() //nolint:errcheck // only read
-	h, data, err = readHeader(file, nil)
+	h, data, err = readHeader(file, buffer)
 	if errors.Is(err, errNotBegun) || errors.Is(err, io.EOF) {
 		return header{}, nil, nil
 	} else if err == nil && body {
@@ -119,19 +119,24 @@ func readFile(path string, body bool) (h header, data []byte, err error) {
 }
 
 // ReadSegment returns the part of a segment that is in use, or nil if it has not begun.
-// Its thread may be running, or may have been killed.
-func ReadSegment(path string) ([]byte, error) {
-	_, data, err := readFile(path, true)
+// Its thread may be running, or may have been killed. The result may be in buffer.
+func ReadSegment(path string, buffer []byte) ([]byte, error) {
+	_, data, err := readFile(path, true, buffer)
 	return data, err
 }
 
 // CountCalls is about the number of Calls in what ReadSegment returned.
-func CountCalls(segment []byte) int64 {
-	var h header
-	if _, err := binary.Decode(segment, binary.LittleEndian, &h); err != nil {
-		return 0
-	}
-	return h.Calls
+func CountCalls(segment []byte) int64 { return headerOf(segment).Calls }
+
+// Span is how long the thread took to write what ReadSegment returned.
+func Span(segment []byte) traffic.Time {
+	h := headerOf(segment)
+	return traffic.Time(h.Last - h.Time)
+}
+
+func headerOf(segment []byte) (h header) {
+	_, _ = binary.Decode(segment, binary.LittleEndian, &h) // A short one reads as zero.
+	return h
 }
 
 // A Status says whether a thread is getting anywhere.
@@ -145,7 +150,7 @@ type Status struct {
 
 // Peek reads the Status in a thread's newest segment. It is zero if the segment has not begun.
 func Peek(path string) (Status, error) {
-	h, _, err := readFile(path, false)
+	h, _, err := readFile(path, false, nil)
 	s := Status{Inside: h.Inside != 0, Last: traffic.Time(h.Last), Moved: traffic.Time(h.Moved), Worked: traffic.Time(h.Worked)}
 	for _, part := range h.Run.Part[:min(max(h.Run.Parts, 0), maxParts)] {
 		s.Spins += part.Count

@@ -14,16 +14,18 @@ static int forward(mpi_function next, const struct function *f, const word *a) {
   return next(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
 }
 
-static void put_enter(struct thread *t, int64_t enter) {
-  put_item(t, ENTER, t->site);
+static void put_enter(struct thread *t, enum item item, int64_t enter) {
+  put_item(t, item, t->site);
   put(t, enter - t->written);
   t->written = enter;
   t->header->calls++;
 }
 
 static void put_exit(struct thread *t, int64_t exit) {
-  if (SELDOM(t->starved)) put_item(t, STARVED, t->starved);
-  t->starved = t->slept = 0;
+  if (SELDOM(t->starved | t->slept)) {
+    if (t->starved) put_item(t, STARVED, t->starved);
+    t->starved = t->slept = 0;
+  }
   put_item(t, EXIT, exit - t->written);
   t->written = exit;
   commit(t);
@@ -48,13 +50,27 @@ static void put_arguments(struct thread *t, const struct function *f, const word
   for (int i = 0; i < t->posts && !f->persistent; i++) put_post(t, &t->post[i]);
 }
 
-/* Turns an ENTER into AGAIN if its arguments are those of the last call from its site. */
-static void shorten(struct thread *t, uint8_t *item, uint8_t *arguments) {
-  struct slot *last = &t->slots[t->site % SLOTS];
-  int length = t->cursor - arguments, same = last->arguments && last->site == t->site && last->length == length;
+static int same_post(const struct request *a, const struct request *b) {
+  return a->comm == b->comm && a->peer == b->peer && a->tag == b->tag && a->size == b->size && a->kind == b->kind;
+}
+
+/* Writes an ENTER, or an AGAIN if its arguments are those of the last call from its site.
+   One send or receive is compared before it is written, since a message may be waiting for this. */
+static void put_call(struct thread *t, const struct function *f, const word *a, const struct comm *c, int64_t enter) {
+  struct slot *last = &t->slots[(unsigned)t->site % SLOTS];
+  int known = last->arguments && last->site == t->site, lone = t->posts == 1 && !f->persistent;
+  if (known && lone && last->lone && same_post(&last->post, &t->post[0])) {
+    t->post[0].id = t->referred = t->next_id++;
+    return put_enter(t, AGAIN, enter);
+  }
+  uint8_t *item = t->cursor;
+  put_enter(t, ENTER, enter);
+  uint8_t *arguments = t->cursor;
+  put_arguments(t, f, a, c);
+  int length = t->cursor - arguments, same = known && last->length == length;
   for (int i = 0; same && i < length; i++) same = arguments[i] == last->arguments[i];
   if (same) *item |= AGAIN, t->cursor = arguments;
-  else *last = (struct slot){arguments, t->site, length};
+  else *last = (struct slot){arguments, t->site, length, lone, t->post[0]};
 }
 
 /* Everything slow is done before the stamp, so that it does not count as MPI's time. Returns the stamp, or 0. */
@@ -80,11 +96,7 @@ static int64_t enter_call(struct thread *t, const struct function *f, word *a, s
   if (f->dest || f->source || f->message) describe_posts(t, f, a, c);
   if (f->class == TESTING) return enter_test(t, enter, enter - before), enter;
   close_run(t);
-  uint8_t *item = t->cursor;
-  put_enter(t, enter);
-  uint8_t *arguments = t->cursor;
-  put_arguments(t, f, a, c);
-  shorten(t, item, arguments);
+  put_call(t, f, a, c, enter);
   commit(t);
   t->header->inside = 1;
   if (SELDOM(f->class == CLOSING)) lock(), note("%s\t%ld\n", f->level ? "abort" : "finalize", (long)enter), unlock();
@@ -97,7 +109,7 @@ static void exit_call(struct thread *t, const struct function *f, const word *a,
   if (failed && extend_run(t, enter, exit)) return release_requests(t);
   if (f->class == TESTING) {
     close_run(t);
-    put_enter(t, enter);
+    put_enter(t, ENTER, enter);
     t->slots[t->site % SLOTS].arguments = NULL;
     put_asks(t, 0);
     if (t->posts && failed) put_item(t, SEEK, 0), put_envelope(t, &t->post[0]);
@@ -123,8 +135,8 @@ COLD static void abandon_call(struct thread *t) {
   release_requests(t);
 }
 
-static int record(struct thread *t, struct function *f, mpi_function next, word *a, word address, word *stack) {
-  int *error_number = &errno, saved = *error_number;
+static int record(struct thread *t, const struct function *f, mpi_function next, word *a, word address, word *stack) {
+  int *error_number = t->error_number, saved = *error_number;
   volatile word mark = IN_CALL;
   if (SELDOM(t->mark)) abandon_call(t);
   t->mark = &mark;
@@ -155,8 +167,9 @@ COLD static int initialise(struct function *f, mpi_function next, const word *a)
 }
 
 /* `profiled` says that the program called MPI_X rather than PMPI_X. The call goes on
-   under the same name, so that a tool later in LD_PRELOAD sees what it would have seen. */
-__attribute__((flatten)) int intercept(struct function *f, int profiled, word *a, word address, word *stack) {
+   under the same name, so that a tool later in LD_PRELOAD sees what it would have seen.
+   `known` says what f says, and may be a constant. */
+static inline int intercept_as(const struct function *known, struct function *f, int profiled, word *a, word address, word *stack) {
   mpi_function next = LOAD(f->next[profiled]);
   if (SELDOM(!next)) {
     int saved = errno;
@@ -173,5 +186,9 @@ __attribute__((flatten)) int intercept(struct function *f, int profiled, word *a
   }
   /* A call from inside another, by MPI itself, a tool or a callback, is part of that one. */
   if (!t || (t->mark && stack <= t->mark && *t->mark == IN_CALL)) return forward(next, f, a);
-  return record(t, f, next, a, address, stack);
+  return record(t, known, next, a, address, stack);
+}
+
+WHOLE int intercept(struct function *f, int profiled, word *a, word address, word *stack) {
+  return intercept_as(f, f, profiled, a, address, stack);
 }

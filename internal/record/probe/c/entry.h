@@ -16,15 +16,26 @@
 #define A12(X, ...) A11(X), X(12)
 #define A13(X, ...) A12(X), X(13)
 #define PARAMETER(i) word a##i
-#define ARGUMENT(i) a##i
+#define ARGUMENT(i) a[i] = a##i
 
-#define ENTRY(name, symbol, profiled, n)                                                              \
-  __attribute__((visibility("default"))) int name(A##n(PARAMETER, void)) {                            \
-    word a[MAX_ARGUMENTS + 1] = {0, A##n(ARGUMENT, 0)};                                               \
-    return intercept(&symbol##_row, profiled, a, (word)__builtin_return_address(0), __builtin_dwarf_cfa()); \
+#define ENTRY(name, symbol, profiled, n, handler)                                                         \
+  __attribute__((visibility("default"))) int name(A##n(PARAMETER, void)) {                                \
+    word a[MAX_ARGUMENTS + 1]; /* an initialiser would clear the rest, with a slow instruction */         \
+    a[0] = 0, A##n(ARGUMENT, (void)0);                                                                    \
+    return handler(&symbol##_row, profiled, a, (word)__builtin_return_address(0), __builtin_dwarf_cfa()); \
   }
 
-#define DEFINE(symbol, n, ...)                                      \
+#define ENTRIES(handler, symbol, n, ...)                            \
   static struct function symbol##_row = {"P" #symbol, __VA_ARGS__}; \
-  ENTRY(symbol, symbol, 1, n)                                       \
-  ENTRY(P##symbol, symbol, 0, n)
+  ENTRY(symbol, symbol, 1, n, handler)                              \
+  ENTRY(P##symbol, symbol, 0, n, handler)
+
+#define DEFINE(...) ENTRIES(intercept, __VA_ARGS__)
+
+/* Has its own copy of intercept, from which the compiler drops what the function has no use for. */
+#define DEFINE_HOT(symbol, n, ...)                                                                      \
+  static const struct function symbol##_known = {"P" #symbol, __VA_ARGS__};                             \
+  WHOLE static int symbol##_own(struct function *f, int profiled, word *a, word address, word *stack) { \
+    return intercept_as(&symbol##_known, f, profiled, a, address, stack);                               \
+  }                                                                                                     \
+  ENTRIES(symbol##_own, symbol, n, __VA_ARGS__)

@@ -16,7 +16,7 @@ void put_post(struct thread *t, struct request *r) {
 
 /* Two ABIs have the size in a known place, which saves a call between a receive and its answer. */
 static struct request matched(const struct request *r, const char *status) {
-  struct request got = *r;
+  struct request got = {.id = r->id, .kind = r->kind, .comm = r->comm}; /* a copy would wait for the stores to r */
   const int *envelope = (const int *)(status + mpi.status_source);
   got.peer = envelope[0], got.tag = envelope[1];
   if (mpi.family == OPEN_MPI) got.size = *(const int64_t *)(status + 16);

@@ -17,6 +17,7 @@ typedef int (*mpi_function)(word, ...);
 #define CALL(function, first, ...) (mpi.function((word)(first), __VA_ARGS__))
 #define SELDOM(condition) __builtin_expect(!!(condition), 0)
 #define COLD __attribute__((noinline, cold)) /* all else is inlined into intercept */
+#define WHOLE __attribute__((noinline, flatten))
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
@@ -112,13 +113,15 @@ struct thread {
   uint8_t *cursor, *end;
   int64_t written, referred, next_id;
   int number, segments;
-  struct slot { const uint8_t *arguments; int site, length; } slots[SLOTS]; /* the latest ENTER of each site, modulo SLOTS */
+  /* The latest ENTER of each site, modulo SLOTS. `post` is set if that was all of its arguments. */
+  struct slot { const uint8_t *arguments; int site, length, lone; struct request post; } slots[SLOTS];
   /* The clock, and the kernel's figures at the last sample. */
   int64_t last, anchor, sampled, away, queued, starved, slept;
   uint64_t anchor_ticks, window, rate;
   int schedstat, naps;
   /* The call in progress. `mark` is on its stack. */
   volatile word *mark;
+  int *error_number; /* errno */
   word place; /* from mpistalls_at: a small number, in the place of a return address */
   int site, posts, holding, room;
   struct request post[2];

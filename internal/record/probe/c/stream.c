@@ -46,6 +46,7 @@ COLD struct thread *adopt_thread(void) {
   unlock();
   if (!t) return NULL;
   pthread_setspecific(at_thread_exit, t);
+  t->error_number = &errno;
   start_clock(t);
   return self = t;
 }
