@@ -51,14 +51,18 @@ type Walk struct {
 // NewWalk prepares a walk that can be run once.
 func NewWalk(p *Program) *Walk {
 	w := &Walk{program: p, Threads: make([][]*Thread, len(p.Ranks)), ranks: make([]openRequests, len(p.Ranks)),
-		lines: map[envelope]*line{}, tidyAt: fewLines, groups: make([]*group, len(p.Comms))}
+		lines: map[envelope]*line{}, tidyAt: fewLines, spare: newOps(), groups: make([]*group, len(p.Comms))}
 	for rank, r := range p.Ranks {
 		for index := range r.Threads {
-			w.Threads[rank] = append(w.Threads[rank], &Thread{Rank: int32(rank), Index: int32(index)})
+			w.Threads[rank] = append(w.Threads[rank], &Thread{Rank: int32(rank), Index: int32(index), Posted: newOps(), Done: newOps()})
 		}
 	}
 	return w
 }
+
+// newOps makes a list that fills a cache line. A shorter one may share its line
+// with what a reader uses on another core, which then slows both.
+func newOps() []*Op { return make([]*Op, 0, 8) }
 
 // A turn is a thread's next entry or exit. Its key is twice the time, plus 1 for
 // an exit, so that a send is posted before a receive ends at the same instant.

@@ -112,7 +112,7 @@ func (w *Walk) line(e envelope) *line {
 		if n := len(w.spareLines); n > 0 {
 			l, w.spareLines = w.spareLines[n-1], w.spareLines[:n-1]
 		} else {
-			l = &line{}
+			l = &line{sends: fifo{ops: newOps()}, receives: fifo{ops: newOps()}}
 		}
 		l.envelope, w.lines[e] = e, l
 	}

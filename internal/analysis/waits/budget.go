@@ -15,6 +15,7 @@ type row struct {
 	waiting, mpi traffic.Time
 	// unsplit is time of which the records do not show how much was waiting, by rank.
 	unsplit map[int32]traffic.Time
+	_       [16]byte // fills a cache line, which it would otherwise share with what the readers use
 }
 
 func (a *analyzer) row(f traffic.Function, site int32) *row {

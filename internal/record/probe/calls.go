@@ -44,6 +44,8 @@ func (p *Process) Calls(r io.Reader, view View) iter.Seq2[*traffic.Call, error] 
 		if p.Start != traffic.Never {
 			d.start = view.time(int64(p.Start))
 		}
+		// Shorter lists would share a cache line with those of other threads' decoders.
+		d.call.Posted, d.call.Done = make([]traffic.Request, 0, 2), make([]traffic.Completion, 0, 2)
 		d.reset()
 		for number := 1; !d.stopped; number++ {
 			err := d.segment(r)
