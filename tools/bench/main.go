@@ -15,15 +15,16 @@ import (
 var (
 	work     = flag.String("work", "", "a scratch `folder` that holds the mpistalls binary")
 	testdata = flag.String("testdata", "testdata", "the `folder` of real logs")
-	only     = flag.String("only", "", "the `sections` to run, of speed, lateness, latency, osu-openmpi, osu-mpich, floods, models, matcher, recording, commands (default: all whose peers are given)")
+	only     = flag.String("only", "", "the `sections` to run, of speed, lateness, latency, osu-openmpi, osu-mpich, floods, models, matcher, recording, programs, recordings, long-recording, bench, commands (default: all whose peers are given)")
 	rounds   = flag.Int("rounds", 7, "how many `runs` each median is taken from")
 
-	ancestor = flag.String("ancestor", "", "the original mpistalls.c, built for Open MPI: a `program` that reads $MPIUSE_LOG")
-	bare     = flag.String("bare", "", "the bare loop, built for Open MPI: a `program` that reads $MPIUSE_LOG and prints median_ms")
-	witness  = flag.String("witness", "", "a PMPI `library` for Open MPI that lists posts and the last completion in $WITNESS_DIR")
-	osu      = flag.String("osu-latency", "", "the OSU latency `program`, built for Open MPI")
-	matcher  = flag.String("matcher", "", "SWIFT's `match_mpireports.py`")
-	eztrace  = flag.String("eztrace", "", "the EZTrace `program`, with its module for Open MPI; otf2-print must be on the path")
+	ancestor     = flag.String("ancestor", "", "the original mpistalls.c, built for Open MPI: a `program` that reads $MPIUSE_LOG")
+	bare         = flag.String("bare", "", "the bare loop, built for Open MPI: a `program` that reads $MPIUSE_LOG and prints median_ms")
+	witness      = flag.String("witness", "", "a PMPI `library` for Open MPI that lists posts and the last completion in $WITNESS_DIR")
+	osu          = flag.String("osu-latency", "", "the OSU latency `program`, built for Open MPI")
+	matcher      = flag.String("matcher", "", "SWIFT's `match_mpireports.py`")
+	eztrace      = flag.String("eztrace", "", "the EZTrace `program`, with its module for Open MPI; otf2-print must be on the path")
+	realPrograms = flag.String("programs", "", "real programs built for Open MPI: `commands`, with a semicolon between two")
 )
 
 func main() {
@@ -47,6 +48,10 @@ func main() {
 		{"models", models, nil},
 		{"matcher", matching, []*string{matcher}},
 		{"recording", recording, []*string{eztrace}},
+		{"programs", programs, []*string{realPrograms}},
+		{"recordings", recordings, []*string{realPrograms}},
+		{"long-recording", longRecording, nil},
+		{"bench", benchCommands, nil},
 		{"commands", commands, nil},
 	} {
 		switch {

@@ -1,7 +1,7 @@
 package main
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,8 +9,15 @@ import (
 	"strconv"
 )
 
-//go:embed testdata/pingpong.c
-var pingPong []byte
+//go:embed testdata/*.c
+var sources embed.FS
+
+func compile(name string, flags ...string) string {
+	source, out := fresh(".c"), fresh("")
+	must(0, os.WriteFile(source, must(sources.ReadFile("testdata/"+name)), 0o600))
+	execute(append([]string{"mpicc.openmpi", "-O2", "-o", out, source}, flags...)...)
+	return out
+}
 
 func folderSize(dir string) (size float64) {
 	must(0, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
@@ -25,9 +32,7 @@ func folderSize(dir string) (size float64) {
 // recording compares record and analyze with EZTrace and OTF2's own reader.
 func recording() {
 	const trips, calls = 1_000_000, 4 * 1_000_000
-	source, program := fresh(".c"), fresh("")
-	must(0, os.WriteFile(source, pingPong, 0o600))
-	execute("mpicc.openmpi", "-O2", "-o", program, source)
+	program := compile("pingpong.c")
 	latency := func(wrapper ...string) float64 {
 		return number(twoRanks(append(wrapper, program, strconv.Itoa(trips))...).output, `latency ([\d.]+)`)
 	}

@@ -41,6 +41,7 @@ func self(args ...string) []string {
 type run struct {
 	ns, bytes float64 // its time, and the peak memory of its largest process
 	output    string  // the start of what it printed
+	errors    string
 }
 
 func execute(line ...string) run {
@@ -57,7 +58,7 @@ func execute(line ...string) run {
 	r := run{ns: float64(time.Since(start)), bytes: 1024 * number(string(must(os.ReadFile(peak))), `(\d+)`)}
 	head := make([]byte, 1<<16)
 	n, _ := out.ReadAt(head, 0)
-	r.output = string(head[:n])
+	r.output, r.errors = string(head[:n]), errors.String()
 	must(0, out.Close())
 	remove(out.Name())
 	remove(peak)
