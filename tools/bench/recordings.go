@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/dustin/go-humanize"
 )
 
 // programs measures what recording costs a real program.
@@ -72,7 +72,7 @@ func longRecording() {
 	defer remove(dir)
 	table("A recording of 100 million calls", "Eight ranks, generated in the same way. One run.", "Stored", "`analyze`", "Lines of progress")
 	r := execute(self("analyze", dir)...)
-	row(words.Bytes(int64(folderSize(dir))), r.String(), fmt.Sprint(strings.Count(r.errors, "%\n")))
+	row(humanize.Bytes(uint64(folderSize(dir))), r.String(), fmt.Sprint(strings.Count(r.errors, "%\n")))
 }
 
 func benchCommands() {
