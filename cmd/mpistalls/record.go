@@ -121,7 +121,7 @@ func launchRecord(cmd *cobra.Command, launcher *launcherFlags, o wrap.Options) e
 	if err = errors.Join(err, record.CheckFree(o.Dir)); err != nil {
 		return err
 	}
-	job.Args, job.Plain = slices.Clone(os.Args[1:]), true
+	job.Args, job.Plain, job.Banners = slices.Clone(os.Args[1:]), true, true
 	if !cmd.Flags().Changed("output") {
 		job.Args = slices.Insert(job.Args, slices.Index(job.Args, cmd.Name())+1, "-o", o.Dir)
 	}

@@ -27,8 +27,10 @@ type Job struct {
 	Threads      int      // that each process would like cores for
 	Env          []string // K=V, for the ranks only
 	Args         []string
-	// Plain says that the ranks run a user's program. It keeps the launcher's own binding, and all of its messages.
+	// Plain keeps the launcher's own binding, as a user's program has it.
 	Plain bool
+	// Banners keeps all of the launcher's messages, for ranks that may not say why they end.
+	Banners bool
 	// Pinned gives each rank a core of its own wherever this host has enough, so that none moves while it is timed.
 	Pinned bool
 
@@ -50,7 +52,7 @@ func (j Job) Run(ctx context.Context) (int, error) {
 	stderr := &bannerFilter{to: j.Stderr}
 	defer stderr.flush()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, stderr
-	if j.Plain {
+	if j.Banners {
 		cmd.Stderr = j.Stderr
 	}
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")

@@ -18,7 +18,8 @@ func (k *keeper) finish(e exit) (early bool) {
 		p.end(e)
 		k.store(p)
 	}
-	if len(k.processes) == 0 {
+	explained := k.Explains && e.status != nil && e.status.ExitStatus() > 0
+	if len(k.processes) == 0 && !explained {
 		k.giveUp("nothing was recorded", k.whyNothing(e))
 	}
 	k.company.report(peers.Status{Left: true})

@@ -24,6 +24,8 @@ type Options struct {
 	MaxSize int64
 	Version string   // of mpistalls
 	Command []string `json:"-"`
+	// Explains says that the program is mpistalls, which tells why it fails before MPI_Init.
+	Explains bool
 	// Keeper holds the arguments that make this program call Keep.
 	Keeper []string  `json:"-"`
 	Stderr io.Writer `json:"-"`

@@ -43,7 +43,7 @@ func Record(o Options, w wrap.Options) (wrap.Outcome, error) {
 	if err := os.Setenv(optionsVariable, string(text)); err != nil {
 		return wrap.Outcome{}, err
 	}
-	w.Dir, w.Timeout, w.MaxSize = o.Dir, o.Timeout, math.MaxInt64
+	w.Dir, w.Timeout, w.MaxSize, w.Explains = o.Dir, o.Timeout, math.MaxInt64, true
 	return wrap.Run(w)
 }
 
