@@ -7,6 +7,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/internal/analysis/predict"
+	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -62,11 +63,10 @@ type compiler struct {
 	// last is the latest entry or return that is replayed, and starved the time without a core since.
 	last, starved traffic.Time
 
-	open      map[traffic.RequestID]*request
-	freeSlots []int32
-	comms     []*communicator
-	scratch   []int32
-	err       error
+	open    map[traffic.RequestID]*request
+	comms   []*communicator
+	scratch []int32
+	err     error
 }
 
 // A lane is a thread of the script.
@@ -75,13 +75,17 @@ type lane struct {
 	spins  []spin       // since its last call that was no failed test
 	idled  traffic.Time // in the spins that the current call ends
 	inside bool         // its current call is replayed
+	// freeSlots are those of the requests that it has completed. No other lane may have them:
+	// its post could come while this one still waits there, and each would then hold up the other.
+	freeSlots []int32
 }
 
 // Compile makes the script of one rank.
 //
 // A recording does not tell whether a thread computed or waited for another. So each call
 // follows every earlier entry and return of its rank, and its gap counts from the latest.
-// Threads that are never inside MPI at the same time then need only one thread.
+// Threads that may not be inside MPI at the same time then need only one thread. Those that
+// may each keep their own, even if they never were: under another set-up, one can block until another calls.
 func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compiled, error) {
 	c := &compiler{Changes: changes, Window: w, program: p, rank: rank, open: map[traffic.RequestID]*request{},
 		comms: make([]*communicator, len(p.Comms))}
@@ -89,7 +93,7 @@ func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compil
 	c.List()
 	own := &p.Ranks[rank]
 	c.lanes = make([]lane, 1)
-	if own.Threads > 1 && c.overlap() {
+	if own.Threads > 1 && (mpi.ThreadLevel(own.Level) == mpi.Multiple || c.overlap()) {
 		c.lanes = make([]lane, own.Threads)
 	}
 	c.Unstarved = c.Unstarved || c.SharedCores

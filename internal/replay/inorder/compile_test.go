@@ -2,12 +2,14 @@ package inorder
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/waits/script"
+	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -116,6 +118,11 @@ func TestCompile(t *testing.T) {
 			s.Thread(0, 1).Post("Send", 3*ms, 5*ms, 1, 0, 8)
 			own.Call("Barrier", 9*ms, 10*ms)
 		}},
+		"unless they need not": {want: "1 Send@1-2 10 @5-0 | 2 Recv(1,0)@3-4", write: func(s *script.Script, own, _ *script.Thread) {
+			s.Ranks[0].Level = int(mpi.Multiple)
+			own.Post("Send", ms, 2*ms, 1, 0, 8)
+			s.Thread(0, 1).Post("Recv", 4*ms, 10*ms, 1, 0, 8)
+		}},
 		"others keep their order": {want: "1 Barrier@1-4 10 @5-0 | 2 Send@2-3", write: func(s *script.Script, own, _ *script.Thread) {
 			own.Call("Barrier", ms, 10*ms)
 			s.Thread(0, 1).Post("Send", 3*ms, 5*ms, 1, 0, 8)
@@ -145,6 +152,28 @@ func TestCompile(t *testing.T) {
 		c.write(s, s.Rank(0), s.Rank(1))
 		if got, _ := steps(t, s.End(20*ms), 0, c.options); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+// The second thread posts while the first is in a call that ends its own request, and again after it.
+func TestThreadsNeverShareASlot(t *testing.T) {
+	for _, ending := range []string{"Wait", "Waitall", "Waitany", "Test"} {
+		s := script.New(2)
+		first, second := s.Rank(0), s.Thread(0, 1)
+		first.Wait(ending, 2*ms, 6*ms, first.Post("Irecv", ms, ms, 1, 1, 8))
+		during, after := second.Post("Irecv", 3*ms, 3*ms, 1, 2, 8), second.Post("Irecv", 7*ms, 7*ms, 1, 3, 8)
+		first.Wait("Wait", 9*ms, 9*ms, first.Post("Irecv", 8*ms, 8*ms, 1, 4, 8))
+		second.Wait("Waitall", 10*ms, 10*ms, during, after)
+		_, c := steps(t, s.End(20*ms), 0, Options{})
+		slots := map[int32]int32{}
+		for _, a := range c.Actions {
+			if a.Function == mpi.Function("Irecv") {
+				slots[a.SourceTag] = a.Request
+			}
+		}
+		if want := (map[int32]int32{1: 0, 2: 1, 3: 2, 4: 0}); !maps.Equal(slots, want) {
+			t.Errorf("with MPI_%s, the slots by tag are %v, want %v", ending, slots, want)
 		}
 	}
 }
