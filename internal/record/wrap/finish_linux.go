@@ -18,7 +18,7 @@ func (k *keeper) finish(e exit) (early bool) {
 		p.end(e)
 		k.store(p)
 	}
-	explained := k.Explains && e.status != nil && e.status.ExitStatus() > 0
+	explained := k.Explains && (e.status == nil || *e.status != 0) // The first rank to fail has the others killed.
 	if len(k.processes) == 0 && !explained {
 		k.giveUp("nothing was recorded", k.whyNothing(e))
 	}
