@@ -79,6 +79,16 @@ func replayRandom(t *testing.T, m mpitest.MPI, seed int) {
 	}
 }
 
+// This recording of random.c 5 2 has threads that post while another waits, in an order that relies on buffering.
+func TestThreadsThatLoseTheirOrderStillFinish(t *testing.T) {
+	mpitest.Need(t, mpitest.MPICH.CC)
+	recording := filepath.Join("testdata", "threads")
+	_, dir := inOrder(t, mpitest.MPICH, 0, recording, "--timeout", "2s", "--env", "UCX_RNDV_THRESH=256")
+	if got, want := counts(runOf(t, dir)), counts(runOf(t, recording)); got != want {
+		t.Errorf("it replayed %s, want %s", got, want)
+	}
+}
+
 func TestARecordingsCauseComesBack(t *testing.T) {
 	m := mpitest.MPICH
 	mpitest.Need(t, m.CC)

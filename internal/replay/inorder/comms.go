@@ -19,6 +19,8 @@ type communicator struct {
 	*traffic.Comm
 	members []int32
 	ranks   map[int32]int32
+	made    *place      // with several lanes
+	used    map[int]int // the latest step of each of them
 }
 
 // newCommunicator returns nil for one that reaches outside the job.

@@ -97,7 +97,7 @@ func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compil
 		c.lanes = make([]lane, own.Threads)
 	}
 	c.Unstarved = c.Unstarved || c.SharedCores
-	c.Threads = make([][]Step, len(c.lanes))
+	c.Threads, c.needs = make([][]Step, len(c.lanes)), make([][]need, len(c.lanes))
 	for i := range c.lanes {
 		c.lanes[i].index = i
 	}
@@ -216,6 +216,7 @@ func (c *compiler) add(a Action) place {
 	if !c.Unstarved {
 		c.Threads[c.index][step].Starved = int32(min(gap, c.starved, math.MaxInt32))
 	}
+	c.share(&a, place{c.index, step})
 	return place{c.index, step}
 }
 

@@ -178,6 +178,22 @@ func TestThreadsNeverShareASlot(t *testing.T) {
 	}
 }
 
+func TestWhatThreadsNeedOfEachOther(t *testing.T) {
+	s := script.New(2)
+	s.Ranks[0].Level, s.Comms = int(mpi.Multiple), append(s.Comms, s.Comms[0])
+	main, worker := s.Rank(0), s.Thread(0, 1)
+	main.Call("Comm_dup", ms, ms).Made = 1
+	main.Comm, worker.Comm = 1, 1
+	worker.Post("Send", 2*ms, 2*ms, 1, 1, 8)
+	main.Wait("Wait", 4*ms, 4*ms, worker.Post("Irecv", 3*ms, 3*ms, 1, 2, 8))
+	worker.Post("Send", 5*ms, 5*ms, 1, 3, 8)
+	main.Call("Comm_free", 6*ms, 6*ms)
+	_, c := steps(t, s.End(20*ms), 0, Options{})
+	if want := [][]need{{{1, place{1, 1}}, {2, place{1, 2}}}, {{0, place{0, 0}}}}; !slices.EqualFunc(c.needs, want, slices.Equal) {
+		t.Errorf("got %v, want %v", c.needs, want)
+	}
+}
+
 func TestACallThatIsNotReplayedKeepsItsTime(t *testing.T) {
 	s := script.New(1)
 	s.Rank(0).Call("Win_fence", ms, 4*ms)

@@ -3,6 +3,7 @@
 package inorder
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -23,7 +24,7 @@ type Executor struct {
 	SharedCore bool
 	// Progress, if set, is called all through every gap.
 	Progress func()
-	// Patience is how long a thread stays at an Await, or waits for its turn. The program had
+	// Patience is how long a thread stays at an Await, or waits for a turn that does not move. The program had
 	// a choice there, so its order may be impossible with another eager limit. 0 is for ever.
 	Patience time.Duration
 	// GaveUp counts the waits that ran out of patience.
@@ -34,6 +35,7 @@ type Executor struct {
 	turn    atomic.Int32
 	overrun int64         // by which gaps have ended late; the thread whose turn it is owns it
 	turned  atomic.Int64  // when it was last passed on
+	moving  atomic.Int64  // when the gap before that turn ends, or ended
 	busy    []atomic.Bool // by request, with several threads: one of them is in a call on it
 }
 
@@ -41,6 +43,8 @@ type thread struct {
 	*Executor
 	*mpi.Caller
 	wants    atomic.Int32 // the turn that it sleeps for, or 0
+	finished atomic.Int64 // of its ordered steps
+	needs    []need       // those still to come
 	stamps   []int64
 	deferred []int32
 	began    int64 // its current wait, or 0 if that has not been timed yet
@@ -82,6 +86,10 @@ func (e *Executor) Run(failed func(error)) {
 	e.turn.Store(0)
 	e.overrun = 0
 	e.turned.Store(now())
+	for i, needs := range e.script.needs {
+		e.threads[i].needs = needs
+		e.threads[i].finished.Store(0)
+	}
 	var others sync.WaitGroup
 	for i, steps := range e.script.Threads {
 		if i > 0 {
@@ -114,12 +122,15 @@ func (t *thread) run(steps []Step, failed func(error)) {
 		s := &steps[i]
 		if s.Enter != 0 {
 			t.awaitTurn(s.Enter)
+			t.awaitNeeds(i)
+			t.moving.Store(t.turned.Load() + int64(s.Gap))
 			t.compute(t.turned.Load(), s)
 			t.passTurn(s.Enter)
 		} else if s.Gap > 0 {
 			t.compute(now(), s)
 		}
 		if t.act(&t.script.Actions[s.Action]); s.Exit != 0 {
+			t.finished.Store(int64(i) + 1)
 			t.awaitTurn(s.Exit)
 			t.passTurn(s.Exit)
 		}
@@ -152,7 +163,11 @@ func (t *thread) compute(from int64, s *Step) {
 
 func (t *thread) awaitTurn(turn int32) {
 	const longestNap = 100_000_000 // so that patience can run out
-	for t.began = 0; t.turn.Load() < turn-1 && !t.tired(); {
+	for t.began = 0; t.turn.Load() < turn-1; {
+		// Its turn may be far off, so only the time in which the others stand still counts.
+		if t.began = max(cmp.Or(t.began, now()), t.turned.Load(), t.moving.Load()); t.tired() {
+			return
+		}
 		if !t.Crowded {
 			continue
 		}
@@ -160,6 +175,15 @@ func (t *thread) awaitTurn(turn int32) {
 			host.SleepWhile(&t.wants, turn, longestNap)
 		}
 		t.wants.Store(0)
+	}
+}
+
+// awaitNeeds waits for what a step cannot do without. The turns see to that, as long as they are kept.
+func (t *thread) awaitNeeds(step int) {
+	for ; len(t.needs) > 0 && t.needs[0].step <= step; t.needs = t.needs[1:] {
+		for after := t.needs[0].after; t.GaveUp.Load() > 0 && t.threads[after.thread].finished.Load() <= int64(after.step); {
+			host.Yield()
+		}
 	}
 }
 

@@ -20,6 +20,7 @@ type Script struct {
 	// Used gives the bytes that are read or written at each offset of the buffers.
 	Used map[int64]int64
 
+	needs   [][]need // by thread, in the order of its steps
 	actions map[Action]int32
 	lists   map[string]mpi.List
 	spare   [64][]int64 // offsets of buffers, by the logarithm of their size

@@ -125,6 +125,7 @@ func (c *compiler) complete(waited bool) {
 			c.Chosen++
 		}
 		slots[kind], closed = append(slots[kind], r.slot), closed+1
+		c.follow(r.post)
 		c.close(r, done, kind)
 	}
 	if closed == 0 && len(call.Done) > 0 && c.kept == nil && class != traffic.Blocking {
