@@ -39,7 +39,7 @@ type brief struct {
 // plain reports whether a brief holds all of the call.
 func (c *Call) plain() bool {
 	return c.Count == 1 && c.Inside == c.Exit-c.Enter && c.Comm == None && c.Made == None && c.Root == None && c.Level == 0 &&
-		c.Bytes|c.Received == 0 && c.Starved|c.StarvedBefore|c.SleptBefore == 0 && len(c.Posted)|len(c.Done) <= math.MaxInt8 &&
+		c.Bytes|c.Received == 0 && c.Worked|c.Starved|c.StarvedBefore|c.SleptBefore == 0 && len(c.Posted)|len(c.Done) <= math.MaxInt8 &&
 		len(c.Awaited)|len(c.Sought)|len(c.BytesTo)|len(c.ReceivedFrom) == 0
 }
 
