@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"slices"
 	"sync"
 
@@ -17,6 +18,11 @@ var compressor = sync.OnceValue(func() *zstd.Encoder {
 		zstd.WithWindowSize(window), zstd.WithSingleSegment(false)) // The options are valid.
 	return e
 })
+
+// WarmUp does the one-time work of a first Save, so that it is not done while the program computes.
+func WarmUp() {
+	_, _ = json.Marshal(&Writer{Rank: Rank{Process: compressor().EncodeAll(make([]byte, 2*window), nil)}})
+}
 
 // appendRaw appends a Zstandard frame of raw blocks (RFC 8878, 3.1.1), for which the encoder has no level.
 func appendRaw(frame, data []byte) []byte {

@@ -64,6 +64,7 @@ func Keep(in io.Reader, out, stderr io.Writer, reportHang func(dir string)) erro
 	}
 	defer k.company.leave()
 	_ = to.Encode(word{Env: env}) // If the wrapper has gone, the next read says so.
+	record.WarmUp()
 
 	ended := make(chan exit, 1)
 	go func() {

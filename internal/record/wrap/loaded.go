@@ -18,8 +18,12 @@ func isProbe(path string) bool { return probeName.MatchString(path) }
 // the components that it does not choose. Devices and peers' memory are mapped only once in use.
 func loaded(maps string) (library string, layer traffic.Transport, wire traffic.Wire) {
 	has := func(name string) bool { return strings.Contains(maps, name) }
-	if m := mpiLibrary.FindStringSubmatch(maps); m != nil {
-		library = m[1]
+	for line := range strings.Lines(maps) {
+		if library == "" && strings.Contains(line, "/libmpi") { // The pattern is slow, and the job is running.
+			if m := mpiLibrary.FindStringSubmatch(line); m != nil {
+				library = m[1]
+			}
+		}
 	}
 	switch layer = traffic.MappedTransport(maps); {
 	case has("/mca_pml_ob1."), has("/sm_segment"): // Open MPI 5 has its components built in.

@@ -54,11 +54,13 @@ func (k *keeper) newProcess(w record.Writer, facts *probe.Process) *process {
 // mapper finds the process that writes to a folder. In a container it has another PID
 // than it says, so the wrapper's other descendants are tried too.
 func mapper(spool string, pid int) (proc, maps string) {
-	for _, pid := range append([]int{pid}, descendants(os.Getppid())...) {
+	writes := func(pid int) bool {
 		proc = fmt.Sprint("/proc/", pid)
-		if maps = read(proc + "/maps"); strings.Contains(maps, spool) {
-			return proc, maps
-		}
+		maps = read(proc + "/maps")
+		return strings.Contains(maps, spool)
+	}
+	if writes(pid) || slices.ContainsFunc(descendants(os.Getppid()), writes) {
+		return proc, maps
 	}
 	return "", ""
 }
