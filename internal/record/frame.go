@@ -26,7 +26,7 @@ func WarmUp() {
 
 // appendRaw appends a Zstandard frame of raw blocks (RFC 8878, 3.1.1), for which the encoder has no level.
 func appendRaw(frame, data []byte) []byte {
-	frame = slices.Grow(frame, len(data)+window) // ample for the headers
+	frame = slices.Grow(frame, len(data)+window)                                     // ample for the headers
 	frame, _ = (&zstd.Header{WindowSize: window, HasCheckSum: true}).AppendTo(frame) // The header is valid.
 	left := len(data)
 	for block := range slices.Chunk(data, window) {
