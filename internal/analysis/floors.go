@@ -20,6 +20,7 @@ type floor struct {
 	// least is the shortest transit, which stands in for flight if too few were awaited.
 	least traffic.Time
 	// occasions counts flights that do not overlap, and so did not share one mishap.
+	// A pass adds no more than are enough.
 	occasions int64
 	// The messages and their summed transit measure the noise.
 	messages int64
@@ -36,13 +37,16 @@ func (f floor) join(g floor) floor {
 // for at least one to have been noticed at once.
 const enoughNoticed, enoughTimed = 8, 3
 
+// enoughOccasions are a first, a last, and one between them.
+const enoughOccasions = 3
+
 type floors map[path]floor
 
 // add takes in one pass.
 func (f floors) add(t *indexed) {
 	type entry struct {
-		from   int32
-		landed traffic.Time // the end of the last occasion
+		from                int32
+		firstDone, lastSent traffic.Time
 		floor
 	}
 	type tally struct {
@@ -61,18 +65,27 @@ func (f floors) add(t *indexed) {
 				continue
 			}
 			if scratch.slot[m.Src] == 0 {
-				list = append(list, entry{m.Src, -traffic.Never, floor{flight: traffic.Never, least: traffic.Never}})
+				list = append(list, entry{m.Src, traffic.Never, -traffic.Never, floor{flight: traffic.Never, least: traffic.Never, occasions: 1}})
 				scratch.slot[m.Src] = int32(len(list))
 			}
 			e, flight := &list[scratch.slot[m.Src]-1], m.Recv.Done-m.Send.Posted
 			copying := t.copyTime(m)
 			e.flight, e.least = min(e.flight, max(0, flight-copying)), min(e.least, max(0, m.Transit()-copying))
 			e.messages, e.transit = e.messages+1, e.transit+float64(m.Transit())
-			if m.Send.Posted >= e.landed {
-				e.occasions, e.landed = e.occasions+1, m.Recv.Done
+			if e.firstDone, e.lastSent = min(e.firstDone, m.Recv.Done), max(e.lastSent, m.Send.Posted); e.firstDone < e.lastSent {
+				e.occasions = 2
 			}
 			if 2*m.Transit() >= flight {
 				e.awaited++
+			}
+		}
+		if t.evidence.CallTimes { // Nothing else is judged by occasions.
+			for _, i := range t.receives[rank] { // They are in no order of time.
+				if m := t.message(i); m.Delivered() && m.Src != m.Dst {
+					if e := &list[scratch.slot[m.Src]-1]; e.firstDone < m.Send.Posted && m.Recv.Done < e.lastSent {
+						e.occasions = enoughOccasions
+					}
+				}
 			}
 		}
 		for _, e := range list {

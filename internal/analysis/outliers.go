@@ -48,9 +48,8 @@ func (f floors) outliers(s *traffic.Step, threshold traffic.Time) []Outlier {
 	// One burst that a busy rank notices late looks like a slow link, so as a rule
 	// only a glaring one counts. A replay polls throughout, and between its hosts
 	// a link that was slow on several occasions is enough.
-	const several = 3
 	for i, l := range remote {
-		remote[i].slow = l.glaring || l.slow && evidence.CallTimes && (l.idle || l.occasions >= several)
+		remote[i].slow = l.glaring || l.slow && evidence.CallTimes && (l.idle || l.occasions >= enoughOccasions)
 	}
 	byHost, remote := group(s, remote, hostOf(s), "host")
 	links = slices.Concat(local, remote)

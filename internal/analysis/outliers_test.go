@@ -1,8 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +69,22 @@ func TestASlowLinkShowsThroughANoisyReplay(t *testing.T) {
 		}
 		if got := fmt.Sprint(outlierNames(r)); got != "["+want+"]" {
 			t.Errorf("seed %d: got %s, want %q", seed, got, want)
+		}
+	}
+}
+
+func TestASlowLinkShowsInAnyOrderOfMessages(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 9))
+	messages := chatter(random, 4, 30, 100*ms, slowIf(func(a, b int) bool { return a == 0 && b == 2 }))
+	for i := 0; i < len(messages); i += 2 {
+		messages[i].Recv.Done += 10 * ms // The noise keeps the link from being glaring.
+	}
+	for _, direction := range []int{1, -1} {
+		slices.SortFunc(messages, func(a, b traffic.Message) int { return direction * cmp.Compare(a.Send.Posted, b.Send.Posted) })
+		s, _ := replayed(4, "log", messages)
+		s.Hosts = []string{"a", "b", "c", "d"}
+		if got := fmt.Sprint(outlierNames(analyze(t, s))); got != "[link[0 2]]" {
+			t.Errorf("direction %d: got %s", direction, got)
 		}
 	}
 }
