@@ -118,10 +118,7 @@ func writeLayout(path string, layout []byte) error {
 	if path == "" {
 		return nil
 	}
-	same := func(f *io.SectionReader) bool {
-		return f.Size() == int64(len(layout)) && outfile.StartsWith(string(layout))(f)
-	}
-	return outfile.Renew(path, same, func(w io.Writer) error {
+	return outfile.Renew(path, nil, func(w io.Writer) error {
 		_, err := w.Write(layout)
 		return err
 	})

@@ -52,6 +52,8 @@ func TestViewsReplaceOnlyTheirOwnUneditedOutput(t *testing.T) {
 		"another file of the format": func(s string) string { return s[:min(100, len(s))] },
 		"a line added":               func(s string) string { return s + "my notes\n" },
 		"a column added":             func(s string) string { return strings.ReplaceAll(s, "\n", ",mine\n") },
+		"a number changed":           func(s string) string { return strings.Replace(s, "1", "7", 1) },
+		"the last line deleted":      func(s string) string { return s[:strings.LastIndex(s[:len(s)-1], "\n")+1] },
 		"a word changed":             strings.NewReplacer("complete", "lookinto", "IDAT", "idat", "Liberation", "Comic Sans", "/Page", "/page").Replace,
 	}
 	for file, line := range map[string]string{
@@ -59,7 +61,11 @@ func TestViewsReplaceOnlyTheirOwnUneditedOutput(t *testing.T) {
 		"page.html": "report -o page.html", "a.csv": "export --format csv -o a.csv", "a.json": "export --format perfetto -o a.json",
 	} {
 		args := append(strings.Fields(line), logs, "--step")
-		expectExit(t, 0, append(args, "2")...)
+		first := "2"
+		if file == "a.csv" { // A table has no seal, so only the same one may be there.
+			first = "1"
+		}
+		expectExit(t, 0, append(args, first)...)
 		expectExit(t, 0, append(args, "1")...)
 		ours, _ := os.ReadFile(file)
 		for name, edit := range edits {

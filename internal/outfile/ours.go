@@ -2,9 +2,11 @@ package outfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 )
 
@@ -27,12 +29,35 @@ func Check(path string, ours Ours) error {
 	return fmt.Errorf("%s exists and may be your data; remove it or choose another name", path)
 }
 
-// Renew is Write for a path that must pass Check.
+// Renew is Write for a path that must pass Check, or else hold the same bytes already.
 func Renew(path string, ours Ours, fill func(io.Writer) error) error {
-	if err := Check(path, ours); err != nil {
-		return err
+	refusal := Check(path, ours)
+	if refusal == nil {
+		return Write(path, fill)
 	}
-	return Write(path, fill)
+	f, err := os.Open(path)
+	if err != nil {
+		return refusal
+	}
+	defer f.Close() //nolint:errcheck // it is only read
+	if Stream(comparer{f}, fill) != nil {
+		return refusal
+	}
+	if _, err := f.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		return refusal
+	}
+	return nil
+}
+
+// A comparer fails a write that differs from the next bytes of a file.
+type comparer struct{ old io.Reader }
+
+func (c comparer) Write(p []byte) (int, error) {
+	old := make([]byte, len(p))
+	if _, err := io.ReadFull(c.old, old); err != nil || !bytes.Equal(old, p) {
+		return 0, fs.ErrExist
+	}
+	return len(p), nil
 }
 
 // StartsWith knows a file by its first bytes.

@@ -21,6 +21,9 @@ func TestRenew(t *testing.T) {
 		{"the same kind", "kind old", StartsWith("kind"), nil, "kind new"},
 		{"another kind", "# stic etic", StartsWith("kind"), nil, "# stic etic"},
 		{"output that is never ours", "kind old", nil, nil, "kind old"},
+		{"the same bytes", "kind new", nil, nil, "kind new"},
+		{"the same bytes and more", "kind new, mine", nil, nil, "kind new, mine"},
+		{"fewer of the same bytes", "kind", nil, nil, "kind"},
 		{"a failure halfway", "kind old", StartsWith("kind"), errors.New("broke"), "kind old"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -2,8 +2,8 @@ package export
 
 import (
 	"bytes"
+	"encoding/csv"
 	"encoding/json"
-	"io"
 	"strings"
 	"testing"
 
@@ -25,8 +25,8 @@ func TestARecording(t *testing.T) {
 		{&messages, 10, ",1,1,0,world,7,64,complete,ns,30750000,30755000,730000,30760000,30750000,30020000,0,10000,"},
 		{&calls, 40, ",730000,30760000,30025000,5000,1,late-sender\n"},
 	} {
-		if text := c.text.String(); strings.Count(text, "\n") != c.rows+1 || !strings.Contains(text, c.late) ||
-			!IsTable(io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))) {
+		text := c.text.String()
+		if rows, err := csv.NewReader(c.text).ReadAll(); err != nil || len(rows) != c.rows+1 || !strings.Contains(text, c.late) {
 			t.Errorf("want %d well-formed rows, one with %q:\n%s", c.rows, c.late, text)
 		}
 	}

@@ -27,10 +27,11 @@ type Format struct {
 	Ours  outfile.Ours
 }
 
-// Formats holds each by its name.
+// Formats holds each by its name. A table has no comment to hold a seal, and nothing
+// else shows a changed number or a deleted row, so it replaces no file.
 var Formats = map[string]Format{
-	"csv":      {(*Input).writeCSV, IsTable},
-	"calls":    {analysed(Calls), IsTable},
+	"csv":      {(*Input).writeCSV, nil},
+	"calls":    {analysed(Calls), nil},
 	"perfetto": {analysed(Perfetto), outfile.Sealed},
 	"mpiuse":   {(*Input).writeLog, nil},
 	"match":    {(*Input).writeMatch, nil},
