@@ -104,6 +104,10 @@ func TestALogNeverClearsMPIOfSlowSends(t *testing.T) {
 	slow := sends(func(traffic.Time) traffic.Time { return 500 * us })
 	says(t, told(t, log(t, slow...)).Verdict, "rank 1 posted sends late", "at least 500 µs between any two of 100 sends", "cannot show", "!not MPI")
 	says(t, told(t, replayOf(t, nil, slow...)).Verdict, "does not clear MPI", "at least 500 µs", "!not MPI")
+	noisy := replayOf(t, nil, slow...)
+	pass, _ := noisy.Pass(0)
+	pass.Messages[0].Recv.Done += 5 * ms
+	says(t, told(t, noisy).Verdict, "^Messages stalled", "at least 500 µs", "!not MPI")
 	inPairs := sends(func(i traffic.Time) traffic.Time { return us + i%2*ms })
 	says(t, told(t, log(t, inPairs...)).Verdict, "rank 1 posted sends late", "!between any two", "!not MPI")
 }
@@ -148,6 +152,11 @@ func TestTheLateSenderSentenceSaysWhatEachFigureIs(t *testing.T) {
 	r := told(t, analysis.Logged(t, 3, []traffic.Message{message(0, 1, 1900*ms, 0, 1900*ms), message(1, 2, 1920*ms, 0, 1920*ms),
 		message(1, 2, 2039*ms, 2000*ms, 2039*ms)}))
 	says(t, r.Findings[1].Evidence, "longest wait for one was 1.92 s", "Without rank 1's own waiting, the longest was 39 ms")
+
+	// Rank 1's first receive is late for the same reason.
+	r = told(t, analysis.Logged(t, 3, []traffic.Message{message(0, 1, 1900*ms, 0, 1900*ms), message(2, 1, 0, 1920*ms, 1920*ms),
+		message(2, 1, 2000*ms, 2039*ms, 2039*ms)}))
+	says(t, r.Findings[1].Evidence, "receives", "longest wait for one was 1.92 s", "Without rank 1's own waiting, the longest was 39 ms")
 }
 
 func TestASendThatCompletedFirstHadNoLateReceiver(t *testing.T) {

@@ -24,6 +24,15 @@ func (w writer) replayVerdict() []string {
 	if f == nil || onlyStarved && float64(f.Time) < noiseShare*float64(w.Span) {
 		return w.keptUp()
 	}
+	said := w.stalled(f, mpi)
+	if mpi == nil && w.first(isLate) != nil && w.sendGap() != "" { // A replay's own noise must not hide the log's sign of slow calls.
+		return append(said, w.asLogged()...)
+	}
+	return said
+}
+
+// stalled is the verdict on a replay whose largest stall is f, and whose largest of MPI's is mpi, if any.
+func (w writer) stalled(f, mpi *finding.Finding) []string {
 	what := w.happened(f, w.during(f))
 	switch {
 	case f == mpi:
@@ -78,9 +87,13 @@ func (w writer) keptUp() []string {
 	if w.Stalls.Count > 0 {
 		said[0] = fmt.Sprintf("Little stalled in this replay: %s, for up to %s.", words.Count(w.Stalls.Count, "message"), w.time(w.Stalls.Max))
 	}
-	said = append(said, w.scope())
+	return append(append(said, w.scope()), w.asLogged()...)
+}
+
+// asLogged tells of the late posts that came with the log.
+func (w writer) asLogged() (said []string) {
 	if late := w.first(isLate); late != nil {
-		said = append(said, "As in the log, "+w.happened(late, ""), w.sendGap())
+		said = []string{"As in the log, " + w.happened(late, ""), w.sendGap()}
 	}
 	if w.fromSWIFT() {
 		said = append(said, recordIt)
