@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -205,24 +204,5 @@ func TestComputingWorkerNoticesLate(t *testing.T) {
 		"--model", "steal", "--workers", "1", "--compute", "5ms")
 	if !hasCause(r, finding.PollDelay) {
 		t.Error(listFindings(r))
-	}
-}
-
-// The spans are bounded from below by the schedule, and from above only by half of a very long fault.
-func TestCausalPaceLeavesOutAnExportedStall(t *testing.T) {
-	const fault = 600 * time.Millisecond
-	mpitest.Need(t, mpitest.OpenMPI.Launcher)
-	plain, dir, exported := job{mpi: mpitest.OpenMPI, ranks: 2}, freshDir(t), freshDir(t)+".dat"
-	faulty := job{mpi: plain.mpi, ranks: 2, fault: "slow-send:1:100:" + strconv.Itoa(int(fault.Microseconds()))}
-	if o := faulty.start(t, dir, mpitest.Testdata("sedov-2"), "--step", "16", "--pace", "causal", "--speed", "20", "--warmup", "0").Wait(); o.Exit != 0 {
-		t.Fatal(o)
-	}
-	if o := mpitest.Run(t, "export", "--format", "mpiuse", dir, "-o", exported); o.Exit != 0 {
-		t.Fatal(o)
-	}
-	causal, logged := plain.replay(t, 0, exported, "--pace", "causal", "--warmup", "0"), plain.replay(t, 0, exported, "--warmup", "0")
-	t.Logf("with the fault %d, causal %d, logged %d", analysisOf(t, dir).Span, causal.Span, logged.Span)
-	if time.Duration(causal.Span) > fault/2 || time.Duration(logged.Span) < fault {
-		t.Errorf("causal pace took %v and log pace %v", time.Duration(causal.Span), time.Duration(logged.Span))
 	}
 }

@@ -61,6 +61,24 @@ func TestStallInAWarmupIsReported(t *testing.T) {
 	})
 }
 
+// Without single copy, the logged message could not move while its sender computed. The
+// logged wait and the threshold are long, so that no load on the machine comes near them.
+func TestAReplayThatPollsMoreDoesNotClearMPI(t *testing.T) {
+	step := newLoggedStep(2, "xv")
+	step.add(0, mpiuse.Request{Peer: 1, Size: 1 << 20}, 0)
+	for _, requests := range step.Requests {
+		requests[0].Done = mpiuse.Ticks(time.Hour)
+	}
+	log := step.save(t)
+	t.Setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+	t.Setenv("UCX_TLS", "posix,self")
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		o := job{mpi: m, ranks: 2}.start(t, freshDir(t), log, "--threshold", "1m").Wait()
+		wantText(t, o.Stdout, "1 message, 1.0 MB", "MPI keeps up with this traffic here if it is polled all the time",
+			"The log's stalls did not come back. That does not clear MPI")
+	})
+}
+
 // MPICH aborts once its requests run out, whether sends or receives hold them. Open MPI
 // crawls for minutes before it hangs.
 func TestFloodPastAKnownLimitIsTheFinding(t *testing.T) {
