@@ -50,7 +50,9 @@ func (r *Run) readOutputs(paths []string, head int64) error {
 				continue
 			} else if r.TickRate != 0 {
 				return nil
-			} else if first = cmp.Or(first, rate); !sameRate(first, rate) {
+			} else if first = cmp.Or(first, rate); !sameRate(first, rate) && from == path {
+				return fmt.Errorf("%s gives both %.0f Hz and %.0f Hz; choose with --tick-rate", path, first, rate)
+			} else if !sameRate(first, rate) {
 				return fmt.Errorf("%s gives %.0f Hz and %s gives %.0f Hz; choose with --tick-rate", from, first, path, rate)
 			}
 			from = path

@@ -9,6 +9,7 @@ import "C"
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -23,7 +24,11 @@ func selectedPML(name string) bool {
 
 // Describe says which library runs, as a result stores it.
 func (w *World) Describe() traffic.Library {
-	return traffic.Library{Family: string(w.Family), Version: w.Version, Path: w.Path, Transport: w.Transport()}
+	path := w.Path
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil { // /lib and /usr/lib are often one folder.
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	return traffic.Library{Family: string(w.Family), Version: w.Version, Path: path, Transport: w.Transport()}
 }
 
 // Transport names the layer that carries the messages, or is "" if that is unknown.

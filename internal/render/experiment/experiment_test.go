@@ -43,6 +43,7 @@ func TestComparisonVerdicts(t *testing.T) {
 	for want, sides := range map[string][2]compare.Side{
 		"No difference between a and b. The change in span is 1.00x (0.": {good, side("b", 5, 1e7, 1e6, "")},
 		"Worse: b is behind a in span (2.00x).":                          {good, side("b", 5, 2e7, 1e6, "")},
+		"Worse: b is behind a in span (2000x).":                          {good, side("b", 5, 2e10, 1e6, "")},
 		"Better: b is ahead of a in span (0.50x).":                       {good, side("b", 5, 5e6, 1e6, "")},
 		"worse in span (3.00x), and better in transit.p50 (0.01x).":      {good, side("b", 5, 3e7, 1e4, "")},
 		"b has 1, and each needs at least 3":                             {good, side("b", 1, 9e7, 1e6, "")},

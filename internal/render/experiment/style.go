@@ -112,6 +112,8 @@ func change(c compare.Change) string {
 			return map[bool]string{true: "+"}[v >= 0] + value(compare.Estimate{Value: math.Round(v), Count: c.Base.Count})
 		case v >= 0.1 && v < 10:
 			return fmt.Sprintf("%.2f", v)
+		case v >= 100: // %g would write an exponent from 1,000 on.
+			return fmt.Sprintf("%.0f", v)
 		}
 		return fmt.Sprintf("%.3g", v)
 	}
