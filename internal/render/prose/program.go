@@ -151,7 +151,7 @@ func (w writer) recurrence(f *finding.Finding, facts *finding.Recorded) string {
 // programAdvices hold what to change for each cause: with any MPI, and then by family.
 var programAdvices = map[finding.Cause]map[string]string{
 	finding.LateSender:     {anyMPI: "Post that send earlier, or move work from the sender to the ranks that wait"},
-	finding.LateReceiver:   {anyMPI: "Post that receive earlier with MPI_Irecv, or send with MPI_Isend and wait later"},
+	finding.LateReceiver:   {anyMPI: "Even out the work before that receive, or post it earlier with MPI_Irecv"},
 	finding.LateCollective: {anyMPI: "Even out the work before that call, or overlap the wait with a non-blocking collective"},
 	finding.NoProgress: {
 		anyMPI:          "Call MPI_Test now and then while computing",
