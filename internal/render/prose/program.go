@@ -36,10 +36,10 @@ func (w writer) programVerdict() []string {
 	f := w.first(matters)
 	if f == nil {
 		lead := fmt.Sprintf("Nothing stalled in these %s.", w.time(w.Span))
-		if len(w.Findings) > 0 {
-			lead = fmt.Sprintf("No cause took much of these %s.", w.time(w.Span))
+		if len(w.Findings) > 0 || w.ownCost() != "" {
+			lead = fmt.Sprintf("No wait took much of these %s.", w.time(w.Span))
 		}
-		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), w.normalCost(), gain}
+		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), w.ownCost(), gain}
 	}
 	said := []string{fmt.Sprintf("Ranks were held up for %s of %s (%s).", w.time(w.Lost), w.time(w.Span), Percent(w.Lost, w.Span)),
 		w.programCause(f)}
@@ -56,19 +56,19 @@ func (w writer) programVerdict() []string {
 		said = append(said, "That is the machine's doing, not MPI's.")
 	}
 	if mpi == nil {
-		said = append(said, w.normalCost())
+		said = append(said, w.ownCost())
 	}
 	return append(said, gain, f.Advice)
 }
 
-// normalCost is for a run in which no finding blames MPI. It returns "" unless MPI's own time is large all the same.
-func (w writer) normalCost() string {
+// ownCost is for a run in which no finding blames MPI. It returns "" unless MPI's own time is large all the same.
+func (w writer) ownCost() string {
 	const large = 5 // a part in this many of the span
 	if w.Budget.MPI < w.Span/large || w.Recording == nil {
 		return ""
 	}
 	most := slices.MaxFunc(w.Recording.Functions, func(a, b waits.Row) int { return cmp.Compare(a.MPI, b.MPI) })
-	return fmt.Sprintf("MPI's own work, at normal speed, took %s of the time, above all in %s.", Percent(w.Budget.MPI, w.Span), most.Function)
+	return fmt.Sprintf("MPI itself took %s of the time, above all in %s. The records do not show whether that is slower than it should be; 'mpistalls replay' and 'mpistalls bench' can.", Percent(w.Budget.MPI, w.Span), most.Function)
 }
 
 // programCauses take the ranks as %s.

@@ -10,7 +10,7 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// noiseShare is the share of the span that any machine loses to other processes.
+// noiseShare is the share of the span that any machine loses to other processes, and to bursts that drain normally.
 const noiseShare = 0.02
 
 // replayVerdict leads with the stalls even if late posts took longer: those came
@@ -20,8 +20,8 @@ func (w writer) replayVerdict() []string {
 		return []string{w.outlier(), "Check the network and the load there, or replay on other hosts to see whether it goes away."}
 	}
 	f, mpi := w.first(isStall), w.first(finding.Finding.BlamesMPI)
-	onlyStarved := w.first(func(f finding.Finding) bool { return isStall(f) && f.Cause != finding.Starved }) == nil
-	if f == nil || onlyStarved && float64(f.Time) < noiseShare*float64(w.Span) {
+	ordinary := w.first(func(f finding.Finding) bool { return isStall(f) && f.Cause != finding.Starved && f.Cause != finding.Backlog }) == nil
+	if f == nil || ordinary && mpi == nil && float64(f.Time) < noiseShare*float64(w.Span) {
 		return w.keptUp()
 	}
 	said := w.stalled(f, mpi)
