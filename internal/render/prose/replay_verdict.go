@@ -20,7 +20,9 @@ func (w writer) replayVerdict() []string {
 		return []string{w.outlier(), "Check the network and the load there, or replay on other hosts to see whether it goes away."}
 	}
 	f, mpi := w.first(isStall), w.first(finding.Finding.BlamesMPI)
-	ordinary := w.first(func(f finding.Finding) bool { return isStall(f) && f.Cause != finding.Starved && f.Cause != finding.Backlog }) == nil
+	ordinary := w.first(func(f finding.Finding) bool {
+		return isStall(f) && f.Cause != finding.Starved && f.Cause != finding.Backlog
+	}) == nil
 	if f == nil || ordinary && mpi == nil && float64(f.Time) < noiseShare*float64(w.Span) {
 		return w.keptUp()
 	}
