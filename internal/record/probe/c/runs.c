@@ -44,7 +44,9 @@ void close_run(struct thread *t) {
 static int is_work(struct thread *t, int64_t gap) {
   if (gap > SPIN_GAP) return 1;
   t->mean_gap += (gap - t->mean_gap) / GAPS_AVERAGED;
-  return gap > MEAN_GAP && t->mean_gap > MEAN_GAP && t->mean_gap > MEAN_READINGS * reading_time && !t->interpreted;
+  /* The loops of Python, and of a replay, which names its own places, are slower than compiled ones. */
+  if (t->interpreted || t->place) return 0;
+  return gap > MEAN_GAP && t->mean_gap > MEAN_GAP && t->mean_gap > MEAN_READINGS * reading_time;
 }
 
 /* Shows a reader the test that is about to be made, with its first request or its envelope. */
