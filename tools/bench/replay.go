@@ -116,16 +116,16 @@ func latency() {
 }
 
 func floods() {
-	table("Floods", "Two ranks, 256-byte Isends, one cold pass at the log's pace. The last column is the share of the span that the busier rank spent inside MPI calls.",
+	table("Floods", "Two ranks, 256-byte Isends, one cold pass at the log's pace. The larger two have `--window 16384`, without which they pass a limit of either library. The last column is the share of the span that the busier rank spent inside MPI calls.",
 		"Traffic", "MPI", "Span", "First finding", "Inside MPI")
-	for _, c := range []struct{ name, pattern, messages, gap string }{
-		{"70,000 sends before any receive", "flood", "70000", "100ns"},
-		{"300,000 receives, then a send every 4 µs", "in-order", "300000", "4us"},
-		{"300,000 receives and sends at once", "in-order", "300000", "100ns"},
+	for _, c := range []struct{ name, pattern, messages, gap, window string }{
+		{"70,000 sends before any receive", "flood", "70000", "100ns", "0"},
+		{"300,000 receives, then a send every 4 µs", "in-order", "300000", "4us", "16384"},
+		{"300,000 receives and sends at once", "in-order", "300000", "100ns", "16384"},
 	} {
 		log := synth(c.pattern, "--messages", c.messages, "--size", "256", "--gap", c.gap)
 		for _, mpi := range []string{"openmpi", "mpich"} {
-			report, pass := replay([]string{log}, "--launcher", mpi, "--sync-limit", "0", "--warmup", "0")
+			report, pass := replay([]string{log}, "--launcher", mpi, "--sync-limit", "0", "--warmup", "0", "--window", c.window)
 			cause := "none"
 			if len(report.Findings) > 0 {
 				cause = string(report.Findings[0].Cause)
