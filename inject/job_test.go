@@ -74,11 +74,18 @@ type job struct {
 	transit func(size int64) int64
 
 	now, next int64
-	arrivals  []int64 // by pair
+	first     map[int32]arrival // by pair, the end that was posted first
 	processes []*process
 }
 
 const start = 1_000_000
+
+// An arrival is the time from which a request may complete.
+type arrival struct {
+	at    int64
+	owner *process
+	id    transport.ID
+}
 
 type process struct {
 	transport.Port
@@ -90,6 +97,8 @@ type process struct {
 	window    *inject.Window
 	records   []transport.Record
 	queues    [2]*poll.Queue // of receives and of sends
+	poller    poll.Poller
+	coming    []arrival // in order; polling these too would make a large step quadratic
 	order     []transport.ID
 	poster    []int // the injector of each request
 	peak      int   // of the sends in flight
@@ -99,31 +108,33 @@ func (p *process) Post(id transport.ID) (transport.Call, error) {
 	_, err := p.Port.Post(id)
 	call := transport.Call{Enter: p.now(), Return: p.now() + p.job.callCost}
 	p.order, p.busy = append(p.order, id), call.Return
-	if p.job.transit != nil {
-		arrival := &p.job.arrivals[p.Posts[id].Pair]
-		if *arrival == 0 {
-			*arrival = transport.Never
-		} else {
-			*arrival = call.Enter + p.job.transit(p.Requests[id].Size)
-		}
-	}
 	return call, err
 }
 
 func (p *process) now() int64 { return max(p.job.now, p.busy) }
 
-func (p *process) arrival(id transport.ID) int64 { return p.job.arrivals[p.Posts[id].Pair] }
-
 func (p *process) Testsome(ids []transport.ID, lengths []int64) (transport.Call, error) {
-	call := transport.Call{Enter: p.now(), Return: p.now()}
-	for i, id := range ids {
-		if lengths[i] = transport.Pending; p.arrival(id) > p.now() {
-			p.job.next = min(p.job.next, p.arrival(id))
-		} else if _, err := p.Port.Testsome(ids[i:i+1], lengths[i:]); err != nil {
-			return call, err
+	_, err := p.Port.Testsome(ids, lengths)
+	return transport.Call{Enter: p.now(), Return: p.now()}, err
+}
+
+// expect hands a posted request to the poller, once its message has arrived.
+func (p *process) expect(id transport.ID) {
+	ends, at := []arrival{{owner: p, id: id}}, int64(0)
+	if j, pair := p.job, p.Posts[id].Pair; j.transit != nil {
+		other, posted := j.first[pair]
+		if !posted {
+			j.first[pair] = ends[0]
+			return
 		}
+		ends, at = append(ends, other), p.records[id].Enter+j.transit(p.Requests[id].Size)
+		j.next = min(j.next, at)
 	}
-	return call, nil
+	for _, a := range ends {
+		a.at = at
+		i, _ := slices.BinarySearchFunc(a.owner.coming, at+1, func(a arrival, at int64) int { return cmp.Compare(a.at, at) })
+		a.owner.coming = slices.Insert(a.owner.coming, i, a)
+	}
 }
 
 // plan gives each process only the rows of its own messages, as a replay does.
@@ -161,7 +172,7 @@ func (j *job) run(t rapid.TB, step *mpiuse.Step) []*process {
 	for i, p := range j.processes {
 		p.prepare(network.Port(i))
 	}
-	for j.now, j.arrivals = start, make([]int64, open); open > 0; {
+	for j.now, j.first = start, map[int32]arrival{}; open > 0; {
 		moved := 0
 		j.next = transport.Never
 		for _, p := range j.processes {
@@ -188,6 +199,7 @@ func (p *process) prepare(port transport.Port) {
 	n := len(p.Requests)
 	p.Port, p.records, p.poster = port, make([]transport.Record, n), make([]int, n)
 	p.queues = [2]*poll.Queue{poll.NewQueue(n), poll.NewQueue(n)}
+	p.poller = poll.Poller{Port: p, Records: p.records, Mode: poll.Testsome}
 	if p.job.window > 0 {
 		p.window = inject.NewWindow(p.job.window)
 	}
@@ -203,16 +215,22 @@ func (p *process) turn(t rapid.TB) (posted, completed int) {
 		ids, err := in.Post(p.job.now, inject.Burst)
 		must(t, err)
 		for _, id := range ids {
-			p.queues[min(p.Requests[id].Op, 1)].Put(id)
+			p.expect(id)
 			p.poster[id] = i
 		}
 		posted += len(ids)
 	}
+	for ; len(p.coming) > 0 && p.coming[0].at <= p.now(); p.coming = p.coming[1:] {
+		id := p.coming[0].id
+		p.queues[min(p.Requests[id].Op, 1)].Put(id)
+	}
+	if len(p.coming) > 0 {
+		p.job.next = min(p.job.next, p.coming[0].at)
+	}
 	p.peak = max(p.peak, p.queues[1].Len())
-	poller := poll.Poller{Port: p, Records: p.records, Mode: poll.Testsome}
 	for side, q := range p.queues {
 		for range q.Len()/transport.MaxBatch + 1 {
-			n, err := poller.Sweep(q, transport.Never)
+			n, err := p.poller.Sweep(q, transport.Never)
 			must(t, err)
 			p.window.Release(side * n)
 			completed += n
