@@ -128,3 +128,15 @@ need_browser() {
 		mkdir -p "$TMPDIR"
 	fi
 }
+
+# need_test_programs installs what the tests launch, record and open.
+need_test_programs() {
+	need_both_mpis
+	need_browser
+	PATH=$PATH:/usr/sbin
+	need ip iproute2
+	need g++ g++
+	need gfortran gfortran
+	need lmp lammps
+	/usr/bin/python3 -c 'import mpi4py' 2>/dev/null || apt_install python3-mpi4py
+}
