@@ -36,7 +36,7 @@ linters:
         inputs:
           list-mode: lax
           files: ["**/mpiuse/*.go", "**/inject/*.go", "**/poll/*.go", "**/internal/record/**", "**/internal/result/**", "**/internal/source/**", "**/internal/place/**", "**/internal/synth/**", "!$test"]
-          allow: [github.com/mpistalls/mpistalls/internal/replay/host]
+          allow: [github.com/mpistalls/mpistalls/internal/replay/host, github.com/mpistalls/mpistalls/internal/analysis/interval]
           deny:
             - {pkg: github.com/mpistalls/mpistalls/internal/analysis, desc: inputs come before what reads them}
             - {pkg: github.com/mpistalls/mpistalls/internal/render, desc: inputs come before what reads them}

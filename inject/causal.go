@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
@@ -23,63 +24,54 @@ func Noticed(m *traffic.Message) traffic.Time {
 	return max(m.Recv.Done, m.Ready()+1)
 }
 
-// chain turns the times of a lane's entries into gaps. receives are those of its
-// rank, in the order that they were noticed.
-func (l *lane) chain(p *Plan, receives []transport.ID, lost []stretch) {
-	var latest int64
+// A receive had both ends posted from ready, and later posts depend on it from noticed.
+type receive struct {
+	id, sender     int32
+	ready, noticed int64
+}
+
+func (p *Plan) findCauses(message messageOf, events []traffic.Event, o *Options) {
+	paced := func(t traffic.Time) traffic.Time { return traffic.Time(o.paced(t)) }
+	p.receives, p.lost, p.prompt = map[int32][]receive{}, map[int32]interval.Set{}, o.paced(Prompt)
+	for id, post := range p.Posts {
+		if m := *message(post); !post.Send && m.Recv.Done != traffic.Never {
+			m.Send.Posted, m.Recv.Posted, m.Recv.Done = paced(m.Send.Posted), paced(m.Recv.Posted), paced(m.Recv.Done)
+			p.receives[m.Dst] = append(p.receives[m.Dst], receive{transport.ID(id), m.Src, int64(m.Ready()), int64(Noticed(&m))})
+		}
+	}
+	for _, own := range p.receives {
+		slices.SortStableFunc(own, func(a, b receive) int { return cmp.Compare(a.noticed, b.noticed) })
+	}
+	lost := map[int32]interval.Builder{}
+	for _, e := range events {
+		b := lost[e.Rank]
+		b.Add(paced(e.Start), paced(e.End))
+		lost[e.Rank] = b
+	}
+	for rank, b := range lost {
+		p.lost[rank] = b.Set()
+	}
+}
+
+// own is the time between from and to that was the rank's own, and not lost.
+func (p *Plan) own(rank int32, from, to int64) int64 {
+	return to - from - int64(p.lost[rank].Overlap(traffic.Time(from), traffic.Time(to)))
+}
+
+// chain turns the times of a rank's lane into gaps.
+func (l *lane) chain(p *Plan, rank int32) {
+	receives, latest := p.receives[rank], int64(0)
 	for i := range l.entries {
 		e := &l.entries[i]
 		at := e.gap
-		for ; len(receives) > 0 && p.Posts[receives[0]].noticed <= at; receives = receives[1:] {
-			r, awaited := &p.Posts[receives[0]], entry{id: receives[0]}
-			since := func(t int64) int64 { return min(own(lost, t, r.noticed), own(p.lost[r.sender], t, r.noticed)) }
+		for ; len(receives) > 0 && receives[0].noticed <= at; receives = receives[1:] {
+			r, awaited := &receives[0], entry{id: receives[0].id}
+			since := func(t int64) int64 { return min(p.own(rank, t, r.noticed), p.own(r.sender, t, r.noticed)) }
 			if since(max(latest, r.ready)) > p.prompt {
 				awaited.gap = since(latest)
 			}
 			l.awaited, latest = append(l.awaited, awaited), r.noticed
 		}
-		e.after, e.gap, latest = int32(len(l.awaited)), own(lost, latest, at), at
+		e.after, e.gap, latest = int32(len(l.awaited)), p.own(rank, latest, at), at
 	}
-}
-
-// receives lists each rank's completed receives in the order that it noticed them.
-func (p *Plan) receives() map[int32][]transport.ID {
-	byRank := map[int32][]transport.ID{}
-	for id, post := range p.Posts {
-		if post.noticed != transport.Never {
-			byRank[post.Ref.Rank] = append(byRank[post.Ref.Rank], transport.ID(id))
-		}
-	}
-	for _, ids := range byRank {
-		slices.SortStableFunc(ids, func(a, b transport.ID) int { return cmp.Compare(p.Posts[a].noticed, p.Posts[b].noticed) })
-	}
-	return byRank
-}
-
-// A stretch is time that a rank is known to have lost inside MPI or without a core.
-type stretch struct{ from, to int64 }
-
-// stretches returns those of each of the process's ranks, in order and apart.
-func (o *Options) stretches(events []traffic.Event) map[int32][]stretch {
-	byRank := map[int32][]stretch{}
-	for _, e := range slices.SortedFunc(slices.Values(events), func(a, b traffic.Event) int { return cmp.Compare(a.Start, b.Start) }) {
-		before, next := byRank[e.Rank], stretch{o.paced(e.Start), o.paced(e.End)}
-		if len(before) > 0 {
-			next.from = max(next.from, before[len(before)-1].to)
-		}
-		if next.from < next.to {
-			byRank[e.Rank] = append(before, next)
-		}
-	}
-	return byRank
-}
-
-// own is the time between from and to that was the program's own, and not lost.
-func own(lost []stretch, from, to int64) int64 {
-	total := to - from
-	i, _ := slices.BinarySearchFunc(lost, from, func(s stretch, t int64) int { return cmp.Compare(s.to, t) })
-	for ; i < len(lost) && lost[i].from < to; i++ {
-		total -= min(to, lost[i].to) - max(from, lost[i].from)
-	}
-	return total
 }

@@ -77,12 +77,9 @@ func (p *Plan) Injectors(n int, window *Window) []*Injector {
 		}
 		l.entries = append(l.entries, e)
 	}
-	if p.Pace == Causal {
-		receives := p.receives()
-		for k, l := range lanes {
-			if l.pace == Causal {
-				l.chain(p, receives[k.rank], p.lost[k.rank])
-			}
+	for k, l := range lanes {
+		if l.pace == Causal {
+			l.chain(p, k.rank)
 		}
 	}
 	return injectors

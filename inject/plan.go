@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
@@ -59,8 +60,11 @@ type Plan struct {
 	Requests []transport.Request
 	Posts    []Post
 	Pace     Pace
-	lost     map[int32][]stretch // by rank
-	prompt   int64               // Prompt, at the plan's speed
+	// For causal pace, by rank: the completed receives in the order that they were noticed,
+	// and the time known to be lost inside MPI or without a core.
+	receives map[int32][]receive
+	lost     map[int32]interval.Set
+	prompt   int64 // Prompt, at the plan's speed
 }
 
 // A Post ties a request to its message.
@@ -70,30 +74,30 @@ type Post struct {
 	Send bool
 	// At is its logged time, in nanoseconds since the origin, at the plan's speed.
 	At int64
-	// A receive had both ends posted from ready, and later posts depend on it from noticed.
-	ready, noticed int64
-	sender         int32
 }
 
 // FromTraffic plans the ends of a pass's messages that belong to one process.
 // Their times are nanoseconds since the start of the replay. The pass's events
 // are time that was not the program's own, so causal pace leaves them out.
 func FromTraffic(pass *traffic.Pass, subtypes []string, o Options) (*Plan, error) {
-	p := &Plan{Pace: o.Pace, lost: o.stretches(pass.Events), prompt: o.paced(Prompt), Posts: make([]Post, 0, len(pass.Messages))}
-	for i, m := range pass.Messages {
-		m.Send.Posted, m.Recv.Posted = traffic.Time(o.paced(m.Send.Posted)), traffic.Time(o.paced(m.Recv.Posted))
-		if m.Recv.Done != traffic.Never {
-			m.Recv.Done = traffic.Time(o.paced(m.Recv.Done))
-		}
+	p := &Plan{Posts: make([]Post, 0, len(pass.Messages))}
+	for i := range pass.Messages {
+		m := &pass.Messages[i]
 		if o.process(m.Src) == o.Process {
-			p.Posts = append(p.Posts, Post{Ref: mpiuse.Ref{Rank: m.Src, Index: m.SendOrder}, Pair: int32(i), Send: true,
-				At: int64(m.Send.Posted), noticed: transport.Never})
+			p.Posts = append(p.Posts, Post{mpiuse.Ref{Rank: m.Src, Index: m.SendOrder}, int32(i), true, o.paced(m.Send.Posted)})
 		}
 		if o.process(m.Dst) == o.Process {
-			p.Posts = append(p.Posts, Post{Ref: mpiuse.Ref{Rank: m.Dst, Index: m.RecvOrder}, Pair: int32(i),
-				At: int64(m.Recv.Posted), ready: int64(m.Ready()), sender: m.Src, noticed: int64(Noticed(&m))})
+			p.Posts = append(p.Posts, Post{mpiuse.Ref{Rank: m.Dst, Index: m.RecvOrder}, int32(i), false, o.paced(m.Recv.Posted)})
 		}
 	}
+	return p.complete(func(post Post) *traffic.Message { return &pass.Messages[post.Pair] }, pass.Events, subtypes, &o)
+}
+
+// A messageOf gives the message of a post, until it is called again.
+type messageOf func(Post) *traffic.Message
+
+// complete makes a plan from its posts.
+func (p *Plan) complete(message messageOf, events []traffic.Event, subtypes []string, o *Options) (*Plan, error) {
 	slices.SortFunc(p.Posts, func(a, b Post) int {
 		if a.At != b.At {
 			return cmp.Compare(a.At, b.At)
@@ -103,11 +107,14 @@ func FromTraffic(pass *traffic.Pass, subtypes []string, o Options) (*Plan, error
 	if n := len(p.Posts); n > 0 && o.Pace != ASAP && p.Posts[n-1].At >= int64(longest) {
 		return nil, errors.New("the step would last over a year; check the tick rate and the speed")
 	}
-	p.Requests = make([]transport.Request, len(p.Posts))
+	p.Pace, p.Requests = o.Pace, make([]transport.Request, len(p.Posts))
 	for id, post := range p.Posts {
-		p.Requests[id] = o.request(&pass.Messages[post.Pair], post.Send)
+		p.Requests[id] = o.request(message(post), post.Send)
 	}
-	if err := p.fitTags(pass.Messages, subtypes, o); err != nil {
+	if o.Pace == Causal {
+		p.findCauses(message, events, o)
+	}
+	if err := p.fitTags(message, subtypes, o); err != nil {
 		return nil, fmt.Errorf("process %d: %w", o.Process, err)
 	}
 	return p, nil

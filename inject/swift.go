@@ -14,21 +14,34 @@ func NewPlan(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*Plan, error) {
 	if o.TickRate <= 0 {
 		return nil, errors.New("a plan needs the tick rate of the log")
 	}
-	pass := align.Raw(step, pairs, nil)
-	for i := range pass.Messages {
-		m := &pass.Messages[i]
-		m.Send, m.Recv = o.end(m.Src, m.Send), o.end(m.Dst, m.Recv)
-	}
-	for _, h := range step.Holds {
-		if int(h.Rank) < len(step.Requests) {
-			pass.Events = append(pass.Events, traffic.Event{Rank: h.Rank, Start: o.time(h.Rank, h.From), End: o.time(h.Rank, h.To)})
+	p := &Plan{}
+	for i, pair := range pairs {
+		if ref := pair.Send; o.process(ref.Rank) == o.Process {
+			p.Posts = append(p.Posts, Post{ref, int32(i), true, o.paced(o.time(ref.Rank, step.At(ref).Posted))})
+		}
+		if ref := pair.Recv; o.process(ref.Rank) == o.Process {
+			p.Posts = append(p.Posts, Post{ref, int32(i), false, o.paced(o.time(ref.Rank, step.At(ref).Posted))})
 		}
 	}
-	return FromTraffic(pass, align.Describe(step).Subtypes, o)
+	var holds []traffic.Event
+	for _, h := range step.Holds {
+		if int(h.Rank) < len(step.Requests) {
+			holds = append(holds, traffic.Event{Rank: h.Rank, Start: o.time(h.Rank, h.From), End: o.time(h.Rank, h.To)})
+		}
+	}
+	var m traffic.Message
+	return p.complete(func(post Post) *traffic.Message {
+		pair, r := pairs[post.Pair], step.At(post.Ref)
+		m.Src, m.Dst, m.Size, m.Tag, m.Subtype = pair.Send.Rank, pair.Recv.Rank, r.Size, r.Tag, r.Subtype
+		if o.Pace == Causal {
+			m.Send, m.Recv = o.end(step, pair.Send), o.end(step, pair.Recv)
+		}
+		return &m
+	}, holds, align.Describe(step).Subtypes, &o)
 }
 
-func (o *Options) end(rank int32, raw traffic.End) traffic.End {
-	return traffic.End{Posted: o.time(rank, mpiuse.Ticks(raw.Posted)), Done: o.time(rank, mpiuse.Ticks(raw.Done))}
+func (o *Options) end(step *mpiuse.Step, ref mpiuse.Ref) traffic.End {
+	return traffic.End{Posted: o.time(ref.Rank, step.At(ref).Posted), Done: o.time(ref.Rank, step.At(ref).Done)}
 }
 
 // time converts a rank's ticks to nanoseconds since the origin.

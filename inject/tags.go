@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/traffic"
+	"github.com/mpistalls/mpistalls/transport"
 )
 
 // A channel is the traffic from one process to another on one communicator.
@@ -25,16 +25,13 @@ func (a envelope) compare(b envelope) int {
 // fitTags renumbers, without collisions, each channel that has a tag above the
 // library's limit or that carries several pairs of folded ranks. Every other
 // channel keeps the log's tags.
-func (p *Plan) fitTags(messages []traffic.Message, subtypes []string, o Options) error {
+func (p *Plan) fitTags(message messageOf, subtypes []string, o *Options) error {
 	locate := func(post Post) (channel, envelope) {
-		m := &messages[post.Pair]
+		m := message(post)
 		return channel{o.process(m.Src), o.process(m.Dst), m.Subtype}, envelope{m.Src, m.Dst, m.Tag}
 	}
-	unfit := func(e envelope) bool { return e.tag < 0 || o.MaxTag > 0 && e.tag > o.MaxTag }
-	if o.Placement == nil && !slices.ContainsFunc(p.Posts, func(post Post) bool {
-		_, e := locate(post)
-		return unfit(e)
-	}) {
+	unfit := func(tag int32) bool { return tag < 0 || o.MaxTag > 0 && tag > o.MaxTag }
+	if o.Placement == nil && !slices.ContainsFunc(p.Requests, func(r transport.Request) bool { return unfit(r.Tag) }) {
 		return nil
 	}
 
@@ -48,7 +45,7 @@ func (p *Plan) fitTags(messages []traffic.Message, subtypes []string, o Options)
 		all = slices.Compact(all)
 		first, last := all[0], all[len(all)-1]
 		switch {
-		case first.src == last.src && first.dst == last.dst && !unfit(first) && !unfit(last):
+		case first.src == last.src && first.dst == last.dst && !unfit(first.tag) && !unfit(last.tag):
 			delete(channels, c)
 		case o.MaxTag > 0 && len(all)-1 > int(o.MaxTag):
 			return fmt.Errorf("subtype %q needs %d tags from process %d to %d, but this MPI has %d; replay a part of the step",
