@@ -67,7 +67,11 @@ func (p *process) runPasses() (corrupt bool) {
 			p.rescue(nil)
 		}
 		p.net.Barrier() // Checking must not take cycles from a process that is still timed.
-		p.net.Busy(func() { p.check(pass) })
+		p.net.Busy(func() {
+			err = p.trace.Save() // Checking may take seconds.
+			p.check(pass)
+		})
+		p.must(err)
 		news := p.confer(pass)
 		if corrupt = news.Corrupt; news.Resync {
 			p.must(p.syncClocks())

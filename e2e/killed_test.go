@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/result/tracefile"
+)
+
+// family lists the children of processes, and then the processes.
+func family(pids []int) (all []int) {
+	for _, pid := range pids {
+		lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children")
+		for _, list := range lists {
+			text, _ := os.ReadFile(list)
+			for word := range strings.FieldsSeq(string(text)) {
+				child, _ := strconv.Atoi(word)
+				all = append(all, child)
+			}
+		}
+	}
+	return append(all, pids...)
+}
+
+// A batch system kills every process of a job at once, so none can save another's records.
+func TestAKillOfTheWholeJobKeepsThePassUnderWay(t *testing.T) {
+	log := exchange(3000, 10_000_000, 8).save(t)
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		t.Parallel()
+		dir := freshDir(t)
+		p := job{mpi: m, ranks: 2}.start(t, dir, log, "--warmup", "0")
+		path, made := filepath.Join(dir, tracefile.Name(1)), int64(0)
+		eventually(t, "rank 1 was under way", func() bool {
+			if h, err := tracefile.ReadHeader(path); err == nil {
+				made = h.Progress() - h.Control.Progress
+			}
+			return made >= 40
+		})
+		pids := family(survivors(dir))
+		for _, s := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+			for _, pid := range pids {
+				_ = syscall.Kill(pid, s)
+			}
+		}
+		p.Wait()
+
+		f, err := tracefile.Open(path)
+		if err != nil || len(f.Summaries) != 1 {
+			t.Fatalf("the pass is not in the file: %v", err)
+		}
+		pass, err := f.Pass(0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var kept int64
+		for _, r := range pass.Records {
+			kept += min(1, r.Posted) + min(1, r.Done)
+		}
+		if r := analysisOf(t, dir); kept < made || r.Complete || r.Findings[0].Cause != "incomplete" {
+			t.Errorf("%d posts and completions were kept of at least %d, with the finding %s", kept, made, firstFinding(r))
+		}
+	})
+}
