@@ -64,8 +64,8 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	steps := src.Steps()
-	if len(steps) < 2 || a.in.stepGiven() {
-		step, err := a.in.pickFrom(src)
+	if len(steps) < 2 || a.in.chosen() != nil {
+		step, err := src.Pick(a.in.chosen())
 		if err != nil {
 			return err
 		}
@@ -78,9 +78,9 @@ func (a *analyzer) run(cmd *cobra.Command, paths []string) error {
 	for _, step := range steps {
 		s, r, err := a.in.analyzeStep(src, step)
 		if err != nil {
-			a.gates.unreadable(step, err)
+			a.gates.Unreadable(step, err)
 			run.Unreadable = append(run.Unreadable, analysis.Unreadable{Step: step, Error: err.Error()})
-		} else if a.gates.check(r); len(steps) == 1 {
+		} else if a.gates.Check(r); len(steps) == 1 {
 			return a.write(cmd, analysis.RunOf(r, src.Notes()), func(w io.Writer) error { return summary.Write(w, s, r) })
 		} else {
 			run.Add(r)

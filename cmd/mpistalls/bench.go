@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/experiment/bench/suite"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/render/machine"
-	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/result"
 )
 
@@ -62,10 +60,10 @@ TEST.ROW.FIGURE with a value, as in 'allreduce.64KiB.p99>1ms'.`,
 	f.SortFlags = false
 	f.StringVarP(&o.Dir, "output", "o", "", "the new `DIR` for the result (default: a new one in results/)")
 	addChoices(b.cmd, &o.Tests, "tests", "the `TESTS` to run, like the arguments", b.cmd.ValidArgs)
-	f.Var((*sizeList)(&o.Sizes), "sizes", "the message `SIZES` of latency, bandwidth, message-rate and the collectives, such as 8,64KiB")
-	f.Var((*positiveDuration)(&o.Time), "time", "about how long to measure each row; rare stalls need longer")
+	f.Func("sizes", "the message `SIZES` of latency, bandwidth, message-rate and the collectives, such as 8,64KiB", b.addSizes)
+	f.Var(positiveDuration(&o.Time), "time", "about how long to measure each row; rare stalls need longer")
 	addChoice(b.cmd, &b.level, "thread-level", "what to ask MPI_Init_thread for", bench.Single, bench.Multiple)
-	f.Var((*positiveDuration)(&o.Timeout), "timeout", "give up after this long without progress")
+	f.Var(positiveDuration(&o.Timeout), "timeout", "give up after this long without progress")
 	b.addFormats(b.cmd)
 	f.BoolVar(&b.quiet, "quiet", false, "print nothing unless the job fails")
 	b.gates, b.launcher = addGateFlags(b.cmd).allowBench(true), addLauncherFlags(b.cmd)
@@ -126,17 +124,15 @@ func (b *bencher) conclude(r *machine.Report) (err error) {
 // launch runs this same command line as an MPI job.
 func (b *bencher) launch() error {
 	dir := b.options.Dir
-	job, err := b.launcher.job()
+	job, err := b.launcher.job(b.cmd, dir)
 	if err = errors.Join(err, result.CheckFree(dir)); err != nil {
 		return err
 	}
 	if job.Processes = cmp.Or(job.Processes, 2); job.Processes < 2 {
 		return errors.New("bench needs 2 ranks or more; give -n 2")
 	}
-	job.Args = slices.Clone(os.Args[1:])
-	job.Args = slices.Insert(job.Args, slices.Index(append(job.Args, "--"), "--"), "-o", dir) // The last -o counts.
-	job.Pinned, job.Stdout, job.Stderr = true, b.cmd.OutOrStdout(), b.cmd.ErrOrStderr()
-	ctx, stop := signal.NotifyContext(b.cmd.Context(), replay.EndSignals()...)
+	job.Pinned = true
+	ctx, stop := untilSignal(b.cmd)
 	defer stop()
 	switch code, err := job.Run(ctx); {
 	case err != nil:
@@ -150,21 +146,14 @@ func (b *bencher) launch() error {
 	}
 }
 
-// A sizeList is a flag that takes sizes, and keeps them in rising order.
-type sizeList []int64
-
-func (s *sizeList) Type() string   { return "SIZES" }
-func (s *sizeList) String() string { return strings.Trim(fmt.Sprint([]int64(*s)), "[]") }
-
-func (s *sizeList) Set(list string) error {
+// addSizes keeps them in rising order.
+func (b *bencher) addSizes(list string) error {
 	for text := range strings.SplitSeq(list, ",") {
-		var size byteCount
-		if err := size.Set(strings.TrimSpace(text)); err != nil || size > suite.MaxSize {
+		var size int64
+		if err := byteCount(&size).Set(strings.TrimSpace(text)); err != nil || size > suite.MaxSize {
 			return errors.New("give sizes of up to 1GiB with commas between them, such as 8,64KiB")
 		}
-		*s = append(*s, int64(size))
+		b.options.Sizes = slices.Compact(slices.Sorted(slices.Values(append(b.options.Sizes, size))))
 	}
-	slices.Sort(*s)
-	*s = slices.Compact(*s)
 	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +10,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/experiment/bench"
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/machine"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
 	"github.com/mpistalls/mpistalls/internal/render/report"
@@ -28,23 +25,14 @@ func openBench(cmd *cobra.Command, paths []string, flags ...string) (*machine.Re
 	if len(paths) > 1 {
 		return nil, fmt.Errorf("%s takes one result of bench; for several, use 'mpistalls compare'", cmd.Name())
 	}
-	if name := changedBesides(cmd, flags); name != "" {
-		return nil, fmt.Errorf("--%s does not apply to a result of bench; leave it out", name)
+	if err := refuse(cmd, "--%s does not apply to a result of bench; leave it out", besides(cmd, flags...)...); err != nil {
+		return nil, err
 	}
 	r, err := bench.Open(paths[0])
 	if err != nil {
 		return nil, err
 	}
 	return machine.NewReport(r), nil
-}
-
-func changedBesides(cmd *cobra.Command, flags []string) (name string) {
-	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if !slices.Contains(flags, f.Name) {
-			name = f.Name
-		}
-	})
-	return name
 }
 
 func (a *analyzer) analyzeBench(cmd *cobra.Command, paths []string) error {
@@ -66,7 +54,7 @@ func (g *gates) allowBench(only bool) *gates {
 
 // checkBench holds a benchmark against every limit, and returns the command's error.
 func (g *gates) checkBench(r *machine.Report) error {
-	g.checkEach(gate.Outcome{Of: "bench", Verdict: strings.Join(r.Summary, " ")},
+	g.CheckEach(gate.Outcome{Of: "bench", Verdict: strings.Join(r.Summary, " ")},
 		func(limit *gate.Expr) (bool, string, error) { return limit.EvalNamed(r.Lookup) })
 	return g.finish()
 }
@@ -82,26 +70,12 @@ func inBench(path, name string) string {
 	return strings.TrimSuffix(path, filepath.Ext(path)) + "-" + name
 }
 
-func plotBench(cmd *cobra.Command, paths []string, dir string, formats, kinds []string) error {
+func benchSubject(cmd *cobra.Command, paths []string) (subject, error) {
 	r, err := openBench(cmd, paths, "output", "format", "kind")
-	if err != nil {
-		return err
-	}
-	files, err := plots.WriteMachine(cmp.Or(dir, inBench(paths[0], "plots")), formats, kinds, r.Result, r.Title())
-	for _, file := range files {
-		fmt.Fprintln(cmd.OutOrStdout(), file)
-	}
-	return err
-}
-
-func reportBench(cmd *cobra.Command, paths []string, file string) error {
-	r, err := openBench(cmd, paths, "output")
-	if err != nil {
-		return err
-	}
-	file = cmp.Or(file, inBench(paths[0], "report.html"))
-	if err = writeOutput(cmd, file, outfile.Sealed, func(w io.Writer) error { return report.WriteMachine(w, r) }); err == nil && file != "-" {
-		fmt.Fprintln(cmd.OutOrStdout(), file)
-	}
-	return err
+	return subject{
+		beside: func(name string) string { return inBench(paths[0], name) },
+		page:   func(w io.Writer) error { return report.WriteMachine(w, r) },
+		plots: func(dir string, formats, kinds []string) ([]string, error) {
+			return plots.WriteMachine(dir, formats, kinds, r.Result, r.Title())
+		}}, err
 }

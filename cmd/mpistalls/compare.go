@@ -71,15 +71,7 @@ func (f *compareFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 		options.Metrics = append(options.Metrics, m)
 	}
-	reader := compare.Reader{Analysis: f.in.stallOptions()}
-	if f.in.stepGiven() {
-		reader.Step = &f.in.step
-	}
-	var err error
-	if reader.Logs, err = f.in.logOptions(); err != nil {
-		return err
-	}
-	sides, err := reader.Read(paths...)
+	sides, err := compare.Reader{Logs: f.in.logOptions(), Analysis: f.in.stallOptions(), Step: f.in.chosen()}.Read(paths...)
 	if err != nil {
 		return err
 	}

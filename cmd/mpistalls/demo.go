@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/demo"
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/outfile"
+	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -30,12 +32,15 @@ It takes the flags of replay. Under mpirun it leaves the sweep out.`,
 	r.in, r.gates = (&input{cmd: cmd}).addThresholdFlag(), addGateFlags(cmd)
 	_, launched := launch.Current()
 	r.after = func(dir string, s *traffic.Step, report *analysis.Report) error {
-		files, err := writeViews(dir, s, report)
+		shown := subjectOf([]string{dir}, view.RunOf(s, report))
+		figures, page := shown.beside("plots"), shown.beside("report.html")
+		_, err := shown.plots(figures, nil, nil)
+		err = cmp.Or(err, writeOutput(cmd, page, outfile.Sealed, shown.page))
 		if err == nil && !launched && s.Program != nil && !report.Failed() {
 			err = r.sweepDemo(dir)
 		}
 		if err == nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "\nThe plots are in %s. Open %s in a browser.\n", filepath.Dir(files[0]), files[len(files)-1])
+			fmt.Fprintf(cmd.OutOrStdout(), "\nThe plots are in %s. Open %s in a browser.\n", figures, page)
 		}
 		return err
 	}
@@ -57,11 +62,7 @@ func (r *replayer) sweepDemo(dir string) error {
 	fmt.Fprintf(r.cmd.OutOrStdout(), "\nLooking for a setting that cures it: mpistalls sweep %s\n", dir)
 	// The gain is large, so one launch finds it, and five on each side confirm it.
 	args := []string{dir, "-o", filepath.Join(dir, "sweep"), "--rounds=1", "--confirm=5", "--"}
-	for name, values := range map[string][]string{"launcher": {r.launcher.name}, "mpi-lib": {r.library}, "launcher-arg": r.launcher.args, "env": r.launcher.env} {
-		for _, value := range slices.DeleteFunc(values, func(v string) bool { return v == "" }) {
-			args = append(args, "--"+name+"="+value)
-		}
-	}
+	args = append(args, forward(r.cmd, append(launcherOptions, "mpi-lib")...)...)
 	sweep := newSweepCommand()
 	sweep.SilenceErrors, sweep.SilenceUsage = true, true
 	sweep.SetArgs(args)

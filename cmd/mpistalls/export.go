@@ -12,13 +12,14 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/render/export"
+	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // An exporter holds the flags of export.
 type exporter struct {
 	*viewInput
-	program *programFlags
+	program *replay.Options
 }
 
 func newExportCommand() *cobra.Command {
@@ -51,8 +52,8 @@ func newExportCommand() *cobra.Command {
 		if !ok {
 			return fmt.Errorf("give --format one of: %s", strings.Join(names, ", "))
 		}
-		if flag := e.program.given(); flag != "" && name != "c" {
-			return fmt.Errorf("--%s applies only to --format c; leave it out", flag)
+		if err := refuse(cmd, "--%s applies only to --format c; leave it out", programFlags...); err != nil && name != "c" {
+			return err
 		}
 		in := &export.Input{OnePass: cmd.Flags().Changed("pass")}
 		if in.Source, in.Number, err = e.openStep(paths); err != nil {

@@ -16,20 +16,56 @@ import (
 	"github.com/mpistalls/mpistalls/internal/replay/balance"
 )
 
-// A choice is a flag that takes one of a few words.
-type choice[T ~string] struct {
-	value   *T
-	allowed []string
+// A parsed is a flag whose text a function reads. Its default is what value holds.
+type parsed[T any] struct {
+	value *T
+	kind  string
+	parse func(string) (T, error)
 }
 
-// addChoice adds such a flag, with shell completion. Its default is what value holds.
-func addChoice[T ~string](cmd *cobra.Command, value *T, name, usage string, allowed ...T) {
-	c := choice[T]{value: value}
-	for _, a := range allowed {
-		c.allowed = append(c.allowed, string(a))
+func (p parsed[T]) Type() string   { return p.kind }
+func (p parsed[T]) String() string { return fmt.Sprint(*p.value) }
+
+func (p parsed[T]) Set(text string) error {
+	v, err := p.parse(text)
+	if err == nil {
+		*p.value = v
 	}
-	cmd.Flags().Var(c, name, usage)
-	completeFrom(cmd, name, c.allowed)
+	return err
+}
+
+func choose[T ~string](text string, allowed []T) (T, error) {
+	if word := T(strings.ToLower(strings.TrimSpace(text))); slices.Contains(allowed, word) {
+		return word, nil
+	}
+	return "", fmt.Errorf("choose one of %s", strings.Join(texts(allowed), ", "))
+}
+
+func texts[T ~string](words []T) (all []string) {
+	for _, word := range words {
+		all = append(all, string(word))
+	}
+	return all
+}
+
+// addChoice adds a flag that takes one of a few words, with shell completion.
+func addChoice[T ~string](cmd *cobra.Command, value *T, name, usage string, allowed ...T) {
+	cmd.Flags().Var(parsed[T]{value, strings.Join(texts(allowed), "|"), func(text string) (T, error) { return choose(text, allowed) }}, name, usage)
+	completeFrom(cmd, name, texts(allowed))
+}
+
+// addChoices adds one that takes any of them, with commas between or by repeating it.
+func addChoices[T ~string](cmd *cobra.Command, values *[]T, name, usage string, allowed []T) {
+	cmd.Flags().Func(name, usage, func(list string) error {
+		for text := range strings.SplitSeq(list, ",") {
+			word, err := choose(text, allowed)
+			if *values = append(*values, word); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	completeFrom(cmd, name, texts(allowed))
 }
 
 func completeFrom(cmd *cobra.Command, flag string, allowed []string) {
@@ -37,76 +73,22 @@ func completeFrom(cmd *cobra.Command, flag string, allowed []string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (c choice[T]) String() string { return string(*c.value) }
-func (c choice[T]) Type() string   { return strings.Join(c.allowed, "|") }
-
-func (c choice[T]) Set(s string) error {
-	if s = strings.ToLower(s); !slices.Contains(c.allowed, s) {
-		return fmt.Errorf("choose one of %s", strings.Join(c.allowed, ", "))
-	}
-	*c.value = T(s)
-	return nil
-}
-
-// A choices is a flag that takes any of a few words, with commas between or by repeating it.
-type choices struct {
-	values  *[]string
-	allowed []string
-}
-
-// addChoices adds such a flag, with shell completion. values stays empty unless it is given.
-func addChoices(cmd *cobra.Command, values *[]string, name, usage string, allowed []string) {
-	cmd.Flags().Var(choices{values, allowed}, name, usage)
-	completeFrom(cmd, name, allowed)
-}
-
-func (c choices) String() string { return strings.Join(*c.values, ",") }
-func (c choices) Type() string   { return "strings" }
-
-func (c choices) Set(list string) error {
-	for s := range strings.SplitSeq(list, ",") {
-		if err := (choice[string]{&s, c.allowed}).Set(strings.TrimSpace(s)); err != nil {
-			return err
+func positiveDuration(value *time.Duration) pflag.Value {
+	return parsed[time.Duration]{value, "duration", func(text string) (time.Duration, error) {
+		if d, err := time.ParseDuration(text); err == nil && d > 0 && d <= 24*time.Hour {
+			return d, nil
 		}
-		*c.values = append(*c.values, s)
-	}
-	return nil
+		return 0, errors.New("give a time with its unit, above 0 and up to 24h, such as 500us or 2ms")
+	}}
 }
 
-// A positiveDuration is a flag that takes a time above 0.
-type positiveDuration time.Duration
-
-func (d *positiveDuration) String() string { return time.Duration(*d).String() }
-func (d *positiveDuration) Type() string   { return "duration" }
-
-func (d *positiveDuration) Set(s string) error {
-	v, err := time.ParseDuration(s)
-	if err != nil || v <= 0 || v > 24*time.Hour {
-		return errors.New("give a time with its unit, above 0 and up to 24h, such as 500us or 2ms")
-	}
-	*d = positiveDuration(v)
-	return nil
-}
-
-// A byteCount is a flag that takes a size. It is negative until it is set.
-type byteCount int64
-
-func (b *byteCount) Type() string { return "bytes" }
-
-func (b *byteCount) String() string {
-	if *b < 0 {
-		return ""
-	}
-	return fmt.Sprint(int64(*b))
-}
-
-func (b *byteCount) Set(s string) error {
-	n, err := humanize.ParseBytes(s)
-	if err != nil || n > math.MaxInt64 {
-		return errors.New("give a number of bytes, such as 4096 or 16KiB")
-	}
-	*b = byteCount(n)
-	return nil
+func byteCount(value *int64) pflag.Value {
+	return parsed[int64]{value, "bytes", func(text string) (int64, error) {
+		if n, err := humanize.ParseBytes(text); err == nil && n <= math.MaxInt64 {
+			return int64(n), nil
+		}
+		return 0, errors.New("give a number of bytes, such as 4096 or 16KiB")
+	}}
 }
 
 // pollerLimits is a flag that takes MIN:MAX:STEP.
@@ -120,6 +102,40 @@ func (l *pollerLimits) Set(s string) error {
 		return errors.New("give the fewest pollers, the most, and how many may move at once, such as 1:3:1")
 	}
 	return nil
+}
+
+// refuse fails if one of the named flags was given. The format takes its name.
+func refuse(cmd *cobra.Command, format string, names ...string) error {
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+		return fmt.Errorf(format, names[i])
+	}
+	return nil
+}
+
+// besides names all other flags of a command.
+func besides(cmd *cobra.Command, names ...string) (others []string) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if !slices.Contains(names, f.Name) {
+			others = append(others, f.Name)
+		}
+	})
+	return others
+}
+
+// forward repeats those of the named flags that were given, for another command.
+func forward(cmd *cobra.Command, names ...string) (args []string) {
+	for _, name := range names {
+		if f := cmd.Flags().Lookup(name); f.Changed {
+			values := []string{f.Value.String()}
+			if list, ok := f.Value.(pflag.SliceValue); ok {
+				values = list.GetSlice()
+			}
+			for _, value := range values {
+				args = append(args, "--"+name+"="+value)
+			}
+		}
+	}
+	return args
 }
 
 // lenientFlags returns a set that picks a few flags out of a command line.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,18 +43,12 @@ A result of bench has the kinds ` + strings.Join(plots.MachineKinds, ", ") + "."
 	addChoices(cmd, &formats, "format", "file `FORMATS`: "+plotFormats, plots.Formats)
 	addChoices(cmd, &kinds, "kind", "the `KINDS` of plot to draw (default: all that apply)", slices.Concat(plots.Kinds, plots.MachineKinds))
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if isBench(paths) {
-			return plotBench(cmd, paths, *dir, formats, kinds)
-		}
-		run, err := in.run(paths)
+		s, err := in.subject(paths)
 		if err != nil {
 			return err
 		}
-		printNotes(cmd, run.Report.Notes)
-		if *dir == "" {
-			*dir = defaultOutput(paths, run, "plots")
-		}
-		files, err := plots.WriteRun(*dir, formats, kinds, run)
+		printNotes(cmd, s.notes)
+		files, err := s.plots(cmp.Or(*dir, s.beside("plots")), formats, kinds)
 		for _, file := range files {
 			fmt.Fprintln(cmd.OutOrStdout(), file)
 		}

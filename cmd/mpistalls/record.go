@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -15,7 +14,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/record"
 	"github.com/mpistalls/mpistalls/internal/record/wrap"
-	"github.com/mpistalls/mpistalls/internal/replay"
 )
 
 const keeperCommand = "keep-recording"
@@ -45,8 +43,8 @@ The folder can be analysed while the job runs, and after it has crashed or been 
 	f.SetInterspersed(false) // What follows the program's name is the program's.
 	f.SortFlags = false
 	f.StringVarP(&o.Dir, "output", "o", "", "the new `DIR` for the recording (default: a new one in results/)")
-	f.Var((*positiveDuration)(&o.Timeout), "timeout", "after this long with every rank stuck, report the hang and end the job")
-	f.Var((*byteCount)(&o.MaxSize), "max-size", "for each rank; past it the oldest calls go, and totals still cover the run (default 1GB)")
+	f.Var(positiveDuration(&o.Timeout), "timeout", "after this long with every rank stuck, report the hang and end the job")
+	f.Var(byteCount(&o.MaxSize), "max-size", "for each rank; past it the oldest calls go, and totals still cover the run (default 1GB)")
 	f.Lookup("timeout").DefValue, o.MaxSize = "0", 1e9
 	launcher := addLauncherFlags(cmd)
 	f.Lookup("processes").Usage = "outside a launcher: how many ranks to start"
@@ -73,7 +71,7 @@ func runRecord(cmd *cobra.Command, launcher *launcherFlags, o wrap.Options) erro
 	}
 	if !launched && os.Getenv(launchedVariable) == "" && cmd.Flags().Changed("processes") {
 		return launchRecord(cmd, launcher, o)
-	} else if !launched && slices.ContainsFunc([]string{"launcher", "launcher-arg", "env"}, cmd.Flags().Changed) {
+	} else if !launched && slices.ContainsFunc(launcherOptions, cmd.Flags().Changed) {
 		return errors.New("give -n, the number of ranks for the launcher to start")
 	}
 	if err := launcher.adopt(cmd); err != nil {
@@ -114,19 +112,15 @@ func exitAs(o wrap.Outcome) int {
 
 // launchRecord runs this same command line as an MPI job.
 func launchRecord(cmd *cobra.Command, launcher *launcherFlags, o wrap.Options) error {
-	job, err := launcher.job()
+	job, err := launcher.job(cmd, o.Dir)
 	if err == nil && job.Processes == 0 {
 		err = errors.New("-n must be at least 1")
 	}
 	if err = errors.Join(err, record.CheckFree(o.Dir)); err != nil {
 		return err
 	}
-	job.Args, job.Plain, job.Banners = slices.Clone(os.Args[1:]), true, true
-	if !cmd.Flags().Changed("output") {
-		job.Args = slices.Insert(job.Args, slices.Index(job.Args, cmd.Name())+1, "-o", o.Dir)
-	}
-	job.Stdin, job.Stdout, job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-	ctx, stop := signal.NotifyContext(cmd.Context(), replay.EndSignals()...)
+	job.Plain, job.Banners, job.Stdin = true, true, cmd.InOrStdin()
+	ctx, stop := untilSignal(cmd)
 	defer stop()
 	code, err := job.Run(ctx)
 	switch {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os/signal"
 	"slices"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis/gate"
 	"github.com/mpistalls/mpistalls/internal/experiment/reduce"
 	"github.com/mpistalls/mpistalls/internal/render/experiment"
-	"github.com/mpistalls/mpistalls/internal/replay"
 )
 
 func newReduceCommand() *cobra.Command {
@@ -38,7 +36,7 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 	o.Writer = out
 	while := f.String("while", "", "keep cuts for which `EXPR` holds: a limit as for --fail-if, or a cause such as hang")
 	f.StringVarP(&o.Dir, "output", "o", "results/reduced", "the `FOLDER` for the report; the state for resuming goes in FOLDER.work")
-	f.Var((*positiveDuration)(&o.Budget), "budget", "stop after this long")
+	f.Var(positiveDuration(&o.Budget), "budget", "stop after this long")
 	f.IntVar(&o.Runs, "runs", 10, "fresh runs that measure how often the small traffic stalls; 3 for a recorded hang")
 	addChoice(cmd, &o.Cause, "cause", "the `CAUSE` to keep, such as slow-call, or any (default: what the full traffic shows)", append(slices.Clone(finding.Causes), reduce.AnyCause)...)
 	f.BoolVar(&out.KeepNames, "keep-names", false, "leave host names and paths in the report")
@@ -63,7 +61,7 @@ Run it outside mpirun and srun: it starts the launcher itself.`,
 		if !*quiet {
 			o.Progress = experiment.ReduceProgress(cmd.ErrOrStderr())
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), replay.EndSignals()...)
+		ctx, stop := untilSignal(cmd)
 		defer stop()
 		r, err := reduce.Run(ctx, step, o)
 		if err != nil {

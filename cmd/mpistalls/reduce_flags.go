@@ -8,12 +8,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/internal/experiment/child"
 	"github.com/mpistalls/mpistalls/internal/experiment/reduce"
-	"github.com/mpistalls/mpistalls/internal/render/csource"
 	"github.com/mpistalls/mpistalls/internal/render/experiment"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -31,43 +29,25 @@ const (
 type trialFlags struct {
 	in      *input
 	replay  *replay.Options
-	forward []*pflag.Flag
+	forward []string
 }
 
 func addTrialFlags(cmd *cobra.Command) *trialFlags {
 	t := &trialFlags{in: addInputFlags(cmd).addThresholdFlag()}
 	// The filters apply once, to the full log, and the gate is --while.
-	withheld := []string{"subtype", "from", "to", "paired-only", "sync-limit", "fail-if", "junit", "json"}
+	withheld := []string{"subtype", "from", "to", "paired-only", "sync-limit", "fail-if", "junit", "without"}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { withheld = append(withheld, f.Name) })
+	withheld = append(withheld, besides(cmd)...)
 	t.replay = addReplayFlags(cmd)
-	newReplayCommand().Flags().VisitAll(func(f *pflag.Flag) {
-		if slices.Contains(withheld, f.Name) {
-			return
-		}
-		if cmd.Flags().Lookup(f.Name) == nil {
-			cmd.Flags().AddFlag(f)
-		}
-		t.forward = append(t.forward, cmd.Flags().Lookup(f.Name))
-	})
-	cmd.Flags().Lookup("timeout").Usage += fmt.Sprintf("; when reducing a hang, %v for a log and %v for a recording", logHangTimeout, recordedHangTimeout)
-	return t
-}
-
-// args repeats the flags that were given.
-func (t *trialFlags) args() (args []string) {
-	for _, f := range t.forward {
-		values := []string{f.Value.String()}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, v := range values {
-			if f.Changed {
-				args = append(args, "--"+f.Name+"="+v)
-			}
+	all := newReplayCommand()
+	t.forward = besides(all, withheld...)
+	for _, name := range t.forward {
+		if cmd.Flags().Lookup(name) == nil {
+			cmd.Flags().AddFlag(all.Flags().Lookup(name))
 		}
 	}
-	return args
+	cmd.Flags().Lookup("timeout").Usage += fmt.Sprintf("; when reducing a hang, %v for a log and %v for a recording", logHangTimeout, recordedHangTimeout)
+	return t
 }
 
 // prepare reads the traffic to reduce, and tells out how to run it.
@@ -83,7 +63,7 @@ func (t *trialFlags) prepare(paths []string, out *experiment.Reduction) (*traffi
 		if err != nil {
 			return nil, err
 		}
-		if out.From, out.To = traffic.Time(r.From), traffic.Time(r.To); t.in.stepGiven() {
+		if out.From, out.To = traffic.Time(r.From), traffic.Time(r.To); t.in.chosen() != nil {
 			out.From, out.To = part.From+out.From, part.From+cmp.Or(out.To, part.Span)
 		}
 		return step, t.forRecording(step, out.Options)
@@ -98,23 +78,22 @@ func (t *trialFlags) prepare(paths []string, out *experiment.Reduction) (*traffi
 	if r.SyncLimit < 0 { // A small log has no parameter file beside it, so the limit is spelt out.
 		r.SyncLimit = step.SyncLimit
 	}
-	out.Args = append(t.args(), fmt.Sprint("--sync-limit=", r.SyncLimit), fmt.Sprint("--threshold=", out.Threshold))
+	out.Args = append(forward(t.in.cmd, t.forward...), fmt.Sprint("--sync-limit=", r.SyncLimit), fmt.Sprint("--threshold=", out.Threshold))
 	if out.Hang() && !t.in.cmd.Flags().Changed("timeout") {
 		out.Args, out.Patient = append(out.Args, fmt.Sprint("--timeout=", logHangTimeout)), []string{fmt.Sprint("--timeout=", r.Timeout)}
 	}
-	out.C = csource.Options{SyncLimit: r.SyncLimit, Speed: r.Speed, Poll: string(r.Engine.Poll), Cold: r.Warmup == 0, Warmup: r.Warmup, Repeat: r.Repeat, Timeout: r.Timeout}
-	if r.Pace == inject.ASAP {
-		out.C.Pace = string(r.Pace)
+	if out.C = programOptions(r); r.Pace == inject.Causal { // The program has no such pace.
+		out.C.Pace = string(inject.Log)
 	}
 	return step, nil
 }
 
 func (t *trialFlags) forRecording(step *traffic.Step, o *reduce.Options) error {
 	flags, timeout := t.in.cmd.Flags(), t.replay.Timeout
-	for _, f := range append(t.forward, flags.Lookup("subtype"), flags.Lookup("sync-limit")) {
-		if f.Changed && !slices.Contains([]string{"launcher", "launcher-arg", "env", "timeout"}, f.Name) {
-			return fmt.Errorf("--%s is for a log: a recording is reduced with its own calls; leave it out", f.Name)
-		}
+	own := append(launcherOptions, "timeout")
+	ofLog := slices.DeleteFunc(append(slices.Clone(t.forward), "subtype", "sync-limit"), func(name string) bool { return slices.Contains(own, name) })
+	if err := refuse(t.in.cmd, "--%s is for a log: a recording is reduced with its own calls; leave it out", ofLog...); err != nil {
+		return err
 	}
 	if o.Hang() && !flags.Changed("timeout") {
 		timeout = recordedHangTimeout
@@ -123,9 +102,9 @@ func (t *trialFlags) forRecording(step *traffic.Step, o *reduce.Options) error {
 		o.Runs = recordedHangRuns
 	}
 	warnOfPreload(t.in.cmd, step.Setup())
-	launcher := cmp.Or(flags.Lookup("launcher").Value.String(), child.Launcher(step.Setup()))
-	o.Args = slices.Concat([]string{"--launcher=" + launcher, fmt.Sprint("--timeout=", timeout)}, child.Inherited(step.Setup()), t.args())
-	o.Compiler = cmp.Or(o.Compiler, child.Compiler(launcher))
+	launcher := flags.Lookup("launcher").Value.String()
+	o.Args = slices.Concat(child.SameSetup(step.Setup(), launcher != ""), forward(t.in.cmd, launcherOptions...), []string{fmt.Sprint("--timeout=", timeout)})
+	o.Compiler = cmp.Or(o.Compiler, child.Compiler(cmp.Or(launcher, child.Launcher(step.Setup()))))
 	return nil
 }
 

@@ -8,10 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/replay"
+	"github.com/mpistalls/mpistalls/internal/replay/inorder"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -26,7 +28,7 @@ type replayer struct {
 	launcher *launcherFlags
 	library  string
 	quiet    bool
-	without  []string
+	without  []finding.Cause
 	// after, if set, runs once the summary has been printed.
 	after func(dir string, s *traffic.Step, r *analysis.Report) error
 }
@@ -56,7 +58,7 @@ If the replay hangs, is interrupted or dies, the folder keeps what was recorded.
 	}
 	r := newReplayer(cmd)
 	r.in, r.gates = addInputFlags(cmd).addThresholdFlag(), addGateFlags(cmd)
-	r.addWithoutFlag()
+	addChoices(cmd, &r.without, "without", "recording: predict the run without these `CAUSES`", inorder.Removable)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error { return r.run(paths) }
 	return cmd
 }
@@ -116,7 +118,7 @@ func libraries(named string) []string {
 func (r *replayer) conclude(o replay.Outcome) error {
 	// The analysis holds every message of a pass, which one rank of a large job has not asked room for.
 	const alwaysAnalysed = 1_000_000
-	needed := o.Corrupt || r.after != nil || len(r.gates.limits) > 0 || r.gates.junit != ""
+	needed := o.Corrupt || r.after != nil || len(r.gates.Limits) > 0 || r.gates.JUnit != ""
 	switch {
 	case !needed && r.quiet:
 		return nil
@@ -137,9 +139,15 @@ func (r *replayer) summarise(dir string) error {
 	if err != nil {
 		return err
 	}
-	if out := r.cmd.OutOrStdout(); !r.quiet || report.Failed() {
+	r.options.Dir = dir // Process 0 chose it.
+	return r.present(dir, step, report, report.Failed())
+}
+
+// present prints the analysis of a launch and gates it. A replay that failed exits with 3.
+func (r *replayer) present(dir string, step *traffic.Step, report *analysis.Report, failed bool) (err error) {
+	if out := r.cmd.OutOrStdout(); !r.quiet || failed {
 		err = summary.Write(out, step, report)
-		fmt.Fprintf(out, "The result is in %s\n", dir)
+		fmt.Fprintf(out, "The result is in %s\n", r.options.Dir)
 	}
 	if r.after != nil {
 		err = errors.Join(err, r.after(dir, step, report))
@@ -147,7 +155,10 @@ func (r *replayer) summarise(dir string) error {
 	if err != nil {
 		return err
 	}
-	return r.gates.checkReplay(report)
+	if r.gates.Check(report); report.Failed() {
+		return exitError{exitFailed, r.gates.Abandon(report)}
+	}
+	return r.gates.finish()
 }
 
 func (r *replayer) reportFailure(dir string, reason error) {

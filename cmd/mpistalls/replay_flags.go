@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,14 +25,15 @@ var shapingFlags = []string{"pace", "speed", "subtype", "from", "to", "poll", "m
 
 // addReplayFlags adds the flags that shape a replay.
 func addReplayFlags(cmd *cobra.Command) *replay.Options {
-	o := &replay.Options{Pace: inject.Log, SyncLimit: -1, Threads: replay.Auto, Timeout: 30 * time.Second,
+	o := &replay.Options{Pace: inject.Log, Threads: replay.Auto, Timeout: 30 * time.Second,
 		Engine: engine.Config{Model: engine.Pollers, Poll: poll.Test}}
 	f, e := cmd.Flags(), &o.Engine
 	f.SortFlags = false
 
 	addChoice(cmd, &o.Pace, "pace", "post at the logged times, at once, or after the completions that came first; a recording defaults to causal", inject.Log, inject.ASAP, inject.Causal)
 	f.Float64Var(&o.Speed, "speed", 1, "divide every logged gap by this `FACTOR`")
-	f.Var((*byteCount)(&o.SyncLimit), "sync-limit", "sends up to this size use Issend; 0 for none (default: the run's own, else 4096)")
+	f.Var(byteCount(&o.SyncLimit), "sync-limit", "sends up to this size use Issend; 0 for none (default: the run's own, else 4096)")
+	o.SyncLimit = -1 // only now, or help would show it
 	f.StringSliceVar(&o.Subtypes, "subtype", nil, "replay only these `NAMES`")
 	f.DurationVar(&o.From, "from", 0, "replay only messages sent from this time in the step on")
 	f.DurationVar(&o.To, "to", 0, "replay only messages sent before this time in the step")
@@ -42,7 +42,7 @@ func addReplayFlags(cmd *cobra.Command) *replay.Options {
 	f.BoolVar(&o.ReuseBuffers, "reuse-buffers", false, "let buffers share memory, for a step too big to fit; only lengths are checked")
 	f.IntVar(&o.Warmup, "warmup", 1, "passes before the timed ones; a stall in one is still reported")
 	f.IntVar(&o.Repeat, "repeat", 1, "timed passes")
-	f.Var((*positiveDuration)(&o.Timeout), "timeout", "give up after this long without progress while work is due")
+	f.Var(positiveDuration(&o.Timeout), "timeout", "give up after this long without progress while work is due")
 	f.BoolVar(&o.WatchQueues, "mpi-t", false, "sample the lengths of MPI's match queues through MPI_T, where it has them")
 
 	addChoice(cmd, &e.Poll, "poll", "test each request, as SWIFT does, or many in one call", poll.Test, poll.Testsome)
@@ -66,8 +66,8 @@ func addReplayFlags(cmd *cobra.Command) *replay.Options {
 // checkReplayFlags checks the flags together, and lists those in effect in o.Flags.
 func checkReplayFlags(cmd *cobra.Command, o *replay.Options) error {
 	for model, names := range modelFlags {
-		if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && model != o.Engine.Model {
-			return fmt.Errorf("--%s needs --model %s", names[i], model)
+		if err := refuse(cmd, "--%s needs --model "+string(model), names...); err != nil && model != o.Engine.Model {
+			return err
 		}
 	}
 	o.Flags = map[string]string{}

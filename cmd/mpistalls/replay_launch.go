@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -25,6 +26,9 @@ type launcherFlags struct {
 	processes int
 }
 
+// launcherOptions are the flags that go with any launch of the same program.
+var launcherOptions = []string{"launcher", "launcher-arg", "env"}
+
 func addLauncherFlags(cmd *cobra.Command) *launcherFlags {
 	l, f := &launcherFlags{}, cmd.Flags()
 	f.StringVar(&l.name, "launcher", "", "outside a launcher: openmpi, mpich, or the `PATH` of an mpirun (default: mpirun)")
@@ -36,9 +40,9 @@ func addLauncherFlags(cmd *cobra.Command) *launcherFlags {
 
 // adopt is what a rank does with these flags.
 func (*launcherFlags) adopt(cmd *cobra.Command) error {
-	names := []string{"launcher", "launcher-arg", "env", "processes"}
-	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && os.Getenv(launchedVariable) == "" {
-		return fmt.Errorf("--%s is for a command that starts its own launcher; give it to the launcher, or run mpistalls without one", names[i])
+	const inside = "--%s is for a command that starts its own launcher; give it to the launcher, or run mpistalls without one"
+	if err := refuse(cmd, inside, append(launcherOptions, "processes")...); err != nil && os.Getenv(launchedVariable) == "" {
+		return err
 	}
 	if place, _ := launch.Current(); place.Rank == 0 && os.Getenv(replay.StdinVariable) != "" {
 		file, err := os.Open(os.Getenv(replay.StdinVariable))
@@ -50,11 +54,10 @@ func (*launcherFlags) adopt(cmd *cobra.Command) error {
 
 // launch runs this same command line as an MPI job.
 func (r *replayer) launch(paths []string) error {
-	job, err := r.launcher.job()
+	job, err := r.launcher.job(r.cmd, r.options.Dir)
 	if err = errors.Join(err, result.CheckFree(r.options.Dir)); err != nil {
 		return err
 	}
-	job.Args = slices.Clone(os.Args[1:])
 	streams := replay.Streams{Paths: paths}
 	defer streams.Remove()
 	if r.cmd.InOrStdin() == os.Stdin { // The demo's log is in every rank.
@@ -69,18 +72,18 @@ func (r *replayer) launch(paths []string) error {
 			return err
 		}
 	}
-	if !r.cmd.Flags().Changed("output") {
-		job.Args = slices.Insert(job.Args, slices.Index(job.Args, r.cmd.Name())+1, "-o", r.options.Dir)
-	}
-	job.Threads, job.Stdout, job.Stderr = r.options.Engine.Roles(), r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
-
-	ctx, stop := signal.NotifyContext(r.cmd.Context(), replay.EndSignals()...)
+	job.Threads = r.options.Engine.Roles()
+	ctx, stop := untilSignal(r.cmd)
 	defer stop()
-	code, err := job.Run(ctx)
-	return r.landed(code, err)
+	return r.exit(job.Run(ctx))
 }
 
-func (l *launcherFlags) job() (launch.Job, error) {
+func untilSignal(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), replay.EndSignals()...)
+}
+
+// job is this same command line as an MPI job, whose ranks agree on dir.
+func (l *launcherFlags) job(cmd *cobra.Command, dir string) (launch.Job, error) {
 	for _, entry := range l.env {
 		if name, _, found := strings.Cut(entry, "="); !found || name == "" || name[0] == '-' {
 			return launch.Job{}, fmt.Errorf("--env takes NAME=VALUE, not %q", entry)
@@ -89,9 +92,13 @@ func (l *launcherFlags) job() (launch.Job, error) {
 	if l.processes < 0 {
 		return launch.Job{}, errors.New("-n must be at least 1")
 	}
+	args := slices.Clone(os.Args[1:])
+	if !cmd.Flags().Changed("output") {
+		args = slices.Insert(args, slices.Index(args, cmd.Name())+1, "-o", dir)
+	}
 	launcher, err := launch.Find(l.name)
-	return launch.Job{Launcher: launcher, LauncherArgs: l.args, Processes: l.processes,
-		Env: append(l.env, launchedVariable+"=1")}, err
+	return launch.Job{Launcher: launcher, LauncherArgs: l.args, Processes: l.processes, Args: args,
+		Env: append(l.env, launchedVariable+"=1"), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}, err
 }
 
 // processes is how many the log needs.
@@ -107,9 +114,9 @@ func (r *replayer) processes(paths []string) (int, error) {
 	return r.options.Processes(number, step.Ranks(), len(r.launcher.args) > 0)
 }
 
-// landed turns the launcher's exit into this command's. Launchers have codes of
+// exit turns the launcher's exit into this command's. Launchers have codes of
 // their own, for a rank that died and for their own mistakes.
-func (r *replayer) landed(code int, err error) error {
+func (r *replayer) exit(code int, err error) error {
 	dir := r.options.Dir
 	switch {
 	case !result.Is(dir) && (err != nil || code != exitOK && code != exitUsage && code != exitFailed):

@@ -5,22 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/mpistalls/mpistalls/inject"
-	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/record"
 	"github.com/mpistalls/mpistalls/internal/record/wrap"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/render/summary"
 	"github.com/mpistalls/mpistalls/internal/render/swiftout"
-	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/replay/inorder"
 	"github.com/mpistalls/mpistalls/internal/source"
 )
@@ -32,26 +28,12 @@ const callsCommand = "replay-calls"
 var inOrderFlags = []string{"pace", "speed", "step", "from", "to", "warmup", "repeat", "timeout", "without", "threshold",
 	"launcher", "launcher-arg", "env", "processes", "output", "mpi-lib", "quiet", "fail-if", "junit"}
 
-func (r *replayer) addWithoutFlag() {
-	var causes []string
-	for _, cause := range inorder.Removable {
-		causes = append(causes, string(cause))
-	}
-	addChoices(r.cmd, &r.without, "without", "recording: predict the run without these `CAUSES`", causes)
-}
-
 // inOrder reports whether the command replays a recording's calls in order.
 func (r *replayer) inOrder(paths []string) (inOrder bool, err error) {
-	flags := r.cmd.Flags()
-	inOrder = len(paths) > 0 && record.Is(paths[0]) && (r.options.Pace == inject.Causal || !flags.Changed("pace") && !r.options.Fold)
-	flags.Visit(func(f *pflag.Flag) {
-		if inOrder && !slices.Contains(inOrderFlags, f.Name) {
-			err = fmt.Errorf("--%s does not apply to a recording's calls in order; add --pace log to replay only its messages", f.Name)
-		} else if !inOrder && f.Name == "without" {
-			err = errors.New("--without needs a recording, replayed at --pace causal")
-		}
-	})
-	return inOrder, err
+	if len(paths) > 0 && record.Is(paths[0]) && (r.options.Pace == inject.Causal || !r.cmd.Flags().Changed("pace") && !r.options.Fold) {
+		return true, refuse(r.cmd, "--%s does not apply to a recording's calls in order; add --pace log to replay only its messages", besides(r.cmd, inOrderFlags...)...)
+	}
+	return false, refuse(r.cmd, "--%s needs a recording, replayed at --pace causal", "without")
 }
 
 // openLog opens what the injector is to replay.
@@ -63,19 +45,12 @@ func (r *replayer) openLog(paths []string) (*source.Source, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	step, pass, err := inorder.MessagesOnly(recording, r.step())
+	step, pass, err := inorder.MessagesOnly(recording, r.in.chosen())
 	if err != nil {
 		return nil, 0, err
 	}
 	log, err := swiftout.Reopen(step, pass)
 	return log, step.Number, err
-}
-
-func (r *replayer) step() *int {
-	if r.in.stepGiven() {
-		return &r.in.step
-	}
-	return nil
 }
 
 func (r *replayer) runInOrder(paths []string) error {
@@ -116,19 +91,16 @@ func (r *replayer) runInOrder(paths []string) error {
 
 func (r *replayer) recordCalls(paths []string, name string) (wrap.Outcome, error) {
 	o := inorder.Options{Recording: paths, Dir: r.options.Dir, Speed: r.options.Speed, Threshold: r.in.threshold, Timeout: r.options.Timeout,
-		Libraries: libraries(r.library), Selection: inorder.Selection{Step: r.step(), From: r.options.From, To: r.options.To}}
+		Libraries: libraries(r.library), Without: r.without, Selection: inorder.Selection{Step: r.in.chosen(), From: r.options.From, To: r.options.To}}
 	if r.cmd.Flags().Changed("warmup") || r.in.step > 0 || o.From > 0 { // The program itself began cold.
 		o.Warmup = r.options.Warmup
-	}
-	for _, cause := range r.without {
-		o.Without = append(o.Without, finding.Cause(cause))
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return wrap.Outcome{}, err
 	}
 	return inorder.Record(o, wrap.Options{Version: version(), Stderr: r.cmd.ErrOrStderr(),
-		Command: []string{self, callsCommand, fmt.Sprint(name, r.in.stepGiven(), r.in.step, o.From, o.To)}, Keeper: []string{callsCommand, keeperCommand}})
+		Command: []string{self, callsCommand, fmt.Sprint(name, r.in.chosen() != nil, r.in.step, o.From, o.To)}, Keeper: []string{callsCommand, keeperCommand}})
 }
 
 func newCallsCommand() *cobra.Command {
@@ -145,12 +117,11 @@ func newCallsCommand() *cobra.Command {
 
 // launchInOrder runs this same command line as an MPI job, once for each repeat.
 func (r *replayer) launchInOrder(ranks int) error {
-	job, err := r.launcher.job()
+	job, err := r.launcher.job(r.cmd, r.options.Dir)
 	if err != nil {
 		return err
 	}
-	job.Args, job.Stdout, job.Stderr = os.Args[1:], r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
-	ctx, stop := signal.NotifyContext(r.cmd.Context(), replay.EndSignals()...)
+	ctx, stop := untilSignal(r.cmd)
 	defer stop()
 	dirs, code, err := inorder.Launch(ctx, job, ranks, r.options.Repeat, r.options.Dir)
 	if err != nil {
@@ -175,14 +146,10 @@ func (r *replayer) predict(code int, dirs ...string) error {
 		return err
 	}
 	prediction, err := results.Predict(r.options.Dir, report)
-	if out := r.cmd.OutOrStdout(); !r.quiet || prediction.Failed {
-		err = errors.Join(err, summary.WritePrediction(out, prediction), summary.Write(out, results.Last, report))
-		fmt.Fprintf(out, "The result is in %s\n", r.options.Dir)
+	if !r.quiet || prediction.Failed {
+		err = errors.Join(err, summary.WritePrediction(r.cmd.OutOrStdout(), prediction))
 	}
-	if r.after != nil {
-		err = errors.Join(err, r.after(dirs[len(dirs)-1], results.Last, report))
-	}
-	if err = cmp.Or(err, r.gates.checkReplay(report)); prediction.Failed && !report.Failed() {
+	if err = cmp.Or(err, r.present(dirs[len(dirs)-1], results.Last, report, prediction.Failed)); prediction.Failed && !report.Failed() {
 		return exitError{code: exitFailed}
 	}
 	return err

@@ -1,11 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mpistalls/mpistalls/internal/render/report"
+	"github.com/mpistalls/mpistalls/internal/outfile"
 )
 
 func newReportCommand() *cobra.Command {
@@ -23,24 +24,15 @@ The page stays under 10 MB, and its address holds the view, so that a view can b
 	file := cmd.Flags().StringP("output", "o", "",
 		"the `FILE` to write, or - for standard output (default: report.html in the input's folder; for logs, ./run-report.html or ./stepN-report.html)")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if isBench(paths) {
-			return reportBench(cmd, paths, *file)
-		}
-		run, err := in.run(paths)
+		s, err := in.subject(paths)
 		if err != nil {
 			return err
 		}
-		switch *file {
-		case "-":
-			return report.WriteRun(cmd.OutOrStdout(), run)
-		case "":
-			*file = defaultOutput(paths, run, "report.html")
+		path := cmp.Or(*file, s.beside("report.html"))
+		if err = writeOutput(cmd, path, outfile.Sealed, s.page); err == nil && path != "-" {
+			fmt.Fprintln(cmd.OutOrStdout(), path)
 		}
-		if err := writePage(*file, run); err != nil {
-			return err
-		}
-		fmt.Fprintln(cmd.OutOrStdout(), *file)
-		return nil
+		return err
 	}
 	return cmd
 }

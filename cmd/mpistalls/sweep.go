@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,13 +24,12 @@ type sweepFlags struct {
 	tableFlags
 	plan                     sweep.Plan
 	env, flags, launcherArgs []string
-	shared                   *pflag.FlagSet // replay's own, passed on
 	dir, program             string
 	limit                    time.Duration
 }
 
 func newSweepCommand() *cobra.Command {
-	f := sweepFlags{limit: 30 * time.Minute, shared: pflag.NewFlagSet("replay", pflag.ContinueOnError)}
+	f := sweepFlags{limit: 30 * time.Minute}
 	cmd := &cobra.Command{
 		Use:   "sweep LOG...|RECORDING [-- REPLAY FLAGS]",
 		Short: "Try settings and MPI libraries on a recording or a log, and rank them",
@@ -56,13 +54,12 @@ Given a result of bench, it repeats the row of --metric in place of a replay.`,
 		RunE: f.run,
 	}
 	f.addFormats(cmd)
-	f.shared.String("step", "", "the step's `number`, if the log has several")
-	f.shared.String("pace", "", "`asap` times the messages alone; causal predicts the whole step (default: asap for a log)")
-	f.shared.String("repeat", "", "timed `passes` in each launch of a log (default 5)")
-	f.shared.String("timeout", "", "call it a hang after this `time` without progress (default: replay's)")
-	f.shared.String("threshold", "", "a message that loses more than this `time` counts as stalled (default: replay's)")
 	flags := cmd.Flags()
-	flags.AddFlagSet(f.shared)
+	flags.String("step", "", "the step's `number`, if the log has several")
+	flags.String("pace", "", "`asap` times the messages alone; causal predicts the whole step (default: asap for a log)")
+	flags.String("repeat", "", "timed `passes` in each launch of a log (default 5)")
+	flags.String("timeout", "", "call it a hang after this `time` without progress (default: replay's)")
+	flags.String("threshold", "", "a message that loses more than this `time` counts as stalled (default: replay's)")
 	flags.StringVarP(&f.dir, "output", "o", "", "`folder` for the results (default: a new one under results/)")
 	flags.StringSliceVar(&f.plan.Libraries, "mpi", nil, "`MPIs` to try: openmpi, mpich, or the path of a launcher or library")
 	flags.StringArrayVar(&f.env, "env", nil, "try an environment variable: `NAME=A,B`")
@@ -74,7 +71,7 @@ Given a result of bench, it repeats the row of --metric in place of a replay.`,
 	flags.IntVar(&f.plan.Rounds, "rounds", 3, "launches of each set-up")
 	flags.IntVar(&f.plan.Confirm, "confirm", 6, "fresh launches of the leader, and of the baseline")
 	flags.StringVar(&f.program, "program", "", "confirm the leader on the real program: the `command` that was recorded")
-	flags.Var((*positiveDuration)(&f.limit), "limit", "a launch that takes longer than this has failed")
+	flags.Var(positiveDuration(&f.limit), "limit", "a launch that takes longer than this has failed")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); !unknown {
 			return cmd.Root().FlagErrorFunc()(cmd, err)
@@ -89,34 +86,27 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		logs, fixed = args[:dash], args[dash:]
 	}
-	if err := f.makePlan(logs, fixed); err != nil {
-		return err
+	f.plan.Args = slices.Concat(logs, forward(cmd, "pace", "repeat", "step", "threshold", "timeout"), fixed)
+	r := replayerOf(f.plan.Args)
+	switch {
+	case slices.ContainsFunc([]string{"output", "fail-if"}, r.cmd.Flags().Changed):
+		return errors.New("a sweep stores and judges its own runs; put -o before the --, and leave out --fail-if")
+	case len(logs) == 0:
+		return errors.New("name the log or recording, as in 'mpistalls sweep my-run/ --step 14'")
+	case slices.ContainsFunc(logs, replay.IsStream):
+		return errors.New("a sweep reads its log many times; save standard input or a pipe to a file first")
+	case isBench(logs) && len(logs) > 1:
+		return errors.New("sweep takes one result of bench")
 	}
-	if f.dir == "" {
-		f.dir = filepath.Join("results", time.Now().Format("sweep-20060102-150405"))
-	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), replay.EndSignals()...)
+	ctx, stop := untilSignal(cmd)
 	defer stop()
-	in := inputIn(f.plan.Args)
-	var instead string
-	if isBench(logs) {
-		if len(logs) > 1 {
-			return errors.New("sweep takes one result of bench")
-		}
-		f.plan.Args = f.plan.Args[1:]
-		if err := f.plan.StudyBench(logs[0]); err != nil {
-			return err
-		}
-	} else if step, report, err := in.analyze(logs); err == nil { // If not, the first replay says why.
-		f.plan.Study(step, report)
-		if instead = prose.Instead(step, report); f.plan.Recorded != nil {
-			warnOfPreload(cmd, f.plan.Recorded)
-		}
-	}
-	if err := f.completePlan(); err != nil {
+	f.plan.FixedLibrary = r.launcher.name+r.library != ""
+	instead, err := f.study(cmd, r.in, logs)
+	if err = cmp.Or(err, f.addProgram(), f.plan.AddAxes(f.env, f.flags, f.launcherArgs)); err != nil {
 		return err
 	}
-	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, in.stallOptions()), func(p sweep.Progress) { cmd.PrintErrln(experiment.SweepProgress(p)) })
+	f.dir = cmp.Or(f.dir, filepath.Join("results", time.Now().Format("sweep-20060102-150405")))
+	report, err := sweep.Run(ctx, f.plan, f.dir, sweep.Self(f.limit, r.in.stallOptions()), func(p sweep.Progress) { cmd.PrintErrln(experiment.SweepProgress(p)) })
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted; to resume, repeat the command with -o %s", shellquote.Join(f.dir))
 	}
@@ -130,60 +120,42 @@ func (f *sweepFlags) run(cmd *cobra.Command, args []string) error {
 	return exitError{code: exitFailed}
 }
 
-func (f *sweepFlags) makePlan(logs, fixed []string) error {
-	set := lenientFlags()
-	output, gate := set.StringP("output", "o", "", ""), set.String("fail-if", "", "")
-	launcher, library := set.String("launcher", "", ""), set.String("mpi-lib", "", "")
-	_ = set.Parse(fixed)
-	switch f.plan.FixedLibrary = *launcher+*library != ""; {
-	case *output+*gate != "":
-		return errors.New("a sweep stores and judges its own runs; put -o before the --, and leave out --fail-if")
-	case len(logs) == 0:
-		return errors.New("name the log or recording, as in 'mpistalls sweep my-run/ --step 14'")
-	case slices.ContainsFunc(logs, replay.IsStream):
-		return errors.New("a sweep reads its log many times; save standard input or a pipe to a file first")
+// study fits the plan to its input. instead is what matters to that, in case no setting does.
+func (f *sweepFlags) study(cmd *cobra.Command, in *input, logs []string) (instead string, err error) {
+	if isBench(logs) {
+		return "", f.plan.StudyBench()
 	}
-	f.plan.Args = slices.Clone(logs)
-	f.shared.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed {
-			f.plan.Args = append(f.plan.Args, "--"+flag.Name+"="+flag.Value.String())
+	if src, number, err := in.openStep(logs); err == nil { // If not, the first replay says why.
+		if step, report, err := in.analyzeStep(src, number); err == nil {
+			f.plan.Study(step, report)
+			instead = prose.Instead(step, report)
 		}
-	})
-	f.plan.Args = append(f.plan.Args, fixed...)
+	}
+	if f.plan.Recorded == nil {
+		f.plan.Args = append([]string{"--pace=asap", "--repeat=5"}, f.plan.Args...) // The user's own come later, and so win.
+		return instead, nil
+	}
+	warnOfPreload(cmd, f.plan.Recorded)
+	return instead, refuse(cmd, "each replay of a recording is one launch; give --rounds in place of --%s", "repeat")
+}
+
+func (f *sweepFlags) addProgram() error {
+	if f.program == "" {
+		return nil
+	}
+	program, err := shellquote.Split(f.program)
+	if err != nil || len(program) == 0 || f.plan.Recorded == nil {
+		return errors.New("--program takes the command that was recorded, as in 'mpistalls sweep results/run --program \"./app input.yml\"'")
+	}
+	f.plan.Program = slices.Concat(forward(replayerOf(f.plan.Args).cmd, launcherOptions...), []string{"--"}, program)
 	return nil
 }
 
-// completePlan adds what depends on the kind of input. The user's own flags come later, and so win.
-func (f *sweepFlags) completePlan() error {
-	defaults := []string{"--pace=asap", "--repeat=5"}
-	if f.plan.Recorded != nil {
-		if defaults = nil; f.shared.Changed("repeat") {
-			return errors.New("each replay of a recording is one launch; give --rounds in place of --repeat")
-		}
-	}
-	if f.plan.Metric = cmp.Or(f.plan.Metric, compare.Span.Name); f.plan.Benched != nil {
-		defaults = nil
-	}
-	if f.program != "" {
-		program, err := shellquote.Split(f.program)
-		if err != nil || len(program) == 0 || f.plan.Recorded == nil {
-			return errors.New("--program takes the command that was recorded, as in 'mpistalls sweep results/run --program \"./app input.yml\"'")
-		}
-		set := lenientFlags()
-		for _, name := range []string{"launcher", "launcher-arg", "env"} {
-			set.Func(name, "", func(value string) error { f.plan.Program = append(f.plan.Program, "--"+name+"="+value); return nil })
-		}
-		_ = set.Parse(f.plan.Args)
-		f.plan.Program = slices.Concat(f.plan.Program, []string{"--"}, program)
-	}
-	f.plan.Args = append(defaults, f.plan.Args...)
-	return f.plan.AddAxes(f.env, f.flags, f.launcherArgs)
-}
-
-// inputIn reads the flags about the log among replay's arguments. Replay itself refuses bad ones.
-func inputIn(args []string) *input {
-	in, set := addInputFlags(&cobra.Command{}).addThresholdFlag(), lenientFlags()
-	set.AddFlagSet(in.cmd.Flags())
+// replayerOf reads replay's arguments. Replay itself refuses bad ones.
+func replayerOf(args []string) *replayer {
+	r, set := newReplayer(&cobra.Command{}), lenientFlags()
+	r.in, r.gates = addInputFlags(r.cmd).addThresholdFlag(), addGateFlags(r.cmd)
+	set.AddFlagSet(r.cmd.Flags())
 	_ = set.Parse(args)
-	return in
+	return r
 }

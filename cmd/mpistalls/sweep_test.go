@@ -12,7 +12,7 @@ func TestASweepCountsStallsAtTheThresholdGiven(t *testing.T) {
 		"log --threshold=2ms":                      2 * time.Millisecond,
 		"log -n 2 --fold --threshold 50us --mpi-t": 50 * time.Microsecond,
 	} {
-		if got := inputIn(strings.Fields(args)).threshold; got != want {
+		if got := replayerOf(strings.Fields(args)).in.threshold; got != want {
 			t.Errorf("%s: got %v, want %v", args, got, want)
 		}
 	}

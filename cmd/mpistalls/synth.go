@@ -76,29 +76,23 @@ func (f *synthFlags) run(cmd *cobra.Command, args []string) error {
 	return writeOutput(cmd, f.output, nil, func(w io.Writer) error { return log.Write(w, f.steps, advance) })
 }
 
-// refuseFlags fails if a flag was given that would have no effect.
-func (f *synthFlags) refuseFlags(why string, names ...string) error {
-	for _, name := range names {
-		if f.in.cmd.Flags().Changed(name) {
-			return fmt.Errorf("--%s %s; leave it out", name, why)
-		}
-	}
-	return nil
-}
-
 // copyStep takes args as more logs, since a shell expands --like *.dat so.
 func (f *synthFlags) copyStep(cmd *cobra.Command, args []string) (*synth.Log, error) {
-	if err := f.refuseFlags("does not go with --like, which keeps the step's own", "size", "gap"); err != nil {
+	if err := refuse(cmd, "--%s does not go with --like, which keeps the step's own; leave it out", "size", "gap"); err != nil {
 		return nil, err
 	}
 	if len(args) > 0 && slices.Contains(cmd.ValidArgs, args[0]) {
 		return nil, errors.New("give a pattern or --like, not both")
 	}
-	s, err := f.in.load(append([]string{f.like}, args...))
+	src, step, err := f.in.openStep(append([]string{f.like}, args...))
 	if err != nil {
 		return nil, err
 	}
-	if s.Program != nil && f.in.stepGiven() {
+	s, err := src.Load(step)
+	if err != nil {
+		return nil, err
+	}
+	if s.Program != nil && f.in.chosen() != nil {
 		return nil, errors.New("a recording's traffic is taken whole; leave --step out")
 	}
 	printNotes(cmd, s.Notes)
@@ -115,7 +109,7 @@ func (f *synthFlags) pattern(cmd *cobra.Command, args []string) (log *synth.Log,
 	if len(args) != 1 {
 		return nil, errors.New("give --like LOG or one pattern: " + strings.Join(cmd.ValidArgs, ", "))
 	}
-	if err := f.refuseFlags("goes only with --like", "step", "tick-rate", "swift-output"); err != nil {
+	if err := refuse(cmd, "--%s goes only with --like; leave it out", "step", "tick-rate", "swift-output"); err != nil {
 		return nil, err
 	}
 	if f.size != "" {

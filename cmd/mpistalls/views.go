@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
 	"github.com/mpistalls/mpistalls/internal/render/report"
 	"github.com/mpistalls/mpistalls/internal/render/view"
@@ -36,6 +35,34 @@ func (in *viewInput) choosePass(s *traffic.Step, r *analysis.Report, err error) 
 	return s, r, err
 }
 
+// A subject is what plot and report show.
+type subject struct {
+	notes  []string
+	beside func(name string) string // where output goes by default
+	page   func(io.Writer) error
+	plots  func(dir string, formats, kinds []string) ([]string, error)
+}
+
+func subjectOf(paths []string, run *view.Run) subject {
+	return subject{notes: run.Report.Notes,
+		beside: func(name string) string { return defaultOutput(paths, run, name) },
+		page:   func(w io.Writer) error { return report.WriteRun(w, run) },
+		plots: func(dir string, formats, kinds []string) ([]string, error) {
+			return plots.WriteRun(dir, formats, kinds, run)
+		}}
+}
+
+func (in *viewInput) subject(paths []string) (subject, error) {
+	if isBench(paths) {
+		return benchSubject(in.cmd, paths)
+	}
+	run, err := in.run(paths)
+	if err != nil {
+		return subject{}, err
+	}
+	return subjectOf(paths, run), nil
+}
+
 // run takes logs of several steps whole, unless --step picks one.
 func (in *viewInput) run(paths []string) (*view.Run, error) {
 	src, err := in.open(paths)
@@ -45,10 +72,10 @@ func (in *viewInput) run(paths []string) (*view.Run, error) {
 	open := func(step int) (*traffic.Step, *analysis.Report, error) {
 		return in.choosePass(in.analyzeStep(src, step))
 	}
-	if steps := src.Steps(); len(steps) > 1 && !in.stepGiven() {
+	if steps := src.Steps(); len(steps) > 1 && in.chosen() == nil {
 		return view.RunOfSteps(steps, src.Notes(), open, newProgress(in.cmd.ErrOrStderr(), "analysing steps", len(steps)).advance)
 	}
-	step, err := in.pickFrom(src)
+	step, err := src.Pick(in.chosen())
 	if err != nil {
 		return nil, err
 	}
@@ -74,19 +101,4 @@ func defaultOutput(paths []string, run *view.Run, name string) string {
 		return filepath.Join(filepath.Dir(paths[0]), name) // the folder was named by its manifest
 	}
 	return filepath.Join(paths[0], name)
-}
-
-func writePage(file string, run *view.Run) error {
-	return outfile.Renew(file, outfile.Sealed, func(w io.Writer) error { return report.WriteRun(w, run) })
-}
-
-// writeViews leaves every plot in dir/plots and the page in dir/report.html, and
-// returns the files, the page last.
-func writeViews(dir string, s *traffic.Step, r *analysis.Report) ([]string, error) {
-	files, err := plots.Write(filepath.Join(dir, "plots"), nil, nil, s, r)
-	if err != nil {
-		return nil, err
-	}
-	page := filepath.Join(dir, "report.html")
-	return append(files, page), writePage(page, view.RunOf(s, r))
 }

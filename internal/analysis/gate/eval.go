@@ -18,47 +18,34 @@ import (
 // a limit that cannot be checked is an error, unless another that is joined to it
 // by || holds.
 func (e *Expr) Eval(r *analysis.Report) (crossed bool, detail string, err error) {
-	return e.root.eval(r)
+	return e.root.eval(func(l *limit) (bool, string, error) { return l.eval(r) })
 }
 
-type node interface {
-	eval(r *analysis.Report) (crossed bool, detail string, err error)
-}
-
-type junction struct {
-	all   bool
+// A node is one limit, or parts of which all or any must hold.
+type node struct {
+	limit *limit
 	parts []node
+	all   bool
 }
 
-func (j junction) eval(r *analysis.Report) (bool, string, error) {
-	return j.join(func(part node) (bool, string, error) { return part.eval(r) })
-}
-
-func (j junction) join(eval func(node) (bool, string, error)) (bool, string, error) {
+func (n node) eval(holds func(*limit) (bool, string, error)) (bool, string, error) {
+	if n.limit != nil {
+		return holds(n.limit)
+	}
 	details := map[bool][]string{}
 	var unchecked error
-	for _, part := range j.parts {
-		crossed, detail, err := eval(part)
+	for _, part := range n.parts {
+		crossed, detail, err := part.eval(holds)
 		if err != nil && (unchecked == nil || errors.Is(unchecked, ErrPartial)) {
 			unchecked = err // A lasting reason goes before one of this run alone.
 		}
 		details[crossed] = append(details[crossed], detail)
 	}
-	crossed := len(details[true]) > 0 && (!j.all || len(details[false]) == 0)
+	crossed := len(details[true]) > 0 && (!n.all || len(details[false]) == 0)
 	if !crossed && unchecked != nil {
 		return false, "", unchecked
 	}
 	return crossed, strings.Join(details[crossed], "; "), nil
-}
-
-type presence struct{ cause finding.Cause }
-
-func (p presence) eval(r *analysis.Report) (bool, string, error) {
-	f := worst(r, p.cause)
-	if f == nil {
-		return false, "no " + string(p.cause), cannotCheck(string(p.cause), blindTo(r, p.cause))
-	}
-	return true, fmt.Sprintf("%s on rank %d", f.Cause, f.Rank), nil
 }
 
 func worst(r *analysis.Report, cause finding.Cause) (found *finding.Finding) {
@@ -91,16 +78,18 @@ var comparisons = map[string]func(a, b int64) bool{
 
 func (l *limit) eval(r *analysis.Report) (bool, string, error) {
 	written := l.written()
-	if l.of == nil {
+	switch f := worst(r, l.cause); {
+	case l.of == nil:
 		return false, "", cannotCheck(written, errOfBench)
-	}
-	if l.share > 0 {
+	case l.bare && f == nil:
+		return false, "no " + l.name, cannotCheck(written, blindTo(r, l.cause))
+	case l.bare:
+		return true, fmt.Sprintf("%s on rank %d", f.Cause, f.Rank), nil
+	case l.share > 0:
 		absolute := *l
 		absolute.value, absolute.unit, absolute.share = int64(l.share*float64(r.Span)), r.Unit, 0
 		crossed, detail, err := absolute.eval(r)
 		return crossed, fmt.Sprintf("%s of %s", detail, r.Unit.Format(r.Span)), err
-	}
-	switch {
 	case r.Schedule && !slices.Contains([]string{"messages", "bytes", "unmatched", "incomplete"}, l.name):
 		return false, "", cannotCheck(written, errSchedule)
 	case l.kind != Duration || l.value == 0 || l.unit == r.Unit:

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -94,8 +95,19 @@ func WriteJUnit(w io.Writer, outcomes []Outcome) error {
 // A JUnitFile is the path that --junit names.
 type JUnitFile string
 
-// Write replaces the file.
+// Check accepts a new file, an empty one, or one that an earlier run wrote.
+func (f JUnitFile) Check() error {
+	if info, err := os.Stat(string(f)); err == nil && info.IsDir() || outfile.Check(string(f), outfile.StartsWith(JUnitPrefix)) != nil {
+		return errors.New("it exists and is not a JUnit file from mpistalls; give another name")
+	}
+	return nil
+}
+
+// Write replaces the file, if one is named.
 func (f JUnitFile) Write(outcomes []Outcome) error {
+	if f == "" {
+		return nil
+	}
 	if err := outfile.Write(string(f), func(w io.Writer) error { return WriteJUnit(w, outcomes) }); err != nil {
 		return fmt.Errorf("--junit: %w; give a path that can be written", err)
 	}
@@ -105,7 +117,7 @@ func (f JUnitFile) Write(outcomes []Outcome) error {
 // Guard removes the file of an earlier run, which a command that is killed would
 // leave to speak for it. The result writes the command's error, if it left no file.
 func (f JUnitFile) Guard() (finish func(error)) {
-	if info, err := os.Stat(string(f)); err == nil && info.Mode().IsRegular() && outfile.Check(string(f), outfile.StartsWith(JUnitPrefix)) == nil {
+	if info, err := os.Stat(string(f)); err == nil && info.Mode().IsRegular() && f.Check() == nil {
 		_ = os.Remove(string(f)) // If this fails, so does Write.
 	}
 	return func(failure error) {

@@ -33,38 +33,16 @@ type Lookup func(name string) (value int64, detail string, err error)
 
 // EvalNamed is Eval for a benchmark.
 func (e *Expr) EvalNamed(look Lookup) (crossed bool, detail string, err error) {
-	var eval func(n node) (bool, string, error)
-	eval = func(n node) (bool, string, error) {
-		l, _ := n.(*limit)
-		switch n := n.(type) {
-		case junction:
-			return n.join(eval)
-		case presence:
-			value, detail, err := look(string(n.cause))
-			return value > 0, detail, cannotCheck(string(n.cause), err)
-		}
+	return e.root.eval(func(l *limit) (bool, string, error) {
 		value, detail, err := look(l.name)
-		if err == nil && (l.share > 0 || l.unit == traffic.Ticks || l.cause != "") {
+		if err == nil && (l.share > 0 || l.unit == traffic.Ticks || l.cause != "" && !l.bare) {
 			err = errors.New("a benchmark has no such unit")
 		}
 		return err == nil && comparisons[l.operator](value, l.value), detail, cannotCheck(l.written(), err)
-	}
-	return eval(e.root)
+	})
 }
 
 var errOfBench = errors.New("only a result of bench has it")
-
-// named reads a limit on a figure of the vocabulary, whose name has been read.
-func (p *parser) named(name string, kind Kind) (node, error) {
-	l := &limit{name: name, figure: figure{kind: kind}, operator: ">", bare: true}
-	if comparisons[p.peek()] == nil && kind == Presence {
-		return l, nil
-	} else if comparisons[p.peek()] == nil {
-		return nil, needsValue(name)
-	}
-	l.operator, l.bare = p.next(), false
-	return l, l.setValue(p.next())
-}
 
 func (l *limit) written() string {
 	if l.bare {

@@ -25,7 +25,6 @@ const maxLength = 4096
 type Expr struct {
 	text   string
 	root   node
-	causes []finding.Cause
 	limits []*limit
 }
 
@@ -33,7 +32,14 @@ type Expr struct {
 func (e *Expr) String() string { return e.text }
 
 // Causes returns the causes that the expression names.
-func (e *Expr) Causes() []finding.Cause { return e.causes }
+func (e *Expr) Causes() (causes []finding.Cause) {
+	for _, l := range e.limits {
+		if l.cause != "" {
+			causes = append(causes, l.cause)
+		}
+	}
+	return causes
+}
 
 // LeastTime returns the shortest time that the expression asks a figure to exceed,
 // or 0, and whether that figure is the span.
@@ -63,7 +69,7 @@ func (v Vocabulary) Parse(expr string) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Expr{text: strings.TrimSpace(expr), root: root, causes: p.causes, limits: p.limits}, nil
+	return &Expr{text: strings.TrimSpace(expr), root: root, limits: p.limits}, nil
 }
 
 var token = regexp.MustCompile(`[()]|[&|]+|[<>=!]+|[^()&|<>=!\s][^()&|<>=!]*`)
@@ -71,7 +77,6 @@ var token = regexp.MustCompile(`[()]|[&|]+|[<>=!]+|[^()&|<>=!\s][^()&|<>=!]*`)
 type parser struct {
 	Vocabulary
 	tokens []string
-	causes []finding.Cause
 	limits []*limit
 }
 
@@ -92,15 +97,11 @@ func (p *parser) either() (node, error) { return p.list("||", p.both) }
 func (p *parser) both() (node, error)   { return p.list("&&", p.term) }
 
 func (p *parser) list(operator string, item func() (node, error)) (node, error) {
-	j := junction{all: operator == "&&"}
+	j := node{all: operator == "&&"}
 	for {
 		n, err := item()
-		if err != nil {
-			return nil, err
-		}
-		j.parts = append(j.parts, n)
-		if p.peek() != operator {
-			return j, nil
+		if j.parts = append(j.parts, n); err != nil || p.peek() != operator {
+			return j, err
 		}
 		p.next()
 	}
@@ -110,7 +111,7 @@ func (p *parser) term() (node, error) {
 	name := strings.ToLower(p.next())
 	switch name {
 	case "":
-		return nil, errors.New("a limit is missing; write one such as stalls.max>5ms or hang")
+		return node{}, errors.New("a limit is missing; write one such as stalls.max>5ms or hang")
 	case "(":
 		n, err := p.either()
 		if err == nil && p.next() != ")" {
@@ -118,37 +119,38 @@ func (p *parser) term() (node, error) {
 		}
 		return n, err
 	}
-	f, known := figures[name]
-	cause, isCause := finding.Cause(name), slices.Contains(finding.Causes, finding.Cause(name))
-	if p.Kind != nil && (p.Only || !known && !isCause) {
-		if kind, ok := p.Kind(name); ok {
-			return p.named(name, kind)
-		} else if p.Only {
-			return nil, fmt.Errorf("%q is not %s", name, p.Help)
+	l, err := p.limitOn(name)
+	switch {
+	case err != nil:
+	case comparisons[p.peek()] != nil:
+		l.operator, l.bare = p.next(), false
+		err = l.setValue(p.next())
+	case l.cause == "" && l.kind != Presence:
+		err = fmt.Errorf("%s needs one of > >= < <= == != and a value, in quotes so that the shell leaves the > alone", name)
+	}
+	p.limits = append(p.limits, l)
+	return node{limit: l}, err
+}
+
+// limitOn returns the limit that a name alone stands for.
+func (v Vocabulary) limitOn(name string) (*limit, error) {
+	l := &limit{name: name, figure: figures[name], operator: ">", bare: true}
+	if cause := finding.Cause(name); slices.Contains(finding.Causes, cause) {
+		l.cause, l.figure = cause, causeFigure(cause)
+	}
+	if v.Kind != nil && (v.Only || l.of == nil) {
+		if kind, ok := v.Kind(name); ok {
+			l.cause, l.figure = "", figure{kind: kind}
+			return l, nil
+		} else if v.Only {
+			return nil, fmt.Errorf("%q is not %s", name, v.Help)
 		}
 	}
-	if isCause {
-		f, p.causes = causeFigure(cause), append(p.causes, cause)
-	} else if !known {
+	if l.of == nil {
 		return nil, fmt.Errorf("%q is neither a figure (%s) nor a cause %v",
 			name, strings.Join(slices.Sorted(maps.Keys(figures)), ", "), finding.Causes)
 	}
-	if comparisons[p.peek()] == nil {
-		if isCause {
-			return presence{cause}, nil
-		}
-		return nil, needsValue(name)
-	}
-	l := limit{name: name, figure: f, operator: p.next()}
-	if isCause {
-		l.cause = cause
-	}
-	p.limits = append(p.limits, &l)
-	return &l, l.setValue(p.next())
-}
-
-func needsValue(name string) error {
-	return fmt.Errorf("%s needs one of > >= < <= == != and a value, in quotes so that the shell leaves the > alone", name)
+	return l, nil
 }
 
 func (l *limit) setValue(text string) error {

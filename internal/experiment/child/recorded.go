@@ -11,10 +11,13 @@ import (
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
-// Inherited returns --env flags for the MPI settings that a recording had and this
-// process lacks. It leaves out those that name files: a recording may come from
-// anyone, and must not choose what is loaded.
-func Inherited(recorded *traffic.Setup) (args []string) {
+// SameSetup returns the flags that repeat a recorded set-up here: its MPI, unless the user
+// has chosen one, and the settings that this process lacks. It leaves out those that
+// name files: a recording may come from anyone, and must not choose what is loaded.
+func SameSetup(recorded *traffic.Setup, chosen bool) (args []string) {
+	if launcher := Launcher(recorded); !chosen && launcher != "" {
+		args = []string{"--launcher=" + launcher}
+	}
 	for _, name := range slices.Sorted(maps.Keys(recorded.Environment)) {
 		value := recorded.Environment[name]
 		if _, set := os.LookupEnv(name); !set && launch.Tunes(name, value) {

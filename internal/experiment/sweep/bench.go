@@ -3,18 +3,16 @@ package sweep
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/experiment/bench"
-	"github.com/mpistalls/mpistalls/internal/experiment/child"
 	"github.com/mpistalls/mpistalls/internal/experiment/compare"
 )
 
-// StudyBench fits a plan to a saved benchmark, in place of Study. Each launch repeats only the
-// row of the metric, on as many ranks, with the same MPI and from the same settings.
-func (p *Plan) StudyBench(path string) error {
-	saved, err := compare.OpenBench(path)
+// StudyBench fits a plan to the benchmark that Args begin with, in place of Study. Each launch repeats
+// only the row of the metric, on as many ranks, with the same MPI and from the same settings.
+func (p *Plan) StudyBench() error {
+	saved, err := compare.OpenBench(p.Args[0])
 	if err != nil {
 		return err
 	}
@@ -35,10 +33,8 @@ func (p *Plan) StudyBench(path string) error {
 	if test.BySize() && size != "" {
 		args = append(args, "--sizes="+size)
 	}
-	if launcher := child.Launcher(&setup); len(p.Libraries) == 0 && !p.FixedLibrary && launcher != "" {
-		args = append(args, "--launcher="+launcher)
-	}
-	p.Args, p.FixedLibrary = slices.Concat(args, child.Inherited(&setup), p.Args), true
+	p.Args = append(args, p.Args[1:]...)
+	p.repeat(&setup)
 	p.Benched, p.Hints.Causes, p.Hints.Reach = &setup, finding.Causes, 1
 	return nil
 }

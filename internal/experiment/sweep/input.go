@@ -45,11 +45,7 @@ func (p *Plan) Study(s *traffic.Step, r *analysis.Report) {
 		return
 	}
 	p.Recorded = s.Setup()
-	p.Args = slices.Concat(child.Inherited(p.Recorded), p.Args)
-	if launcher := child.Launcher(p.Recorded); len(p.Libraries) == 0 && !p.FixedLibrary && launcher != "" {
-		p.Args = append(p.Args, "--launcher="+launcher)
-	}
-	p.FixedLibrary = true
+	p.repeat(p.Recorded)
 	if r.Recording == nil || r.Failed() { // Any setting may be what cures a hang.
 		p.Hints.Causes, p.Hints.Reach = finding.Causes, 1
 		return
@@ -61,6 +57,11 @@ func (p *Plan) Study(s *traffic.Step, r *analysis.Report) {
 	}
 	p.Hints.Causes = []finding.Cause{}
 	p.Hints.add(r.Findings, r.Recording.Gain, r.Span)
+}
+
+// repeat makes the baseline a set-up that was measured.
+func (p *Plan) repeat(setup *traffic.Setup) {
+	p.Args, p.FixedLibrary = slices.Concat(child.SameSetup(setup, len(p.Libraries) > 0 || p.FixedLibrary), p.Args), true
 }
 
 func (h *Hints) add(findings []finding.Finding, gain, span traffic.Time) {

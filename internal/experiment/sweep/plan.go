@@ -57,6 +57,7 @@ func (p *Plan) AddAxes(env, flags, launcherArgs []string) error {
 		installed = append(installed, l.Name)
 	}
 	p.complete(installed)
+	p.Metric = cmp.Or(p.Metric, compare.Span.Name)
 	return cmp.Or(envErr, flagErr, launcherErr)
 }
 
