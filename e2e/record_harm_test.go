@@ -12,6 +12,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/record"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -94,7 +95,7 @@ func TestAFullDiskStopsOnlyTheRecording(t *testing.T) {
 		wantNoSpool(t, dir)
 		// What was saved in time depends on the machine. It must never pass for the whole run.
 		s, err := record.Open(dir)
-		if err == nil && (!strings.Contains(strings.Join(s.Notes, " "), "no space left") || s.Program.Ranks[0].Ending.State == traffic.Finished) ||
+		if err == nil && (!strings.Contains(strings.Join(prose.Notes(s), " "), "no space left") || s.Program.Ranks[0].Ending.State == traffic.Finished) ||
 			err != nil && !strings.Contains(err.Error(), "no space left") {
 			t.Errorf("opening it gave %+v, %v", s, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -52,8 +53,8 @@ func TestRecordingOnHostsThatShareNoFolder(t *testing.T) {
 			t.Fatal(o)
 		}
 		for _, s := range []*traffic.Step{openRecording(t, dirs...), openRecording(t, filepath.Join(merged, "run"))} {
-			if fmt.Sprint(s.Hosts) != "[h0 h1]" || s.ClockError == 0 || s.ClockError > traffic.Time(time.Second) || len(s.Notes) > 0 {
-				t.Fatalf("hosts %v, clock error %d, notes %q", s.Hosts, s.ClockError, s.Notes)
+			if fmt.Sprint(s.Hosts) != "[h0 h1]" || s.ClockError == 0 || s.ClockError > traffic.Time(time.Second) || len(prose.Notes(s)) > 0 {
+				t.Fatalf("hosts %v, clock error %d, notes %q", s.Hosts, s.ClockError, prose.Notes(s))
 			}
 			wantStates(t, s, traffic.Hung)
 			wantOneClock(t, s)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/record"
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -100,8 +101,8 @@ func TestRecordBehindAScript(t *testing.T) {
 			setup.Environment["LD_PRELOAD"] != "" || setup.Processes[1].CPUs == "" || !strings.HasSuffix(setup.Carrier(), ", shared memory") {
 			t.Errorf("the set-up is %+v", setup)
 		}
-		if s.ClockError != 0 || len(s.Notes) > 0 || min(s.Program.Ranks[0].Start, s.Program.Ranks[1].Start) != 0 {
-			t.Errorf("clock error %d, notes %q, ranks %+v", s.ClockError, s.Notes, s.Program.Ranks)
+		if s.ClockError != 0 || len(prose.Notes(s)) > 0 || min(s.Program.Ranks[0].Start, s.Program.Ranks[1].Start) != 0 {
+			t.Errorf("clock error %d, notes %q, ranks %+v", s.ClockError, prose.Notes(s), s.Program.Ranks)
 		}
 		if found := mpitest.Start(t, "grep", "-r", "hunter2", dir).Wait(); found.Exit != 1 {
 			t.Errorf("a secret is stored: %s", found)
@@ -167,8 +168,8 @@ func TestRanksThatAreNotRecordedAreNamed(t *testing.T) {
 		}
 		s := openRecording(t, dir)
 		wantStates(t, s, traffic.Finished, traffic.Missing)
-		if !slices.Equal(s.Silent, []int{1}) || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "lacks rank 1") {
-			t.Errorf("silent ranks %v, notes %q", s.Silent, s.Notes)
+		if !slices.Equal(s.Silent, []int{1}) || len(prose.Notes(s)) != 1 || !strings.Contains(prose.Notes(s)[0], "lacks rank 1") {
+			t.Errorf("silent ranks %v, notes %q", s.Silent, prose.Notes(s))
 		}
 	})
 }

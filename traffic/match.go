@@ -190,8 +190,8 @@ type openRequests struct {
 	recent    [256]*Op
 	older     map[RequestID]*Op
 	wildcards []*Op     // open receives whose envelope is not known yet, in posting order
-	held      []*line   // whose pairs wait for a wildcard
-	retry     bool      // a wildcard or a cancel has changed what is held
+	postponed []*line   // whose pairs wait for a wildcard
+	retry     bool      // a wildcard or a cancel has changed what is postponed
 	cached    [16]*line // that lead to this rank
 }
 

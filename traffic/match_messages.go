@@ -44,8 +44,8 @@ type line struct {
 	envelope
 	sends, receives fifo
 	// dropped counts the sends that a size limit dropped, less the receives.
-	dropped int64
-	held    bool // behind an open wildcard receive
+	dropped   int64
+	postponed bool // behind an open wildcard receive
 }
 
 type fifo struct {
@@ -123,7 +123,7 @@ func (w *Walk) line(e envelope) *line {
 // tidy forgets the empty lines, since a program may use each tag only once.
 func (w *Walk) tidy() {
 	for e, l := range w.lines {
-		if len(l.sends.all())+len(l.receives.all()) == 0 && l.dropped == 0 && !l.held {
+		if len(l.sends.all())+len(l.receives.all()) == 0 && l.dropped == 0 && !l.postponed {
 			delete(w.lines, e)
 			l.to, w.spareLines = None, append(w.spareLines, l) // so that no cache finds it
 		}
@@ -180,7 +180,7 @@ func (w *Walk) complete(op *Op, c *Completion, now Time) {
 	case c.Cancelled && op.line != nil:
 		l := op.line
 		l.side(op).remove(op)
-		w.hold(l)
+		w.postpone(l)
 		w.ranks[l.to].retry = true
 	case c.Cancelled || c.Freed:
 	case op.Kind == Receive || op.Kind == Probe:
@@ -228,9 +228,9 @@ func (w *Walk) wildcard(l *line) *Op {
 	return nil
 }
 
-func (w *Walk) hold(l *line) {
-	if !l.held {
-		l.held, w.ranks[l.to].held = true, append(w.ranks[l.to].held, l)
+func (w *Walk) postpone(l *line) {
+	if !l.postponed {
+		l.postponed, w.ranks[l.to].postponed = true, append(w.ranks[l.to].postponed, l)
 	}
 }
 
@@ -250,10 +250,10 @@ func (w *Walk) settle(op *Op) {
 		w.deliver(op, op.partner)
 	}
 	if o.retry {
-		held := o.held
-		o.retry, o.held = false, held[:0] // each line adds itself back at most once
-		for _, l := range held {
-			l.held = false
+		postponed := o.postponed
+		o.retry, o.postponed = false, postponed[:0] // each line adds itself back at most once
+		for _, l := range postponed {
+			l.postponed = false
 			w.pair(l)
 		}
 	}
@@ -273,7 +273,7 @@ func (w *Walk) pair(l *line) {
 			return
 		}
 		if earlier := w.wildcard(l); earlier != nil && earlier.Order < receive.Order {
-			w.hold(l)
+			w.postpone(l)
 			return
 		}
 		l.receives.remove(receive)

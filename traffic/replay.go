@@ -9,9 +9,6 @@ import (
 type Replay struct {
 	Setup Setup
 	Idle  Idle
-	// Original loads the logged step that was replayed. Its pass has the same
-	// messages in the same order as the replay's.
-	Original func() (*Step, error)
 	// Processes says how each process of the job ended, by its MPI rank.
 	Processes []Ending
 	// Corruptions are the wrong payloads, all from the last pass.

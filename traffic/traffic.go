@@ -41,8 +41,10 @@ type Step struct {
 	// ClockError bounds the error of a time difference between two ranks. It
 	// is Never when nothing bounds it.
 	ClockError Time
-	// Notes are doubts about the input, as sentences for the user.
+	// Notes are the sentences that came with the input, as a result stores them and package mpiuse gives them.
 	Notes []string
+	// Doubts are such as [CutOff] and [ClocksDrifted].
+	Doubts []any
 
 	// Passes is at least 1. Pass loads one, so that memory follows one pass. Nobody may change it.
 	// A replay's warm-ups are numbered on from Passes, but one that it failed in is pass 0.
@@ -65,6 +67,9 @@ type Step struct {
 	SyncLimit int64
 	// Timestep is the program's own account of the step, or nil.
 	Timestep *Timestep
+	// Original loads the step whose schedule this one followed, or is nil. Its pass has
+	// the same messages in the same order.
+	Original func() (*Step, error)
 	// Replay is nil unless the step was measured by a replay.
 	Replay *Replay
 	// Program is nil unless every call was recorded.

@@ -43,7 +43,7 @@ func (e *exporter) writeProgram(in *export.Input, w io.Writer) error {
 		return err
 	}
 	for _, name := range programFlags { // A result gives those that the user left out.
-		if f, value := e.cmd.Flags().Lookup(name), in.Flags()[name]; value != "" && !f.Changed && f.Value.Set(value) != nil {
+		if f, value := e.cmd.Flags().Lookup(name), in.Setup().Flags[name]; value != "" && !f.Changed && f.Value.Set(value) != nil {
 			return fmt.Errorf("the result's --%s %q is not understood; give --%[1]s", name, value)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/synth"
 )
 
@@ -95,7 +96,7 @@ func (f *synthFlags) copyStep(cmd *cobra.Command, args []string) (*synth.Log, er
 	if s.Program != nil && f.in.chosen() != nil {
 		return nil, errors.New("a recording's traffic is taken whole; leave --step out")
 	}
-	printNotes(cmd, s.Notes)
+	printNotes(cmd, prose.Notes(s))
 	if !cmd.Flags().Changed("ranks") {
 		f.Ranks = 0
 	}

@@ -62,7 +62,7 @@ func Analyze(s *traffic.Step, o Options) (*Report, error) {
 		return analyzeProgram(s, o)
 	}
 	a := &analyzer{Report: newReport(s, o), floors: floors{}, index: findingIndex{}}
-	if s.Replay != nil {
+	if a.Evidence.Scheduled {
 		a.replay = newReplayFigures(s, o)
 	}
 	for i := range s.Passes + s.Warmups {
@@ -85,7 +85,7 @@ func Analyze(s *traffic.Step, o Options) (*Report, error) {
 
 func newReport(s *traffic.Step, o Options) *Report {
 	r := &Report{Step: s.Number, Ranks: s.Ranks, Unit: s.Unit, Threshold: o.threshold(s.Unit),
-		Complete: len(s.Silent) == 0, Notes: slices.Clone(s.Notes), Evidence: evidenceOf(s), LostIsBound: s.Program == nil,
+		Complete: len(s.Silent) == 0, Evidence: evidenceOf(s), LostIsBound: s.Program == nil,
 		Findings: []finding.Finding{}, Worst: []Stalled{}, Passes: []PassSummary{}, Outliers: []Outlier{}, silent: len(s.Silent) > 0}
 	if s.ClockError != traffic.Never {
 		r.ClockError = new(s.ClockError)
@@ -170,7 +170,7 @@ func (a *analyzer) keep(pass int, t *indexed, m *measures, found []finding.Findi
 			kept.Passes++
 		}
 	}
-	a.Stalls = Stalls{max(a.Stalls.Count, m.Stalls.Count), max(a.Stalls.Max, m.Stalls.Max), max(a.Stalls.Time, m.Stalls.Time)}
+	a.Stalls = Stalls{Count: max(a.Stalls.Count, m.Stalls.Count), Max: max(a.Stalls.Max, m.Stalls.Max), Time: max(a.Stalls.Time, m.Stalls.Time)}
 	causes = newCauses(found)
 	for _, stalled := range m.worst {
 		stalled.Step, stalled.Pass, stalled.Cause = a.Step, pass, finding.Unexplained

@@ -19,6 +19,8 @@ type Evidence struct {
 	Payloads bool `json:"payloads"`
 	// Program says that every call is there, in order: collectives and failed tests too.
 	Program bool `json:"program"`
+	// Scheduled says that the posts follow another run's schedule, so late ones are that run's.
+	Scheduled bool `json:"-"`
 }
 
 func evidenceOf(s *traffic.Step) Evidence {
@@ -27,7 +29,7 @@ func evidenceOf(s *traffic.Step) Evidence {
 		return Evidence{PostTimes: true, CallTimes: true, MeasuredClocks: true, Program: true}
 	case s.Replay != nil:
 		o := s.Replay.Setup.Settings()
-		return Evidence{PostTimes: o.Pace != traffic.PaceASAP, CallTimes: true, MeasuredClocks: true, IdlePath: true, Payloads: o.Verified}
+		return Evidence{PostTimes: o.Pace != traffic.PaceASAP, CallTimes: true, MeasuredClocks: true, IdlePath: true, Scheduled: true, Payloads: o.Verified}
 	}
 	return Evidence{PostTimes: true}
 }

@@ -33,7 +33,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 	steps := make([]Report, len(result.Steps))
 	for i := range steps {
 		steps[i] = *r
-		steps[i].Step, steps[i].Steps, steps[i].Notes = i, nil, nil
+		steps[i].Step, steps[i].Steps = i, nil
 		steps[i].takeFigures(&result.Steps[i])
 		r.Steps = append(r.Steps, &steps[i])
 	}
@@ -56,7 +56,7 @@ func analyzeProgram(s *traffic.Step, o Options) (*Report, error) {
 func (r *Report) takeFigures(s *waits.Step) {
 	r.From, r.Span, r.Length, r.Lost, r.Waited = s.From, s.To-s.From, s.To-s.From, s.Lost, s.Lost
 	r.Messages, r.Bytes, r.Collectives = s.Messages, s.Bytes, s.Collectives
-	r.Budget, r.Stalls, r.Findings = Budget(s.Budget), Stalls(s.Stalls), s.Findings
+	r.Budget, r.Stalls, r.Findings = s.Budget, s.Stalls, s.Findings
 	r.Transit = percentiles(s.Transits)
 	r.Transit.Max = s.MaxTransit
 	r.Passes = []PassSummary{{r.Span, r.Transit, r.Stalls}}

@@ -68,8 +68,8 @@ func newReplayFigures(s *traffic.Step, o Options) *replayFigures {
 			f.CoresPerThread = min(share, cmp.Or(f.CoresPerThread, share))
 		}
 	}
-	if s.Replay.Original != nil {
-		f.OriginalError = f.readOriginal(s.Replay.Original, o)
+	if s.Original != nil {
+		f.OriginalError = f.readOriginal(s.Original, o)
 	}
 	return f
 }

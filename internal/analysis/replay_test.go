@@ -54,7 +54,7 @@ func TestPassesKeepTheirWorst(t *testing.T) {
 	if f := r.Findings[0]; f.Pass != 1 || f.Passes != 2 || r.Shown != 1 || r.Worst[0].Pass != 1 || len(r.Worst) != 2 {
 		t.Errorf("finding %+v, shown %d, worst %v", f, r.Shown, r.Worst)
 	}
-	if r.Messages != 1 || r.Span != 5*ms || r.Transit.P50 != 5*ms || r.Stalls != (Stalls{1, 20 * ms, 20 * ms}) {
+	if r.Messages != 1 || r.Span != 5*ms || r.Transit.P50 != 5*ms || r.Stalls != (Stalls{Count: 1, Max: 20 * ms, Time: 20 * ms}) {
 		t.Errorf("%+v", r)
 	}
 }
@@ -64,7 +64,7 @@ func TestAFailedPassGivesLowerBounds(t *testing.T) {
 	passes[0].Stop = 31 * ms
 	s.Replay.Processes[1].State = traffic.Hung
 	r := analyze(t, s)
-	if r.Complete || r.Incomplete != 4 || r.Stalls != (Stalls{1, 30 * ms, 30 * ms}) || !r.Worst[0].Unfinished || len(r.Waiting) != 2 {
+	if r.Complete || r.Incomplete != 4 || r.Stalls != (Stalls{Count: 1, Max: 30 * ms, Time: 30 * ms}) || !r.Worst[0].Unfinished || len(r.Waiting) != 2 {
 		t.Errorf("%+v", r)
 	}
 	checkJSON(t, r)
@@ -79,7 +79,7 @@ func TestReproduced(t *testing.T) {
 		want   bool
 	}{{pass(18*ms, us), true}, {pass(2*ms, us), false}, {pass(us, 20*ms), false}} {
 		s, _ := replayed(2, "log", c.replay)
-		s.Replay.Original = func() (*traffic.Step, error) { return logged(t, 2, pass(20*ms, us)), nil }
+		s.Original = func() (*traffic.Step, error) { return logged(t, 2, pass(20*ms, us)), nil }
 		if o := analyze(t, s).Replay.Original; o.Reproduced != c.want || o.Stalls.Count != 1 {
 			t.Errorf("got %+v, want reproduced %v", o, c.want)
 		}
@@ -98,6 +98,6 @@ func TestAReplayFindsTheSameRanksLateAsItsLog(t *testing.T) {
 	// Rank 1 sends late only because a message took 30 ms to reach it in the log.
 	log := []traffic.Message{message(0, 1, 10*ms, 0, 40*ms), message(1, 2, 42*ms, 0, 42*ms)}
 	s, _ := replayed(3, "log", []traffic.Message{message(0, 1, 5*ms, 0, 5*ms), message(1, 2, 21*ms, 0, 21*ms)}) // at double speed
-	s.Replay.Original = func() (*traffic.Step, error) { return logged(t, 3, log), nil }
+	s.Original = func() (*traffic.Step, error) { return logged(t, 3, log), nil }
 	wantFirst(t, analyze(t, s), finding.LateSender, 0, 5*ms)
 }

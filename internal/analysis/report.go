@@ -35,6 +35,8 @@ type Report struct {
 	Verdict string        `json:"verdict"`
 	Trust   []string      `json:"trust"`
 	Passes  []PassSummary `json:"passes"`
+	// Said holds the parts of the Verdict, so that a summary need not repeat one.
+	Said []string `json:"-"`
 	// Shown is the pass that views draw: the one that failed, else the one with
 	// the worst finding.
 	Shown int `json:"shown_pass"`
@@ -75,7 +77,7 @@ type Report struct {
 	Mismatch *finding.Mismatch `json:"-"`
 	// ClockError bounds the error between two ranks' times. It is nil if nothing does.
 	ClockError *traffic.Time `json:"clock_error"`
-	// Notes are doubts about the input.
+	// Notes are doubts about the input. Package prose writes them.
 	Notes []string `json:"notes,omitempty"`
 	// Timestep is the step's line in SWIFT's timesteps file, if known.
 	Timestep *Timestep `json:"timestep,omitempty"`
@@ -93,11 +95,7 @@ type Report struct {
 }
 
 // A Budget divides the span. Each part is the mean over ranks.
-type Budget struct {
-	Compute traffic.Time `json:"compute"` // outside MPI
-	Waiting traffic.Time `json:"waiting"` // for another rank
-	MPI     traffic.Time `json:"mpi"`     // MPI's own time
-}
+type Budget = waits.Budget
 
 // Failed reports whether the run went wrong, not merely slowly.
 func (r *Report) Failed() bool { return len(r.Findings) > 0 && r.Findings[0].Cause.Failure() }
@@ -160,13 +158,7 @@ type Percentiles struct {
 
 // Stalls counts the messages whose stall is above the threshold. Over several
 // passes, each figure is that of the worst pass.
-type Stalls struct {
-	Count int64 `json:"count"`
-	// Max is the longest stall, even if it is below the threshold.
-	Max traffic.Time `json:"max"`
-	// Time is how long at least one message was stalled.
-	Time traffic.Time `json:"time"`
-}
+type Stalls = waits.Stalls
 
 // A PassSummary holds the figures of one pass.
 type PassSummary struct {

@@ -28,8 +28,8 @@ func (t *total) add(r *Report) {
 	t.Ranks, t.Complete, t.Schedule, t.silent = max(t.Ranks, r.Ranks), t.Complete && r.Complete, t.Schedule && r.Schedule, t.silent || r.silent
 	t.Messages, t.Bytes, t.Unmatched, t.Incomplete = t.Messages+r.Messages, t.Bytes+r.Bytes, t.Unmatched+r.Unmatched, t.Incomplete+r.Incomplete
 	t.Span, t.Waited, t.Lost, t.Outside = t.Span+r.Span, t.Waited+r.Waited, t.Lost+r.Lost, t.Outside+r.Outside
-	t.Budget = Budget{t.Budget.Compute + r.Budget.Compute, t.Budget.Waiting + r.Budget.Waiting, t.Budget.MPI + r.Budget.MPI}
-	t.Stalls = Stalls{t.Stalls.Count + r.Stalls.Count, max(t.Stalls.Max, r.Stalls.Max), t.Stalls.Time + r.Stalls.Time}
+	t.Budget = Budget{Compute: t.Budget.Compute + r.Budget.Compute, Waiting: t.Budget.Waiting + r.Budget.Waiting, MPI: t.Budget.MPI + r.Budget.MPI}
+	t.Stalls = Stalls{Count: t.Stalls.Count + r.Stalls.Count, Max: max(t.Stalls.Max, r.Stalls.Max), Time: t.Stalls.Time + r.Stalls.Time}
 	t.Transit.Max = max(t.Transit.Max, r.Transit.Max)
 	t.Waits.join(r.Waits)
 	t.transits.add(r.transits)

@@ -50,7 +50,7 @@ func replayOf(t *testing.T, flags map[string]string, messages ...traffic.Message
 	for name, value := range flags {
 		s.Replay.Setup.Flags[name] = value
 	}
-	s.Replay.Original = func() (*traffic.Step, error) { return log(t, messages...), nil }
+	s.Original = func() (*traffic.Step, error) { return log(t, messages...), nil }
 	return s
 }
 

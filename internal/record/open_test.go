@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -98,7 +99,7 @@ func TestBadRecordingsAreExplained(t *testing.T) {
 			t.Fatal(err)
 		}
 		s, _, err := readAll(dir)
-		if got := fmt.Sprint(err); !strings.Contains(got, c.want) && (err != nil || !strings.Contains(fmt.Sprint(s.Notes), c.want)) {
+		if got := fmt.Sprint(err); !strings.Contains(got, c.want) && (err != nil || !strings.Contains(fmt.Sprint(prose.Notes(s)), c.want)) {
 			t.Errorf("%s: got %s, want %q", c.file, got, c.want)
 		}
 	}

@@ -2,7 +2,6 @@ package record
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
@@ -58,7 +57,7 @@ func (r *recording) step() *traffic.Step {
 			s.Silent, p.Ranks[rank].Ending.State = append(s.Silent, rank), traffic.Missing
 		}
 	}
-	s.Notes = r.notes(s, lines, cut)
+	s.Doubts = r.doubts(s, lines, cut)
 	return s
 }
 
@@ -85,38 +84,30 @@ func (m *member) rank(at func(traffic.Time) traffic.Time, view probe.View) traff
 	return rank
 }
 
-func (r *recording) notes(s *traffic.Step, lines map[*member]*timeline, cut traffic.Time) (notes []string) {
+func (r *recording) doubts(s *traffic.Step, lines map[*member]*timeline, cut traffic.Time) (doubts []any) {
 	if _, err := os.Stat(filepath.Join(r.dir, ReplayedName)); err == nil {
-		notes = append(notes, "This is a replay of a recording, not a run of the program.")
+		doubts = append(doubts, traffic.Replayed{})
 	}
 	var guessed []string
-	var problem string
+	end := traffic.CutOff{At: cut}
 	for _, m := range r.members {
 		if host := s.Hosts[m.process.Rank]; lines[m].guessed && !slices.Contains(guessed, host) {
 			guessed = append(guessed, host)
 		}
-		if why := cmp.Or(m.Problem, m.process.Problem); why != "" && problem == "" {
-			problem = fmt.Sprintf("On rank %d, %s.", m.process.Rank, words.Printable(why))
+		if end.Problem == "" {
+			end.Rank, end.Problem = int(m.process.Rank), cmp.Or(m.Problem, m.process.Problem)
 		}
 	}
-	switch {
-	case cut != traffic.Never && problem != "":
-		notes = append(notes, fmt.Sprintf("The recording stops after %s, and the program ran on. %s", s.Unit.Format(cut), problem))
-	case cut != traffic.Never:
-		notes = append(notes, fmt.Sprintf("The job is still running. These are its first %s.", s.Unit.Format(cut)))
+	if cut != traffic.Never {
+		doubts = append(doubts, end)
 	}
 	if len(s.Silent) > 0 {
-		advice := "If the hosts share no file system, give the folder of each."
-		if len(r.problems) > 0 {
-			advice = "The reason: " + r.problems[0] + "."
-		}
-		notes = append(notes, fmt.Sprintf("The recording lacks %s. %s", words.Numbered("rank", s.Silent), advice))
+		doubts = append(doubts, traffic.RanksMissing{Reason: cmp.Or(r.problems...)})
 	}
 	if len(guessed) > 0 {
-		notes = append(notes, fmt.Sprintf("The clock of %s was not measured. The time of day stands in for it, so short waits between hosts may be wrong.",
-			words.Some(guessed, 3)))
+		doubts = append(doubts, traffic.ClocksGuessed{Hosts: guessed})
 	}
-	return notes
+	return doubts
 }
 
 func (r *recording) setup() traffic.Setup {

@@ -89,7 +89,7 @@ func survive(t testing.TB, dir string) bool {
 	step, err := result.Open(dir)
 	if err == nil {
 		explain(step)
-		if original, err := step.Replay.Original(); err == nil {
+		if original, err := step.Original(); err == nil {
 			explain(original)
 		}
 	}

@@ -45,12 +45,9 @@ func Open(dirs ...string) (*traffic.Step, error) {
 	}
 	step := &traffic.Step{
 		Number: r.Step, Ranks: r.Ranks, Unit: traffic.Nanoseconds, Subtypes: r.Subtypes, Synthetic: r.Synthetic,
-		ClockError: traffic.Time(r.Clocks.Error()), Notes: slices.Concat(r.Notes, r.clockNotes(), r.droppedNotes()),
-		Passes: r.timed, Warmups: len(r.passes) - r.timed, Pass: r.pass,
-		Replay: &traffic.Replay{
-			Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions(),
-			Original: r.original,
-		},
+		ClockError: traffic.Time(r.Clocks.Error()), Notes: r.Notes, Doubts: r.doubts(),
+		Passes: r.timed, Warmups: len(r.passes) - r.timed, Pass: r.pass, Original: r.original,
+		Replay: &traffic.Replay{Setup: r.Setup, Idle: r.Idle, Processes: r.endings(), Corruptions: r.corruptions()},
 	}
 	for rank, process := range r.owners {
 		step.Hosts = append(step.Hosts, r.Setup.Processes[process].Host)
@@ -139,21 +136,13 @@ func (r *replay) choosePasses() {
 	}
 }
 
-func (r *replay) clockNotes() []string {
-	switch ppm, plusMinus := r.Clocks.Drift(); {
-	case r.Clocks.Error() == 0:
-		return nil
-	case len(r.Clocks) == 1:
-		return []string{"The clocks were compared only before the replay, so their drift is unknown."}
-	default:
-		return []string{fmt.Sprintf("The clocks drifted apart by up to %.1f ± %.1f ppm, which the times allow for.", ppm, plusMinus)}
+func (r *replay) doubts() (doubts []any) {
+	if ppm, plusMinus := r.Clocks.Drift(); r.Clocks.Error() != 0 {
+		doubts = append(doubts, traffic.ClocksDrifted{PPM: ppm, PlusMinus: plusMinus, Unknown: len(r.Clocks) == 1})
 	}
-}
-
-func (r *replay) droppedNotes() []string {
 	dropped := func(h tracefile.PassHeader) bool { return h.Counters[tracefile.EventsDropped] > 0 }
 	if slices.ContainsFunc(r.traces, func(f *tracefile.File) bool { return f != nil && slices.ContainsFunc(f.Summaries, dropped) }) {
-		return []string{"A pass had more long calls and gaps than it can store, so some of its time may lack its true cause."}
+		doubts = append(doubts, traffic.EventsDropped{})
 	}
-	return nil
+	return doubts
 }

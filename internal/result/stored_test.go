@@ -148,7 +148,7 @@ func TestFormat1HoldsItsLog(t *testing.T) {
 	must(t, err)
 	want, err := align.Trace(logged, 2596120231)
 	must(t, err)
-	got, err := open(t, stored(t, "finished")).Replay.Original()
+	got, err := open(t, stored(t, "finished")).Original()
 	must(t, err)
 	wantPass, _ := want.Pass(0)
 	gotPass, _ := got.Pass(0)

@@ -1,8 +1,6 @@
 package source
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/source/align"
@@ -32,7 +30,7 @@ func (s *Source) loadLog(step int) (*traffic.Step, error) {
 	if own, known := run.Timesteps[step]; known {
 		addTimestep(t, own)
 	}
-	t.Notes = slices.Concat(s.Logs.Notes, t.Notes)
+	t.Notes = s.Logs.Notes
 	return t, nil
 }
 
@@ -50,8 +48,7 @@ func addTimestep(t *traffic.Step, own traffic.Timestep) {
 	pass, _ := t.Pass(0) // a log's pass is in memory
 	first, last := pass.Extent()
 	if wall := traffic.Time(own.Wall); t.Unit == traffic.Nanoseconds && !t.Dump && t.Number > 0 && last-first > wall+wall/slackOneIn+slack {
-		t.Notes = append(t.Notes, fmt.Sprintf("The timesteps file gives step %d only %s, but its log spans %s. It was left out; check it and the tick rate.",
-			t.Number, t.Unit.Format(wall), t.Unit.Format(last-first)))
+		t.Doubts = append(t.Doubts, traffic.TimestepTooShort{Wall: wall, Span: last - first})
 		return
 	}
 	t.Timestep = &own

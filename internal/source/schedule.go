@@ -24,8 +24,8 @@ type Selection struct {
 // A job whose processes each hold only their own messages takes the same steps
 // apart: Scatter, Share.Add, Share.Match, Head.Settle and Share.Step.
 func (s *Source) Schedule(step int, sel Selection) (*traffic.Step, error) {
-	if s.whole != nil && s.whole.Replay != nil {
-		return s.whole.Replay.Original()
+	if s.whole != nil && s.whole.Original != nil {
+		return s.whole.Original()
 	}
 	var all Share
 	head, err := s.Scatter(step, sel, func(_, _ int32, row []byte) { all.Add(row) })

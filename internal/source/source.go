@@ -33,7 +33,12 @@ var folderKinds = []struct {
 	name string
 	is   func(path string) bool
 	open func(paths ...string) (*traffic.Step, error)
-}{{"a recording", record.Is, openRecording}, {"a replay's result", result.Is, result.Open}}
+	// A folder with files like parts is of this kind, and has lost its manifest.
+	parts, manifest string
+}{
+	{"a recording", record.Is, openRecording, "rank-*.json", "recording.json"},
+	{"a replay's result", result.Is, result.Open, "process-*.rec", "run.json"},
+}
 
 // ErrNothing is wrapped by the error for a folder that holds no input at all.
 var ErrNothing = mpiuse.ErrNoLogs
@@ -64,12 +69,16 @@ func Open(paths []string, o Options) (*Source, error) {
 	return &Source{Logs: logs}, nil
 }
 
-// pointAtResult rewords the error for a folder that holds results in place of logs.
+// pointAtResult rewords the error for a folder that holds results, or a part of one, in place of logs.
 func pointAtResult(path string, err error) error {
 	entries, _ := os.ReadDir(path)
 	for _, e := range entries {
-		if inner := filepath.Join(path, e.Name()); result.Is(inner) || record.Is(inner) {
-			return fmt.Errorf("%s holds results; give one of them, such as %s", path, inner)
+		for _, kind := range folderKinds {
+			if part, _ := filepath.Match(kind.parts, e.Name()); part {
+				return fmt.Errorf("%s looks like %s, but has no %s; copy the whole folder again", path, kind.name, kind.manifest)
+			} else if inner := filepath.Join(path, e.Name()); kind.is(inner) {
+				return fmt.Errorf("%s holds results; give one of them, such as %s", path, inner)
+			}
 		}
 	}
 	return err
@@ -86,7 +95,7 @@ func (s *Source) Steps() []int {
 // Large reports whether the input is a result that takes hundreds of megabytes to hold.
 func (s *Source) Large() bool {
 	const manyMessages = 250_000
-	return s.whole != nil && s.whole.Replay != nil && s.whole.Replay.Setup.Messages >= manyMessages
+	return !s.Recorded() && s.Setup().Messages >= manyMessages
 }
 
 // Recorded reports whether the input is a recording.
@@ -108,12 +117,12 @@ func (s *Source) Hosts(step int) []string {
 	return s.Logs.Run.Hosts(step)
 }
 
-// Flags returns those that a result was replayed with, or nil for any other input.
-func (s *Source) Flags() map[string]string {
-	if s.whole == nil || s.whole.Replay == nil {
-		return nil
+// Setup says how a result or a recording was run. For logs it is empty.
+func (s *Source) Setup() *traffic.Setup {
+	if s.Logs != nil {
+		return &traffic.Setup{}
 	}
-	return s.whole.Replay.Setup.Flags
+	return s.whole.Setup()
 }
 
 // Load reads a step.

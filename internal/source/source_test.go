@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/mpiuse"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -110,8 +111,8 @@ func TestFilesCutAtALineAreKnownToBeCut(t *testing.T) {
 
 func TestATimestepShorterThanItsLogIsLeftOut(t *testing.T) {
 	s := rewritten(t, func(_, text string) string { return strings.Replace(text, "2596120231 Hz", "25961202 Hz", 1) })
-	if s.Timestep != nil || len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "tick rate") {
-		t.Errorf("got %+v, notes %q", s.Timestep, s.Notes)
+	if s.Timestep != nil || len(prose.Notes(s)) != 1 || !strings.Contains(prose.Notes(s)[0], "tick rate") {
+		t.Errorf("got %+v, notes %q", s.Timestep, prose.Notes(s))
 	}
 }
 
@@ -144,6 +145,18 @@ func TestScheduleFiltersAndRefuses(t *testing.T) {
 	} {
 		if _, err := c.Schedule(1, c.Selection); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAFolderThatLostItsManifestIsNamed(t *testing.T) {
+	for part, manifest := range map[string]string{"rank-0.json": "recording.json", "process-1.rec": "run.json"} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, part), nil, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Open([]string{dir}, Options{}); err == nil || !strings.Contains(err.Error(), "has no "+manifest) {
+			t.Errorf("%s: got %v", part, err)
 		}
 	}
 }

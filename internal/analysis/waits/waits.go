@@ -59,8 +59,9 @@ type Step struct {
 
 // Stalls counts the waits that lasted over the threshold after both ends were posted.
 type Stalls struct {
-	Count     int64
-	Max, Time traffic.Time
+	Count int64        `json:"count"`
+	Max   traffic.Time `json:"max"`  // the longest, even if it is below the threshold
+	Time  traffic.Time `json:"time"` // for which at least one was stalled
 }
 
 // A Result is the analysis of a program. Its JSON form is part of the user interface.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +54,7 @@ func (r Sweep) verdict() string {
 	unsure := func(row sweep.Row) bool { return row.Change != nil && row.Change.Outcome == compare.TooFew }
 	switch {
 	case r.Futile:
-		return fmt.Sprintf("No setting matters: even a perfect MPI would save only %.1f%% of this run.", 100*r.Hints.Reach)
+		return fmt.Sprintf("No setting matters: even a perfect MPI would save only %s of this run.", percent(r.Hints.Reach))
 	case r.AllFailed:
 		return "Every set-up failed. Run 'mpistalls analyze' on one of the results to see why."
 	case r.Confirmation == nil && slices.ContainsFunc(r.Ranking, unsure):
@@ -109,7 +110,16 @@ func (r Sweep) gain(g *sweep.Gain) string {
 	case g.Whole == 0:
 		return fmt.Sprintf("That saves %s. The log does not say how long a real step takes.", format(g.Time))
 	}
-	return fmt.Sprintf("That saves %s, which is %.1f%% of the %s's %s.", format(g.Time), 100*g.Share, r.whole(), format(g.Whole))
+	return fmt.Sprintf("That saves %s, which is %s of the %s's %s.", format(g.Time), percent(g.Share), r.whole(), format(g.Whole))
+}
+
+// percent keeps one digit of a share that would round to nothing.
+func percent(share float64) string {
+	decimals := 1
+	if size := math.Abs(100 * share); size > 0 && size < 0.1 {
+		decimals = int(math.Ceil(-math.Log10(size)))
+	}
+	return fmt.Sprintf("%.*f%%", decimals, 100*share)
 }
 
 // Write prints the report, with the lines to paste last.
@@ -158,7 +168,7 @@ func (r Sweep) table(heading string, rows []sweep.Row) [][]string {
 			cells[3] = "the baseline"
 		}
 		if g := row.Gain; g != nil && g.Whole > 0 {
-			cells[4] = fmt.Sprintf("%.1f%%", 100*g.Share)
+			cells[4] = percent(g.Share)
 		}
 		table = append(table, cells)
 	}

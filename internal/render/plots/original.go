@@ -51,10 +51,10 @@ func originalFigure(v *view.View) (*figure, error) {
 }
 
 func originalPass(s *traffic.Step) (*traffic.Pass, error) {
-	if s.Replay == nil || s.Replay.Original == nil {
+	if s.Original == nil {
 		return nil, fmt.Errorf("%w: it needs a result folder; make one with 'mpistalls replay'", errNotApplicable)
 	}
-	logged, err := s.Replay.Original()
+	logged, err := s.Original()
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@
 package prose
 
 import (
+	"slices"
+
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -14,6 +16,7 @@ func Analyze(s *traffic.Step, o analysis.Options) (*analysis.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Notes = Notes(s)
 	for _, r := range append([]*analysis.Report{r}, r.Steps...) {
 		writer{s, r}.describe()
 	}
@@ -48,7 +51,8 @@ func (w writer) describe() {
 		}
 	}
 	w.explainAll()
-	w.Verdict, w.Trust = join(w.verdict()...), w.trust()
+	w.Said = w.verdict()
+	w.Verdict, w.Trust = join(slices.Clone(w.Said)...), w.trust()
 }
 
 func (w writer) explainAll() {

@@ -23,7 +23,7 @@ func (w writer) verdict() []string {
 			"Run 'mpistalls replay' on it to see how MPI copes with this traffic."}
 	case w.Messages == 0:
 		return []string{"No send in this step has a matching receive, so there is nothing to measure.", giveEveryRank}
-	case w.Replay != nil:
+	case w.Evidence.Scheduled:
 		return append([]string{w.prediction()}, w.replayVerdict()...)
 	}
 	return append(w.logVerdict("this step"), w.logAdvice())
@@ -91,7 +91,7 @@ func (w writer) happened(f *finding.Finding, during string) string {
 func (w writer) failureVerdict() []string {
 	f, subject := w.Findings[0], fmt.Sprintf("Step %d", w.Step)
 	switch {
-	case w.Replay != nil:
+	case w.Evidence.Scheduled:
 		subject = "The replay"
 	case w.Evidence.Program:
 		subject = "The run"

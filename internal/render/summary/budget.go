@@ -101,7 +101,7 @@ func sitedFindings(r *analysis.Report) (out lines) {
 				text += fmt.Sprintf("; and %d more", more)
 			}
 			if out, name = append(out, wrap(label(name), text, 2)...), ""; i == 0 {
-				fresh := slices.DeleteFunc([]string{f.Evidence, f.Advice}, func(s string) bool { return strings.Contains(r.Verdict, s) })
+				fresh := slices.DeleteFunc([]string{f.Evidence, f.Advice}, func(s string) bool { return said(r, s) })
 				out = append(out, detail(strings.Join(fresh, " "))...)
 			}
 		}

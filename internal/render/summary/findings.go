@@ -23,7 +23,7 @@ func findings(r *analysis.Report, room int) (out lines) {
 	// Half a sentence helps nobody, so each goes in whole or not at all.
 	add := func(i int, sentence string) {
 		longer := details[i] + " " + sentence
-		if more := len(detail(longer)) - len(detail(details[i])); more <= spare && !strings.Contains(r.Verdict, sentence) {
+		if more := len(detail(longer)) - len(detail(details[i])); more <= spare && !said(r, sentence) {
 			details[i], spare = longer, spare-more
 		}
 	}
@@ -42,6 +42,10 @@ func findings(r *analysis.Report, room int) (out lines) {
 	return out
 }
 
+func said(r *analysis.Report, sentence string) bool {
+	return sentence == "" || slices.Contains(r.Said, sentence)
+}
+
 func detail(text string) lines {
 	if text == "" {
 		return nil
@@ -54,7 +58,7 @@ func detail(text string) lines {
 func byCause(r *analysis.Report) (groups [][]finding.Finding) {
 	for _, last := range []bool{false, true} {
 		for _, f := range r.Findings {
-			if last != (r.Replay != nil && f.Cause.Late()) {
+			if last != (r.Evidence.Scheduled && f.Cause.Late()) {
 				continue
 			}
 			i := slices.IndexFunc(groups, func(g []finding.Finding) bool { return g[0].Cause == f.Cause })
@@ -90,7 +94,7 @@ func headline(r *analysis.Report, group []finding.Finding) string {
 		parts = append(parts, fmt.Sprintf("%d more", more))
 	}
 	name := string(group[0].Cause)
-	if r.Replay != nil && group[0].Cause.Late() {
+	if r.Evidence.Scheduled && group[0].Cause.Late() {
 		name += " (as logged)"
 	}
 	return name + ": " + strings.Join(parts, ", ")

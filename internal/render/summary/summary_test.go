@@ -71,7 +71,7 @@ func TestTheFullestReportFitsAndIsSafe(t *testing.T) {
 	long := strings.Repeat("words and "+nasty[:12]+" ", 60)
 	r := &analysis.Report{Ranks: 64, Messages: 1, Unit: traffic.Nanoseconds, Verdict: long, Trust: []string{long},
 		Notes: []string{long, long, long}, Outliers: []analysis.Outlier{{Name: long}}, Passes: make([]analysis.PassSummary, 3),
-		Replay: &analysis.Replay{MPI: nasty, Original: &analysis.Original{Unit: traffic.Ticks}}}
+		Evidence: analysis.Evidence{Scheduled: true}, Replay: &analysis.Replay{MPI: nasty, Original: &analysis.Original{Unit: traffic.Ticks}}}
 	run := analysis.NewRun(r.Notes)
 	for i := range 64 {
 		r.Findings = append(r.Findings, finding.Finding{Cause: finding.Causes[i%9], Rank: i, Time: 1, Evidence: nasty, Advice: long})

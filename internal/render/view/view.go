@@ -91,10 +91,8 @@ func (v *View) Caption() string {
 	switch {
 	case s.Dump:
 		origin = "SWIFT hang dumps"
-	case s.Replay != nil && s.Replay.Setup.MPI.Version != "":
-		origin = "replay on " + s.Replay.Setup.MPI.Version
-	case s.Replay != nil:
-		origin = "replay"
+	case v.Report.Evidence.Scheduled:
+		origin = strings.TrimSuffix("replay on "+s.Setup().MPI.Version, " on ")
 	}
 	parts := []string{fmt.Sprintf("Step %d", s.Number), origin, words.Count(s.Ranks, "rank"), words.Count(len(v.Pass.Messages), "message")}
 	if n := len(v.Pass.Lone); n > 0 {

@@ -1,7 +1,6 @@
 package align
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/mpistalls/mpistalls/internal/source/parallel"
@@ -38,9 +37,7 @@ func Adopt(t *traffic.Step, raw *traffic.Pass, tickRate float64) {
 		t.ClockError = c.duration(uncertainty)
 	}
 	if tolerance > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf(
-			"The ranks' clocks contradict each other: even at the best offsets, a receive ends %s before its send is posted.",
-			t.Unit.Format(c.duration(tolerance))))
+		t.Doubts = append(t.Doubts, traffic.ClocksContradict{By: c.duration(tolerance)})
 	}
 }
 

@@ -49,9 +49,9 @@ func Replay(ranks, subtypes, messages int) *traffic.Step {
 	for rank := range s.Hosts {
 		s.Hosts[rank] = fmt.Sprintf("node%d", rank/2)
 	}
+	s.Original = func() (*traffic.Step, error) { return logged, nil }
 	s.Replay = &traffic.Replay{
-		Original: func() (*traffic.Step, error) { return logged, nil },
-		Setup:    traffic.Setup{MPI: traffic.Library{Family: "mpich", Version: "Some MPI 1.0"}, Command: []string{"mpistalls", "replay"}},
+		Setup: traffic.Setup{MPI: traffic.Library{Family: "mpich", Version: "Some MPI 1.0"}, Command: []string{"mpistalls", "replay"}},
 		Idle: traffic.Idle{
 			Local:  traffic.Curve{{Size: 8, Time: 300}, {Size: 1 << 20, Time: 100_000}},
 			Remote: traffic.Curve{{Size: 8, Time: 2000}, {Size: 1 << 20, Time: 400_000}},
