@@ -140,7 +140,7 @@ func TestSweepOfARecording(t *testing.T) {
 	cases := m.Program(t, "cases.c")
 	_, balanced := m.Record(t, 2, cases, "balanced")
 	for range 10 {
-		if r := runSweep(t, balanced, "-o", t.TempDir()); r.Winner != nil || !strings.HasPrefix(r.Verdict, "No setting matters") {
+		if r := runSweep(t, balanced, "-o", t.TempDir()); r.Winner != nil || !strings.HasPrefix(r.Verdict, "No setting matters") && !strings.HasPrefix(r.Verdict, "There is no winner") {
 			t.Error(r.Verdict)
 		}
 	}

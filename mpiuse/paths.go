@@ -118,7 +118,7 @@ func newFile(name string, stdin io.Reader) (*file, error) {
 	}
 	info, err := os.Stat(name)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the log %s: %w; check the path", name, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot read %s: %w; check the path", name, errors.Unwrap(err))
 	}
 	if !info.Mode().IsRegular() {
 		// The garbage collector closes the pipe, once the spool has let go of it.

@@ -20,3 +20,12 @@ func (s *Setup) Carrier() string {
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
+
+// TCPWithinHost reports whether two processes share a host, and were seen to talk through TCP all the same.
+func (s *Setup) TCPWithinHost() bool {
+	hosts := map[string]bool{}
+	for _, p := range s.Processes {
+		hosts[p.Host] = true
+	}
+	return s.Wire.Local == "TCP" && len(hosts) < len(s.Processes)
+}

@@ -41,6 +41,11 @@ func (e *Expr) Causes() (causes []finding.Cause) {
 	return causes
 }
 
+// Limits reports whether the expression has a limit on the named figure.
+func (e *Expr) Limits(name string) bool {
+	return slices.ContainsFunc(e.limits, func(l *limit) bool { return l.name == name })
+}
+
 // LeastTime returns the shortest time that the expression asks a figure to exceed,
 // or 0, and whether that figure is the span.
 func (e *Expr) LeastTime() (least time.Duration, span bool) {

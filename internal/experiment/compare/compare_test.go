@@ -188,6 +188,16 @@ func TestSetups(t *testing.T) {
 	}
 }
 
+func TestTheSetupsShowWhatMadeTheTrafficDiffer(t *testing.T) {
+	m := newMachine(0.01, 0.01)
+	a, b := m.side("a", 1, 5, 1), m.side("b", 1, 5, 1)
+	a.Launches[0].Real, a.Launches[0].Collectives = true, 143
+	b.Launches[0].Real, b.Launches[0].Collectives = true, 179
+	if c := one(a, b); !slices.Equal(c.Flaws, []Flaw{OtherTraffic}) || len(c.Differences) != 1 || !strings.HasSuffix(c.Differences[0].New, ", 179 collectives") {
+		t.Errorf("flaws %q, differences %q", c.Flaws, c.Differences)
+	}
+}
+
 // stall plants one in a pass of each of the side's first launches.
 func stall(s Side, launches int) Side {
 	for _, l := range s.Launches[:launches] {

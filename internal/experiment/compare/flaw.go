@@ -66,7 +66,7 @@ func (r *Report) Gate() (undecided error) {
 		case len(c.Flaws) > 0:
 			undecided = fmt.Errorf("cannot rule out a regression in %s (%s); see the report's first warning", c.New.Name, c.Flaws[0])
 		case c.Outcome == TooFew:
-			undecided = fmt.Errorf("too few passes to rule out a regression in %s; replay with a higher --repeat, or more launches", c.New.Name)
+			undecided = fmt.Errorf("too few passes to rule out a regression in %s; make each side a folder of several launches, taken in turn", c.New.Name)
 		}
 	}
 	return undecided

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -59,6 +60,7 @@ func (s Side) facts() (merged map[string]string, varied []string) {
 	for _, l := range s.Launches {
 		if all = append(all, facts(l.Setup)); l.Real {
 			all[len(all)-1]["program"] = strings.Join(l.Setup.Command, " ")
+			all[len(all)-1]["traffic"] += ", " + words.Count(l.Collectives, "collective")
 		} else if l.Bench != nil {
 			addBenchFacts(all[len(all)-1], l.Bench)
 		}

@@ -2,15 +2,10 @@ package reduce
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os/exec"
-	"path/filepath"
 	"slices"
 
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -253,16 +248,4 @@ func narrow(c traffic.Call, ranks []int32, own *operation, find func(traffic.Req
 		}
 	}
 	return c, own
-}
-
-// compile builds the program that makes a small recording's calls, and no others.
-func (o *Options) compile(ctx context.Context, small *traffic.Step, dir string) (string, error) {
-	source, program := filepath.Join(dir, ProgramFile), filepath.Join(dir, "stall")
-	if err := outfile.Write(source, func(w io.Writer) error { return o.Writer.Trial(w, small) }); err != nil {
-		return "", err
-	}
-	if text, err := exec.CommandContext(ctx, o.Compiler, "-o", program, source).CombinedOutput(); err != nil {
-		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w; give the mpicc of your launcher with --cc\n%s", o.Compiler, err, text))
-	}
-	return program, nil
 }

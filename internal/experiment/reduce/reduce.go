@@ -130,7 +130,7 @@ type reduction struct {
 
 // Run reduces a step. It fails if that does not stall.
 func Run(ctx context.Context, s *traffic.Step, o Options) (*Result, error) {
-	return (&reduction{Options: o, launcher: o.launch, analyze: analysis.Analyze}).run(ctx, s)
+	return (&reduction{Options: o, launcher: (&realMPI{Options: &o}).launch, analyze: analysis.Analyze}).run(ctx, s)
 }
 
 // read returns all of the step's traffic, and sets how a part of it becomes a step.
@@ -184,7 +184,9 @@ func (r *reduction) shrink(ctx context.Context, full candidate) error {
 	s.limit = traffic.Time(cmp.Or(limit, r.Threshold))
 	s.replay = func(t candidate) (outcome, error) { return r.recallOrReplay(ctx, t) }
 	s.changed = func(why Change) { r.change = why }
-	if s.settled = r.Options.Cause != ""; r.Options.Cause != AnyCause {
+	// MPI's own time is no finding. The largest finding would be kept in its place, and no cut would pass.
+	ownTime := r.While.Limits("budget.mpi") && len(r.While.Causes()) == 0
+	if s.settled = r.Options.Cause != "" || ownTime; r.Options.Cause != AnyCause {
 		s.target.cause = r.Options.Cause
 	}
 	err := s.run(full)

@@ -39,6 +39,7 @@ func fakeAnalyze(s *traffic.Step, _ analysis.Options) (*analysis.Report, error) 
 	if len(slices.DeleteFunc(slices.Clone(pass.Messages), func(m traffic.Message) bool { return m.Tag != 10 && m.Tag != 150 })) == 2 {
 		r.Findings = []finding.Finding{{Cause: finding.SlowCall, Time: 9e6}}
 	}
+	r.Budget.MPI = 50e3 * traffic.Time(len(pass.Messages))
 	return r, err
 }
 
@@ -70,6 +71,13 @@ func folderText(t *testing.T, dir string) (text string) {
 		text += string(b)
 	}
 	return text
+}
+
+func TestALimitOnMPIsOwnTimeKeepsNoFinding(t *testing.T) {
+	r, err := reduceFake(t.Context(), t, reduce.Options{Dir: t.TempDir()}, "budget.mpi>120us", fakeLaunch)
+	if err != nil || r.Cause != "" || r.Small.Messages != 3 {
+		t.Errorf("%+v, %v", r, err)
+	}
 }
 
 func TestResumeRepeatsNoTrial(t *testing.T) {

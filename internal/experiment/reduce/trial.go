@@ -1,12 +1,15 @@
 package reduce
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -22,9 +25,15 @@ import (
 // that it measured is readable until the folder is removed.
 type launcher func(ctx context.Context, small *traffic.Step, dir string, args []string) (*traffic.Step, error)
 
-// launch is the launcher that uses MPI. It replays a log. A recording has no
-// smaller form but the C program, so it builds that and records it.
-func (o *Options) launch(ctx context.Context, small *traffic.Step, dir string, args []string) (step *traffic.Step, err error) {
+// realMPI keeps the last program that it built. A candidate runs several times, and
+// a real application's calls take longer to compile than to run.
+type realMPI struct {
+	*Options
+	source, program []byte
+}
+
+// launch replays a log. A recording has no smaller form but the C program, so it builds that and records it.
+func (o *realMPI) launch(ctx context.Context, small *traffic.Step, dir string, args []string) (step *traffic.Step, err error) {
 	path, command := filepath.Join(dir, LogFile), []string(nil)
 	if small.Program == nil {
 		err = outfile.Write(path, func(w io.Writer) error { return o.Writer.Log(w, small) })
@@ -40,6 +49,29 @@ func (o *Options) launch(ctx context.Context, small *traffic.Step, dir string, a
 		return nil, fmt.Errorf("a trial could not run: %w", err)
 	}
 	return step, nil // A hang or a crash may be what is wanted.
+}
+
+// compile builds the program that makes a small recording's calls, and no others.
+func (o *realMPI) compile(ctx context.Context, small *traffic.Step, dir string) (program string, err error) {
+	var text bytes.Buffer
+	if err := o.Writer.Trial(&text, small); err != nil {
+		return "", err
+	}
+	source, program := filepath.Join(dir, ProgramFile), filepath.Join(dir, "stall")
+	if bytes.Equal(text.Bytes(), o.source) {
+		return program, os.WriteFile(program, o.program, 0o700)
+	}
+	if err := os.WriteFile(source, text.Bytes(), 0o600); err != nil {
+		return "", err
+	}
+	if said, err := exec.CommandContext(ctx, o.Compiler, "-o", program, source).CombinedOutput(); err != nil {
+		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w; give the mpicc of your launcher with --cc\n%s", o.Compiler, err, said))
+	}
+	built, err := os.ReadFile(program)
+	if err == nil {
+		o.source, o.program = text.Bytes(), built
+	}
+	return program, err
 }
 
 // trial runs a candidate, and lets look read the result before it is removed.

@@ -45,13 +45,15 @@ var (
 // In a name, SM stands for the prefix of Open MPI's shared memory. In a value, FITS stands for
 // an eager limit above the large messages, and SEGMENT for room for many of those.
 var tunings = []tuning{
-	{openMPI, ob1, "SM_eager_limit=32768", nil},
-	{openMPI, ob1, "SM_fbox_size=65536", queueing},
-	{openMPI, ob1, "SM_eager_limit=FITS SM_max_send_size=FITS SM_segment_size=SEGMENT", moving},
-	{openMPI, both(ob1, version(`v[1-4]\.`)), "SM_single_copy_mechanism=none", queueing},
-	{openMPI, both(ob1, version(`v[1-4]\.`)), "SM_single_copy_mechanism=cma", moving},
-	{openMPI, both(ob1, version(`v[5-9]\.`)), "OMPI_MCA_smsc=^cma,knem,xpmem", queueing},
-	{openMPI, both(ob1, version(`v[5-9]\.`)), "OMPI_MCA_smsc=cma", moving},
+	{openMPI, both(localTCP, version(`v[1-4]\.`)), "OMPI_MCA_btl=self,vader,tcp", nil},
+	{openMPI, both(localTCP, version(`v[5-9]\.`)), "OMPI_MCA_btl=self,sm,tcp", nil},
+	{openMPI, sharedMemory, "SM_eager_limit=32768", nil},
+	{openMPI, sharedMemory, "SM_fbox_size=65536", queueing},
+	{openMPI, sharedMemory, "SM_eager_limit=FITS SM_max_send_size=FITS SM_segment_size=SEGMENT", moving},
+	{openMPI, both(sharedMemory, version(`v[1-4]\.`)), "SM_single_copy_mechanism=none", queueing},
+	{openMPI, both(sharedMemory, version(`v[1-4]\.`)), "SM_single_copy_mechanism=cma", moving},
+	{openMPI, both(sharedMemory, version(`v[5-9]\.`)), "OMPI_MCA_smsc=^cma,knem,xpmem", queueing},
+	{openMPI, both(sharedMemory, version(`v[5-9]\.`)), "OMPI_MCA_smsc=cma", moving},
 	{openMPI, both(ob1, manyHosts), "OMPI_MCA_btl_tcp_eager_limit=131072", nil},
 	// Without the last two, Open MPI takes UCX only on Mellanox's hardware, and aborts elsewhere.
 	{openMPI, ob1, "OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any", nil},
@@ -59,6 +61,7 @@ var tunings = []tuning{
 	{openMPI, nil, "OMPI_MCA_mpi_yield_when_idle=1", []finding.Cause{finding.Starved}},
 	{mpich, nil, "MPIR_CVAR_ASYNC_PROGRESS=1", moving},
 	{mpich, nil, "MPIR_CVAR_NOLOCAL=1", nil},
+	{mpich, sets("MPIR_CVAR_NOLOCAL"), "MPIR_CVAR_NOLOCAL=0", nil},
 	{mpich, nil, "MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS=256", queueing},
 	{intel, nil, "I_MPI_ASYNC_PROGRESS=1", moving},
 	{intel, nil, "I_MPI_FABRICS=ofi", nil},
@@ -68,6 +71,7 @@ var tunings = []tuning{
 	{mvapich, version(`MVAPICH2`), "MPICH_ASYNC_PROGRESS=1 MV2_ENABLE_AFFINITY=0", moving}, // It grants no threads with affinity on.
 	{mvapich, version(`MVAPICH `), "MVP_ASYNC_PROGRESS=1", moving},
 	{mvapich, version(`MVAPICH `), "MVP_CH4_CMA_ENABLE=0", queueing},
+	{ucx, sets("UCX_TLS"), "UCX_TLS=all", nil},
 	{ucx, nil, "UCX_RNDV_THRESH=4096", queueing},
 	{ucx, nil, "UCX_RNDV_THRESH=262144", nil},
 	{ucx, nil, "UCX_RNDV_SCHEME=get_zcopy", moving},
@@ -78,6 +82,14 @@ var tunings = []tuning{
 
 // ob1 holds for an unknown transport too, since it is what Open MPI falls back on.
 func ob1(s traffic.Setup) bool { return s.MPI.Transport == traffic.OB1 || s.MPI.Transport == "" }
+
+func localTCP(s traffic.Setup) bool { return s.TCPWithinHost() }
+
+func sharedMemory(s traffic.Setup) bool { return ob1(s) && !localTCP(s) }
+
+func sets(variable string) func(traffic.Setup) bool {
+	return func(s traffic.Setup) bool { return s.Environment[variable] != "" }
+}
 
 func manyHosts(s traffic.Setup) bool {
 	return slices.ContainsFunc(s.Processes, func(p traffic.Process) bool { return p.Host != s.Processes[0].Host })

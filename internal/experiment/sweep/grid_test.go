@@ -34,3 +34,18 @@ func TestAutoTriesWhatIsInUse(t *testing.T) {
 		}
 	}
 }
+
+func TestAutoLeavesASlowTransport(t *testing.T) {
+	s := traffic.Setup{MPI: traffic.Library{Family: openMPI, Version: "Open MPI v4.1.4"}, Wire: traffic.Wire{Local: "TCP"}}
+	for other, want := range map[string]bool{"a": true, "b": false} {
+		s.Processes = []traffic.Process{{Host: "a"}, {Host: other}}
+		got := fmt.Sprint(Grid(Auto, s, Hints{}))
+		if strings.Contains(got, "btl=self,vader,tcp") != want || strings.Contains(got, "btl_vader_") == want {
+			t.Errorf("on hosts a and %s: %s", other, got)
+		}
+	}
+	s = traffic.Setup{MPI: traffic.Library{Family: mpich, Transport: traffic.UCX}, Environment: map[string]string{"UCX_TLS": "tcp", "MPIR_CVAR_NOLOCAL": "1"}}
+	if got := fmt.Sprint(Grid(Auto, s, Hints{})); !strings.Contains(got, "UCX_TLS=all") || !strings.Contains(got, "NOLOCAL=0") {
+		t.Error(got)
+	}
+}

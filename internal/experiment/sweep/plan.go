@@ -21,8 +21,8 @@ type Plan struct {
 	Axes         []Axis   `json:"axes"`
 	Grids        []string `json:"grids"`
 	Metric       string   `json:"metric"`
-	Rounds       int      `json:"rounds"`  // launches of each set-up
-	Confirm      int      `json:"confirm"` // fresh launches of the leader, and of the baseline
+	Rounds       int      `json:"rounds"` // launches of each set-up
+	Confirm      int      `json:"-"`      // fresh launches of the leader, and of the baseline; a resumed sweep may add some
 	// Program is the arguments of record that run the real program. If there are
 	// any, the fresh launches are of that.
 	Program []string `json:"program,omitempty"`

@@ -172,6 +172,11 @@ func TestResume(t *testing.T) {
 		t.Fatalf("%+v, %v, after %q", got, err, second.runs)
 	}
 
+	more := fake{cost: cost}
+	p.Confirm++
+	if _, err := more.sweep(t.Context(), p, dir); err != nil || len(more.runs) != 2 {
+		t.Errorf("one more launch a side gave %v, after %q", err, more.runs)
+	}
 	if _, err := second.sweep(t.Context(), plan(t, "A=3"), dir); err == nil {
 		t.Error("another plan took the folder")
 	}

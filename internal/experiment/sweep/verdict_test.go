@@ -17,7 +17,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"did not confirm":       {sweep.Costs(map[string]float64{"runs log --env=A=1": 0.5}), false},
 		"failed in a fresh run": {sweep.Costs(map[string]float64{"A=1": 0.5, "confirm log --env": sweep.Hang}), false},
-		"Keep your set-up":      {sweep.Costs(map[string]float64{"A=1": sweep.Refuse}), false},
+		"that was tried beat":   {sweep.Costs(map[string]float64{"A=1": sweep.Refuse}), false},
 		"Every set-up failed":   {sweep.Costs(map[string]float64{"log": sweep.Hang}), false},
 		"the baseline failed: ": {func(run string) float64 {
 			return map[bool]float64{true: 99, false: sweep.Hang}[strings.Contains(run, "A=1")]

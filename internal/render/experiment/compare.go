@@ -60,7 +60,7 @@ func verdict(c *compare.Comparison) string {
 		return fmt.Sprintf("Too few passes to tell: %s has %d and %s has %d, and each needs at least %d. Replay with --repeat 10.",
 			base, c.Base.Passes, next, c.New.Passes, compare.MinPasses)
 	case c.Outcome == compare.TooFew:
-		return fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Add launches, or use a quieter machine.",
+		return fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Make each side a folder of several launches, taken in turn.",
 			next, base, lead.Metric, change(lead))
 	}
 	return fmt.Sprintf("No difference between %s and %s. The change in %s is %s. To narrow that, add launches and take them in turn.",
@@ -68,7 +68,7 @@ func verdict(c *compare.Comparison) string {
 }
 
 var flaws = map[compare.Flaw]string{
-	compare.OtherTraffic:  "The traffic differs, so the figures compare two workloads. Run the same one on both sides.",
+	compare.OtherTraffic:  "The traffic differs (see the set-up below), so the figures compare two workloads. A gate needs the same one on both sides.",
 	compare.SameLaunch:    "The same launch is on both sides, which hides differences. Run again into a new folder.",
 	compare.ScheduledSpan: "At --pace log the span follows the log's schedule, and hides most changes. Replay with --pace asap or causal, or test another --metric.",
 	compare.UnequalPasses: "Some launches have more passes than others, and so more chances to stall. Replay with one --repeat, or test another --metric.",

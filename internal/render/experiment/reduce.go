@@ -135,7 +135,11 @@ func ReduceProgress(w io.Writer) func(reduce.Progress) {
 
 // Conclude says what came of it. The error says what is amiss, if anything.
 func (r *Reduction) Conclude(w io.Writer, result *reduce.Result) error {
-	fmt.Fprintf(w, "Reduced %s to %s in %s", size(result.Full), size(result.Small), words.Count(result.Trials, "trial"))
+	did := fmt.Sprintf("Reduced %s to %s", size(result.Full), size(result.Small))
+	if result.Full == result.Small {
+		did = "Cut nothing from " + size(result.Full)
+	}
+	fmt.Fprintf(w, "%s in %s", did, words.Count(result.Trials, "trial"))
 	if result.Resumed > 0 {
 		fmt.Fprintf(w, " (%d from the last attempt)", result.Resumed)
 	}

@@ -60,7 +60,7 @@ func (r Sweep) verdict() string {
 	case r.Confirmation == nil && slices.ContainsFunc(r.Ranking, unsure):
 		return "Nothing beat the baseline, but some set-ups had too few passes to tell. Sweep with more --rounds, or on a quieter machine."
 	case r.Confirmation == nil:
-		return "No setting matters: nothing beat the baseline. Keep your set-up as it is."
+		return "There is no winner: no setting that was tried beat the baseline."
 	}
 	switch baseline, leader := r.Confirmation[0], r.Confirmation[1]; {
 	case leader.Failure != "":
@@ -73,7 +73,8 @@ func (r Sweep) verdict() string {
 	case unsure(leader):
 		return fmt.Sprintf("Too few passes to confirm %s. Sweep with a higher --confirm or --repeat.", leader.Name)
 	default:
-		return fmt.Sprintf("No setting matters: %s led, but %s did not confirm it. A higher --confirm finds smaller gains.", leader.Name, r.fresh())
+		return fmt.Sprintf("There is no winner: %s led, but %s did not confirm it. Its %s was %s against the baseline's %s, which may be chance. "+
+			"To add launches, repeat the command with a higher --confirm and -o %s.", leader.Name, r.fresh(), r.Metric, value(*leader.Estimate), value(*baseline.Estimate), r.Dir)
 	}
 }
 

@@ -100,7 +100,8 @@ func (w writer) ended(e finding.Ended) (evidence, advice string) {
 		return fmt.Sprintf("The recording of %s stopped early%s. The program ran on.", words.Numbered("rank", e.Ranks), why),
 			"The figures cover the time up to then. Mend the cause and record again for the rest."
 	case traffic.Running:
-		return "The job is still running, and no deadlock shows.", "The figures cover the time up to now."
+		return fmt.Sprintf("The job is still running, and no deadlock shows in its first %s.", w.time(w.Span)),
+			"Its records can lag by 10 s, so analyse it again if it seems stuck."
 	case traffic.Interrupted:
 		return fmt.Sprintf("The job was interrupted%s, and no deadlock shows.", why), "The figures cover the time up to then."
 	case traffic.Vanished:

@@ -14,7 +14,7 @@ func TestWhatMattersInsteadOfASetting(t *testing.T) {
 		mpi     traffic.Time
 		want    string
 	}{{"/bin/swift_mpi", 40, "max_top_level_cells"}, {"lmp", 40, "fewer, larger"}, {"/bin/swift_mpi", 1, "computed for 99%"}} {
-		s := &traffic.Step{Program: &traffic.Program{Setup: traffic.Setup{Command: []string{c.program}}}}
+		s := &traffic.Step{Program: &traffic.Program{Sites: []traffic.Site{{Object: c.program}}}}
 		r := &analysis.Report{Span: 100, Budget: analysis.Budget{MPI: c.mpi, Compute: 100 - c.mpi}, Evidence: analysis.Evidence{Program: true}}
 		if got := Instead(s, r); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: %s", c, got)

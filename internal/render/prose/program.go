@@ -3,12 +3,10 @@ package prose
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
-	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/internal/words"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -25,50 +23,6 @@ func Percent(part, whole traffic.Time) string {
 func matters(f finding.Finding) bool {
 	facts, recorded := f.Facts.(*finding.Recorded)
 	return recorded && !facts.Minor
-}
-
-// programVerdict says how much was lost, to what, whether that is MPI, and what to do.
-func (w writer) programVerdict() []string {
-	gain := ""
-	if r := w.Recording; r != nil {
-		gain = fmt.Sprintf("A perfect MPI could save at most %s (%s).", w.time(r.Gain), Percent(r.Gain, w.Span))
-	}
-	f := w.first(matters)
-	if f == nil {
-		lead := fmt.Sprintf("Nothing stalled in these %s.", w.time(w.Span))
-		if len(w.Findings) > 0 || w.ownCost() != "" {
-			lead = fmt.Sprintf("No wait took much of these %s.", w.time(w.Span))
-		}
-		return []string{lead, fmt.Sprintf("Ranks computed for %s of the time.", Percent(w.Budget.Compute, w.Span)), w.ownCost(), gain}
-	}
-	said := []string{fmt.Sprintf("Ranks were held up for %s of %s (%s).", w.time(w.Lost), w.time(w.Span), Percent(w.Lost, w.Span)),
-		w.programCause(f)}
-	mpi := w.first(func(f finding.Finding) bool { return matters(f) && f.Cause.BlamesMPI() })
-	switch {
-	case mpi != nil && mpi != f:
-		said = append(said, fmt.Sprintf("MPI or the network cost %s as well (%s).", w.time(mpi.Time), mpi.Cause))
-	case f.Facts.(*finding.Recorded).Rendezvous:
-		said = append(said, fmt.Sprintf("The sender waits because MPI does not buffer a message of %s (a rendezvous).",
-			humanize.Bytes(uint64(f.Facts.(*finding.Recorded).Bytes))))
-	case f.Cause.Late():
-		said = append(said, "That is the program's doing, not MPI's.")
-	case f.Cause == finding.Starved:
-		said = append(said, "That is the machine's doing, not MPI's.")
-	}
-	if mpi == nil {
-		said = append(said, w.ownCost())
-	}
-	return append(said, gain, f.Advice)
-}
-
-// ownCost is for a run in which no finding blames MPI. It returns "" unless MPI's own time is large all the same.
-func (w writer) ownCost() string {
-	const large = 5 // a part in this many of the span
-	if w.Budget.MPI < w.Span/large || w.Recording == nil {
-		return ""
-	}
-	most := slices.MaxFunc(w.Recording.Functions, func(a, b waits.Row) int { return cmp.Compare(a.MPI, b.MPI) })
-	return fmt.Sprintf("MPI itself took %s of the time, above all in %s. The records do not show whether that is slower than it should be; 'mpistalls replay' and 'mpistalls bench' can.", Percent(w.Budget.MPI, w.Span), most.Function)
 }
 
 // programCauses take the ranks as %s.
@@ -109,6 +63,9 @@ func (w writer) programFacts(f *finding.Finding) (evidence, advice string) {
 	}
 	switch call := cmp.Or(facts.Function, "its call"); f.Cause {
 	case finding.LateSender, finding.LateReceiver, finding.LateCollective:
+		if call == waited {
+			call = "it"
+		}
 		evidence = fmt.Sprintf("Others waited in %s until rank %d reached %s.", waited, f.Rank, call)
 	case finding.NoProgress:
 		evidence = fmt.Sprintf("Both ends were posted, but %s could not end until rank %d called MPI again.", waited, f.Rank)
@@ -151,7 +108,7 @@ func (w writer) recurrence(f *finding.Finding, facts *finding.Recorded) string {
 // programAdvices hold what to change for each cause: with any MPI, and then by family.
 var programAdvices = map[finding.Cause]map[string]string{
 	finding.LateSender:     {anyMPI: "Post that send earlier, or move work from the sender to the ranks that wait"},
-	finding.LateReceiver:   {anyMPI: "Even out the work before that receive, or post it earlier with MPI_Irecv"},
+	finding.LateReceiver:   {anyMPI: "Even out the work before that receive, or post it earlier"},
 	finding.LateCollective: {anyMPI: "Even out the work before that call, or overlap the wait with a non-blocking collective"},
 	finding.NoProgress: {
 		anyMPI:          "Call MPI_Test now and then while computing",
@@ -180,6 +137,8 @@ func (w writer) programAdvice(f *finding.Finding) string {
 	advice := programAdvices[f.Cause]
 	if f.Facts.(*finding.Recorded).Rendezvous {
 		advice = rendezvousAdvice
+	} else if excess := w.excessWork(f); excess > 0 {
+		return fmt.Sprintf("Rank %d computed for %s longer than the average rank. Move work from it to the ranks that wait.", f.Rank, w.time(excess))
 	}
 	if f.Cause == finding.Unexplained {
 		if function, _ := traffic.Lookup(f.Facts.(*finding.Recorded).Function); function.Class() != traffic.Timed && function.Class() != traffic.Joint {
@@ -190,4 +149,19 @@ func (w writer) programAdvice(f *finding.Finding) string {
 		return "Give each of the rank's threads a core (mpirun binds a rank to one by default), and keep other processes off them."
 	}
 	return advice[anyMPI] + advice[w.step.Program.Setup.MPI.Family] + "."
+}
+
+// excessWork returns 0 unless a rank is late because it has more work in all. Posting earlier cannot cure that.
+func (w writer) excessWork(f *finding.Finding) traffic.Time {
+	// Where that is the only reason, the excess is half of the waiting on two ranks, and nearly all of it on many.
+	const least = 3 // a part in this many
+	if w.Recording == nil || !f.Cause.Late() || !f.StandsOut {
+		return 0
+	}
+	for _, r := range w.Recording.Ranks {
+		if excess := r.Compute - w.Budget.Compute; r.Rank == f.Rank && excess >= f.Time/least {
+			return excess
+		}
+	}
+	return 0
 }

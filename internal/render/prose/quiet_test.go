@@ -14,7 +14,7 @@ func TestMuchTimeInMPIIsNeverCalledNormal(t *testing.T) {
 	r := &analysis.Report{Unit: traffic.Nanoseconds, Span: 1000, Recording: &waits.Result{Functions: []waits.Row{{Function: "MPI_Send", MPI: 350}}}}
 	r.Budget.MPI = 350
 	got := join(writer{&traffic.Step{}, r}.programVerdict()...)
-	if strings.Contains(got, "Nothing stalled") || !strings.Contains(got, "35% of the time, above all in MPI_Send. The records do not show") {
+	if strings.Contains(got, "Nothing stalled") || !strings.Contains(got, "(35%), above all in MPI_Send. The records do not show") {
 		t.Error(got)
 	}
 }

@@ -3,9 +3,11 @@ package prose
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // All advice that is particular to SWIFT is in this file.
@@ -39,8 +41,7 @@ const (
 
 const fewerCells = "SWIFT sends fewer with a lower Scheduler:max_top_level_cells."
 
-// recordedSWIFT knows SWIFT by its program's name.
+// recordedSWIFT knows SWIFT by the name of the file that made the calls, since the command may be a script.
 func (w writer) recordedSWIFT() bool {
-	command := w.step.Program.Setup.Command
-	return len(command) > 0 && strings.HasPrefix(filepath.Base(command[0]), "swift")
+	return slices.ContainsFunc(w.step.Program.Sites, func(s traffic.Site) bool { return strings.HasPrefix(filepath.Base(s.Object), "swift") })
 }

@@ -1,0 +1,36 @@
+package reduce
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/mpistalls/mpistalls/traffic"
+)
+
+// numbered writes a step's number as its program.
+type numbered struct{ Writer }
+
+func (numbered) Trial(w io.Writer, s *traffic.Step) error {
+	_, err := fmt.Fprint(w, s.Number)
+	return err
+}
+
+func TestACandidateIsCompiledOnceForAllItsRuns(t *testing.T) {
+	cc := filepath.Join(t.TempDir(), "cc")
+	if err := os.WriteFile(cc, []byte("#!/bin/sh\ncat \"$3\" | tee \"$2\" >>\"$0.log\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	m := realMPI{Options: &Options{Compiler: cc, Writer: numbered{}}}
+	for _, n := range []int{1, 1, 2, 2, 1} {
+		path, err := m.compile(t.Context(), &traffic.Step{Number: n}, t.TempDir())
+		if program, _ := os.ReadFile(path); err != nil || string(program) != fmt.Sprint(n) {
+			t.Errorf("candidate %d became %q, %v", n, program, err)
+		}
+	}
+	if compiled, _ := os.ReadFile(cc + ".log"); string(compiled) != "121" {
+		t.Errorf("compiled %q", compiled)
+	}
+}
