@@ -197,6 +197,11 @@ int shim_call(uintptr_t function, int site, const uintptr_t *a) {
   return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
 }
 
+int shim_calls(const struct prepared *calls, int n, int *made) {
+  for (*made = 0; *made < n; ++*made) TRY(shim_call(calls[*made].function, -1, calls[*made].arguments));
+  return 0;
+}
+
 void shim_progress(handle comm) {
   status s;
   int found;

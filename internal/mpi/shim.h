@@ -53,6 +53,9 @@ struct call shim_testsome(uintptr_t table, int n, const int32_t *ids, int64_t *l
 /* Any function whose parameters are all integers, handles or pointers. The site
  * goes to the probe of a recording first. */
 int shim_call(uintptr_t function, int site, const uintptr_t *arguments);
+/* Several, with no return to Go between them. It stops at one that fails, and counts those before it. */
+struct prepared { uintptr_t function, arguments[MAX_ARGUMENTS]; };
+int shim_calls(const struct prepared *calls, int n, int *made);
 void shim_progress(handle comm);
 
 /* Control traffic, which a profiler of Isend, Issend and Irecv does not see. */

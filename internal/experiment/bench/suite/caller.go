@@ -65,7 +65,7 @@ func newCaller(w *mpi.World, room int64, failed func(error)) (c *caller, err err
 }
 
 // touch gives both buffers their pages.
-func (c *caller) touch() { c.executor.Touch(0, 2*c.in) }
+func (c *caller) touch() { clear(c.executor.Caller().Buffers[:2*c.in]) }
 
 // yield makes the steps written from now on give up the core while they wait. It returns how it was.
 func (c *caller) yield(on bool) (was bool) {
@@ -85,6 +85,39 @@ func (c *caller) run(s steps, stamps []int64) []int64 {
 	stamps, err := c.executor.Steps(s, stamps)
 	c.must(err)
 	return stamps
+}
+
+// A piece is a batch of sends and receives, and the other steps that follow it.
+type piece struct {
+	batch mpi.Batch
+	rest  steps
+}
+
+// batched prepares steps that will be timed many times, so that little of the time is the caller's own.
+func (c *caller) batched(s steps) (run func(stamps []int64) []int64) {
+	pieces := make([]piece, 1)
+	for _, step := range s {
+		last, a := &pieces[len(pieces)-1], &c.script.Actions[step.Action]
+		next := piece{batch: last.batch}
+		if last.rest != nil {
+			next = piece{}
+		}
+		switch {
+		case step.Gap > 0 || a.Kind != inorder.Make || !c.executor.Caller().Add(&next.batch, &a.Call):
+			last.rest = append(last.rest, step)
+		case last.rest == nil:
+			*last = next
+		default:
+			pieces = append(pieces, next)
+		}
+	}
+	return func(stamps []int64) []int64 {
+		for i := range pieces {
+			c.must(pieces[i].batch.Do())
+			stamps = c.run(pieces[i].rest, stamps)
+		}
+		return stamps
+	}
 }
 
 // do writes steps and makes them at once. It returns the time from their first stamp to their last.

@@ -29,13 +29,14 @@ func (c *caller) repeat(t *trial, warm, n int) []int64 {
 	for i := range stamps { // No page may be touched for the first time while timing.
 		stamps[i] = 1
 	}
+	once := c.batched(t.once)
 	c.run(t.before, nil)
 	for range warm {
-		c.run(t.once, stamps[:0])
+		once(stamps[:0])
 	}
 	stamps = stamps[:0]
 	for range n {
-		stamps = c.run(t.once, stamps)
+		stamps = once(stamps)
 	}
 	c.run(t.after, nil)
 	return stamps

@@ -82,7 +82,7 @@ func (p *process) eagerLimit(pr pair) bench.Test {
 					p.add(inorder.Sweep, mpi.Call{Give: p.script.List(slotMessage)})
 				}
 			})
-			ended = ended || leads && !p.executor.Pending(slotMessage)
+			ended = ended || leads && !p.executor.Caller().Open(slotMessage)
 			p.do(func() {
 				if p.meet(peer, leads); leads {
 					p.wait(slotMessage)
