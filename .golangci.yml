@@ -29,6 +29,7 @@ linters:
         plumbing:
           list-mode: lax
           files: ["**/internal/clock/**", "**/internal/launch/**", "**/internal/mpi/**", "**/internal/outfile/**", "**/internal/words/**", "!$test"]
+          allow: [github.com/mpistalls/mpistalls/internal/words/lazy]
           deny:
             - {pkg: github.com/mpistalls/mpistalls/internal/, desc: plumbing knows only the model}
             - {pkg: github.com/mpistalls/mpistalls/mpiuse, desc: plumbing knows only the model}

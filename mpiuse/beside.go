@@ -7,9 +7,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 // The files beside the logs are a convenience: what cannot be read from them
@@ -17,14 +18,14 @@ import (
 
 var (
 	// outputName matches the names that people and batch systems give captured output.
-	outputName = regexp.MustCompile(`(out|\.(log|txt|o\d*|err)$|^log|^slurm)`)
-	notOutput  = regexp.MustCompile(`(^timesteps|\.(dat|hdf5|h5|png|csv|yml)$)`)
-	packedName = regexp.MustCompile(packed)
+	outputName = lazy.Regexp(`(out|\.(log|txt|o\d*|err)$|^log|^slurm)`)
+	notOutput  = lazy.Regexp(`(^timesteps|\.(dat|hdf5|h5|png|csv|yml)$)`)
+	packedName = lazy.Regexp(packed)
 )
 
 // plainName is a file's name as it was before anyone compressed it.
 func plainName(path string) string {
-	return packedName.ReplaceAllString(strings.ToLower(filepath.Base(path)), "")
+	return packedName().ReplaceAllString(strings.ToLower(filepath.Base(path)), "")
 }
 
 // lookBeside fills what is still unknown from the folders of the logs.
@@ -35,7 +36,7 @@ func (l *Logs) lookBeside(paths []string) {
 		for _, path := range files {
 			if name := plainName(path); name == "rank_hostname.log" {
 				l.readHosts(path)
-			} else if outputName.MatchString(name) && !notOutput.MatchString(name) {
+			} else if outputName().MatchString(name) && !notOutput().MatchString(name) {
 				outputs = append(outputs, path)
 			}
 		}

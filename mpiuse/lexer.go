@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
+
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 // An Error is a fault in a log.
@@ -66,7 +67,7 @@ func (x *lexer) fail(err error) error { return &Error{x.file.name, x.line, err} 
 func (x *lexer) is(key string) bool { return bytes.EqualFold(x.key, []byte(key)) }
 
 // launcherPrefix is what mpirun --tag-output, mpiexec -l and srun -l put before each line.
-var launcherPrefix = regexp.MustCompile(`^(\[[^\]\s]*\](<std(out|err)>:)?|\d+:)\s*`)
+var launcherPrefix = lazy.Regexp(`^(\[[^\]\s]*\](<std(out|err)>:)?|\d+:)\s*`)
 
 // next reads the line after x.line.
 func (x *lexer) next(line []byte) (token, error) {
@@ -76,7 +77,7 @@ func (x *lexer) next(line []byte) (token, error) {
 	}
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	if len(line) > 0 && (line[0] == '[' || bytes.IndexByte(line[:min(8, len(line))], ':') > 0) {
-		line = line[len(launcherPrefix.Find(line)):]
+		line = line[len(launcherPrefix().Find(line)):]
 	}
 	t, err := x.classify(line)
 	if err != nil {

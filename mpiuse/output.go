@@ -5,20 +5,21 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
+
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 var (
-	rateLine  = regexp.MustCompile(`(?i)CPU\W+frequency\W+used\W+for\W+tick\W+conversion\W+(\d+)\W+Hz`)
-	ranksLine = regexp.MustCompile(`(?i)(?:MPI is up and running with|Number\W+of\W+MPI\W+ranks)\W+(\d+)`)
+	rateLine  = lazy.Regexp(`(?i)CPU\W+frequency\W+used\W+for\W+tick\W+conversion\W+(\d+)\W+Hz`)
+	ranksLine = lazy.Regexp(`(?i)(?:MPI is up and running with|Number\W+of\W+MPI\W+ranks)\W+(\d+)`)
 )
 
 // outputHead is how far into a file the first tick rate is sought, unless the user named it.
 const outputHead = 256 << 10
 
 func ranksIn(line []byte) int {
-	if m := ranksLine.FindSubmatch(line); m != nil {
+	if m := ranksLine().FindSubmatch(line); m != nil {
 		if n, err := strconv.Atoi(string(m[1])); err == nil && n <= MaxRanks {
 			return n
 		}
@@ -41,7 +42,7 @@ func (r *Run) readOutputs(paths []string, head int64) error {
 				continue
 			}
 			ranks = cmp.Or(ranksIn(line), ranks)
-			m := rateLine.FindSubmatch(line)
+			m := rateLine().FindSubmatch(line)
 			if m == nil {
 				continue
 			}

@@ -6,21 +6,22 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 // At a restart SWIFT writes the parameters that changed, and adds the step to the name.
-var parametersName = regexp.MustCompile(`^used_parameters\.yml(?:\.(\d{1,9}))?$`)
+var parametersName = lazy.Regexp(`^used_parameters\.yml(?:\.(\d{1,9}))?$`)
 
 // readParameters learns the message limits from one folder's files, and returns
 // the stem of the name of its timesteps file.
 func (l *Logs) readParameters(files []string) (stem string) {
 	for _, path := range files {
-		m := parametersName.FindStringSubmatch(plainName(path))
+		m := parametersName().FindStringSubmatch(plainName(path))
 		if m == nil {
 			continue
 		}

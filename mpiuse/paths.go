@@ -6,23 +6,23 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/words"
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 const packed = `(\.gz|\.zstd?|\.bz2|\.xz)?$`
 
 var (
-	swiftName = regexp.MustCompile(`^mpiuse_report-rank\d+-step(\d{1,9})\.dat` + packed)
-	dumpName  = regexp.MustCompile(`^mpiuse-error-report.*\.txt` + packed)
+	swiftName = lazy.Regexp(`^mpiuse_report-rank\d+-step(\d{1,9})\.dat` + packed)
+	dumpName  = lazy.Regexp(`^mpiuse-error-report.*\.txt` + packed)
 	// A folder without SWIFT's own names may hold logs that were joined or made up.
-	otherName = regexp.MustCompile(`^(mpiuse.*|[^.].*\.(dat|mpiuse))` + packed)
+	otherName = lazy.Regexp(`^(mpiuse.*|[^.].*\.(dat|mpiuse))` + packed)
 	// besideName matches what a shell's * brings along with the logs.
-	besideName = regexp.MustCompile(`^(timesteps.*\.txt|(un)?used_parameters\.yml.*|rank_hostname\.log|stdout.*|slurm-.*\.out|match_mpireports.*|rtsubcycles\.txt|statistics\.txt)$`)
+	besideName = lazy.Regexp(`^(timesteps.*\.txt|(un)?used_parameters\.yml.*|rank_hostname\.log|stdout.*|slurm-.*\.out|match_mpireports.*|rtsubcycles\.txt|statistics\.txt)$`)
 )
 
 // ErrNoLogs is the error for a folder without logs.
@@ -36,7 +36,7 @@ func (l *Logs) gather(paths []string, stdin io.Reader) ([]*file, error) {
 	var files []*file
 	seen := map[string]bool{}
 	for _, path := range paths {
-		if len(paths) > 1 && besideName.MatchString(filepath.Base(path)) {
+		if len(paths) > 1 && besideName().MatchString(filepath.Base(path)) {
 			continue
 		}
 		names, err := l.expand(path)
@@ -71,9 +71,9 @@ func (l *Logs) expand(path string) ([]string, error) {
 	for _, e := range entries {
 		switch name := e.Name(); {
 		case e.IsDir():
-		case swiftName.MatchString(name) || dumpName.MatchString(name):
+		case swiftName().MatchString(name) || dumpName().MatchString(name):
 			own = append(own, filepath.Join(path, name))
-		case otherName.MatchString(strings.ToLower(name)):
+		case otherName().MatchString(strings.ToLower(name)):
 			other = append(other, filepath.Join(path, name))
 		case looksLikeLog(name):
 			odd = append(odd, name)
@@ -108,7 +108,7 @@ func looksLikeLog(name string) bool {
 
 func newFile(name string, stdin io.Reader) (*file, error) {
 	base := filepath.Base(name)
-	f := &file{name: name, named: -1, dump: dumpName.MatchString(base)}
+	f := &file{name: name, named: -1, dump: dumpName().MatchString(base)}
 	if name == "-" {
 		if stdin == nil {
 			return nil, errors.New("standard input cannot be read here; name a file")
@@ -128,7 +128,7 @@ func newFile(name string, stdin io.Reader) (*file, error) {
 		}
 		return f, err
 	}
-	if m := swiftName.FindStringSubmatch(base); m != nil {
+	if m := swiftName().FindStringSubmatch(base); m != nil {
 		f.named, _ = strconv.Atoi(m[1]) // the pattern allows only what fits
 	}
 	if f.size = info.Size(); f.size > MaxText {

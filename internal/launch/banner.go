@@ -3,16 +3,17 @@ package launch
 import (
 	"bytes"
 	"io"
-	"regexp"
+
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 var (
-	rule = regexp.MustCompile(`^-{70,}\n`)
+	rule = lazy.Regexp(`^-{70,}\n`)
 	// suspect matches the first line of a banner that may be noise.
-	suspect = regexp.MustCompile(`^(Primary job|\S+ detected that one or more|MPI_ABORT was invoked|\S+ has exited due to process)`)
+	suspect = lazy.Regexp(`^(Primary job|\S+ detected that one or more|MPI_ABORT was invoked|\S+ has exited due to process)`)
 	// noise matches what only repeats that a rank ended with one of this program's
 	// own codes, 1 to 3. The rank has said why.
-	noise = regexp.MustCompile(`Primary job +terminated normally|Exit code: +[123]\n|(with errorcode 3\.|Errorcode: 3)\n|calling\s+"abort"|` +
+	noise = lazy.Regexp(`Primary job +terminated normally|Exit code: +[123]\n|(with errorcode 3\.|Errorcode: 3)\n|calling\s+"abort"|` +
 		`^Abort\(3\) on node .* called MPI_Abort`)
 )
 
@@ -35,7 +36,7 @@ func (f *bannerFilter) Write(p []byte) (int, error) {
 }
 
 func (f *bannerFilter) line(line []byte) {
-	ruled := rule.Match(line)
+	ruled := rule().Match(line)
 	if ruled {
 		f.inside = !f.inside
 	}
@@ -45,12 +46,12 @@ func (f *bannerFilter) line(line []byte) {
 	case ruled && f.inside:
 		f.held = append(f.held, line...)
 	case f.held == nil:
-		if !noise.Match(line) {
+		if !noise().Match(line) {
 			f.pass(line)
 		}
-	case ruled && noise.Match(f.held):
+	case ruled && noise().Match(f.held):
 		f.held = nil
-	case ruled || bytes.Count(f.held, []byte("\n")) == 1 && !suspect.Match(line):
+	case ruled || bytes.Count(f.held, []byte("\n")) == 1 && !suspect().Match(line):
 		f.pass(append(f.held, line...))
 		f.held = nil
 	default:

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -93,13 +93,13 @@ func (j Job) defaults() (args []string) {
 	return append(args, "--bind-to", "none")
 }
 
-var hostOption = regexp.MustCompile(`^--?(H|f|hosts?|(default-)?hostfile|machine(file)?|ppn|N|npernode)([= ]|$)`)
+var hostOption = lazy.Regexp(`^--?(H|f|hosts?|(default-)?hostfile|machine(file)?|ppn|N|npernode)([= ]|$)`)
 
 // maySpanHosts reports whether the launcher has other hosts than this one to use,
 // so that this one's cores say nothing about a rank's share.
 func (j Job) maySpanHosts() bool {
 	nodes, _ := number("SLURM_JOB_NUM_NODES")
-	return nodes > 1 || slices.ContainsFunc(j.LauncherArgs, hostOption.MatchString) ||
+	return nodes > 1 || slices.ContainsFunc(j.LauncherArgs, hostOption().MatchString) ||
 		slices.ContainsFunc([]string{"PBS_NODEFILE", "LSB_MCPU_HOSTS", "PE_HOSTFILE", "HYDRA_HOST_FILE"}, isSet)
 }
 

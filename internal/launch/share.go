@@ -3,9 +3,10 @@ package launch
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mpistalls/mpistalls/internal/words/lazy"
 )
 
 // Results get attached to bug reports and CI runs. So every command line and
@@ -13,31 +14,31 @@ import (
 // to be settings of MPI, its launchers or the loader, and no others.
 
 var (
-	settingName = regexp.MustCompile(`^((OMPI_MCA|PRTE_MCA|MPIR_CVAR|MPICH|UCX|UCC|FI|I_MPI|MV2|MVP|PSM[23]?|HCOLL)_\w+|` +
+	settingName = lazy.Regexp(`^((OMPI_MCA|PRTE_MCA|MPIR_CVAR|MPICH|UCX|UCC|FI|I_MPI|MV2|MVP|PSM[23]?|HCOLL)_\w+|` +
 		`LD_(PRELOAD|LIBRARY_PATH)|OMP_(NUM_THREADS|PROC_BIND|PLACES|WAIT_POLICY))$`)
 	// Launchers pass these to their ranks. They hold addresses, job keys and other variables.
-	launcherOwn = regexp.MustCompile(`^(OMPI_MCA_(PREFIXES|orte|ess|opa_precondition|pmix|initial_wdir|shmem_RUNTIME|num_procs|cpu_type|mca_base_env_list)|` +
+	launcherOwn = lazy.Regexp(`^(OMPI_MCA_(PREFIXES|orte|ess|opa_precondition|pmix|initial_wdir|shmem_RUNTIME|num_procs|cpu_type|mca_base_env_list)|` +
 		`MPIR_CVAR_CH3_INTERFACE_HOSTNAME|I_MPI_(HYDRA|INFO|PIN_INFO|PIN_MAP|ROOT))`)
 	// Fabrics take credentials under the same prefixes, as in FI_CXI_AUTH_KEY. Only whole
 	// words count, since UCX_IB_PKEY and PSM2_FLOW_CREDITS are settings.
-	credentialName = regexp.MustCompile(`(?i)_(key|token|secret|pass|password|auth|cookie|licen[cs]e|uuid)(_|$)`)
+	credentialName = lazy.Regexp(`(?i)_(key|token|secret|pass|password|auth|cookie|licen[cs]e|uuid)(_|$)`)
 	// The values of these launcher options say where ranks run.
-	placementOption = regexp.MustCompile(`^--?(n|np|N|c|H|w|f|rf|ppn|npernode|ntasks(-per-node)?|nodes|cpus-per-(task|rank|proc)|` +
+	placementOption = lazy.Regexp(`^--?(n|np|N|c|H|w|f|rf|ppn|npernode|ntasks(-per-node)?|nodes|cpus-per-(task|rank|proc)|` +
 		`bind-to|map-by|rank-by|cpu-(bind|set|list)|distribution|hint|mpi|iface|hosts?|hostfile|machinefile|rankfile|nodelist|exclude)$`)
-	notTuning    = regexp.MustCompile(`(?i)^(LD|OMP|PRTE)_|_(plm|ras|rmaps|hwloc)(_|$)|oversubscribe|path|dir|file|lib|prefix|agent|exec|debugger|gdb|handle_errors`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	optionName   = regexp.MustCompile(`^--?[A-Za-z][A-Za-z-]*$`)
+	notTuning    = lazy.Regexp(`(?i)^(LD|OMP|PRTE)_|_(plm|ras|rmaps|hwloc)(_|$)|oversubscribe|path|dir|file|lib|prefix|agent|exec|debugger|gdb|handle_errors`)
+	variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	optionName   = lazy.Regexp(`^--?[A-Za-z][A-Za-z-]*$`)
 )
 
 func isSetting(name, value string) bool {
-	return settingName.MatchString(name) && !launcherOwn.MatchString(name) && !credentialName.MatchString(name) &&
+	return settingName().MatchString(name) && !launcherOwn().MatchString(name) && !credentialName().MatchString(name) &&
 		!strings.Contains(value, "://") // a URL may hold a password
 }
 
 // Tunes reports whether a variable is a setting that only tunes MPI: it names no file or
 // program, and does not place the ranks, which is the launcher's to do.
 func Tunes(name, value string) bool {
-	return isSetting(name, value) && !notTuning.MatchString(name) && !strings.Contains(value, "/")
+	return isSetting(name, value) && !notTuning().MatchString(name) && !strings.Contains(value, "/")
 }
 
 // Fingerprint stands for a value that may be secret. Its 16 bits tell two values
@@ -102,12 +103,12 @@ func (s *sharer) launcherArg(arg string) string {
 		return next(arg)
 	}
 	option, value, joined := strings.Cut(arg, "=")
-	if !optionName.MatchString(option) {
+	if !optionName().MatchString(option) {
 		return Fingerprint(arg)
 	}
 	share := Fingerprint
 	switch name := strings.TrimLeft(option, "-"); {
-	case placementOption.MatchString(option):
+	case placementOption().MatchString(option):
 		share = func(value string) string { return value }
 	case name == "x" || name == "export":
 		share = s.assignments
@@ -128,7 +129,7 @@ func (s *sharer) launcherArg(arg string) string {
 // nameThenValue deals with NAME VALUE as two arguments, or with NAME=VALUE.
 func (s *sharer) nameThenValue(prefix string) func(string) string {
 	return func(name string) string {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return s.assignment(name)
 		}
 		s.named = append(s.named, prefix+name)
@@ -150,7 +151,7 @@ func (s *sharer) assignments(list string) string {
 // assignment deals with NAME=VALUE, or a bare NAME.
 func (s *sharer) assignment(text string) string {
 	name, value, assigned := strings.Cut(text, "=")
-	if !variableName.MatchString(name) {
+	if !variableName().MatchString(name) {
 		return Fingerprint(text)
 	}
 	if s.named = append(s.named, name); !assigned {

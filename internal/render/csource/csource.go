@@ -38,7 +38,9 @@ type Options struct {
 //go:embed program.c.tmpl
 var programText string
 
-var program = template.Must(template.New("program").Funcs(template.FuncMap{"quote": quote}).Parse(programText))
+func program() *template.Template {
+	return template.Must(template.New("program").Funcs(template.FuncMap{"quote": quote}).Parse(programText))
+}
 
 // A view is what the template fills in.
 type view struct {
@@ -71,7 +73,7 @@ func Write(w io.Writer, s *traffic.Step, o Options) error {
 	v.Messages, v.Rows, v.Subtypes = len(pass.Messages), 2*len(pass.Messages), t.names
 
 	out := bufio.NewWriter(w)
-	if err := program.Execute(out, v); err != nil {
+	if err := program().Execute(out, v); err != nil {
 		return err
 	}
 	t.write(out)

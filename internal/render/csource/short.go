@@ -33,7 +33,9 @@ var ErrTooLarge = errors.New("a message is over 2 GiB, which is more than MPI's 
 //go:embed short.c.tmpl
 var shortText string
 
-var short = template.Must(template.New("short").Funcs(template.FuncMap{"contains": strings.Contains}).Parse(shortText))
+func short() *template.Template {
+	return template.Must(template.New("short").Funcs(template.FuncMap{"contains": strings.Contains}).Parse(shortText))
+}
 
 // shortestWork is the least computing that is repeated. Less is the cost of the program's own loop.
 const shortestWork traffic.Time = 1000
@@ -81,7 +83,7 @@ func WriteShort(w io.Writer, s *traffic.Step, o Options, check Check) error {
 	if polled {
 		passes = o.Warmup + o.Repeat
 	}
-	return short.Execute(w, map[string]any{"Ranks": p.Ranks, "Slots": max(1, n.Slots), "Bytes": max(1, n.Bytes),
+	return short().Execute(w, map[string]any{"Ranks": p.Ranks, "Slots": max(1, n.Slots), "Bytes": max(1, n.Bytes),
 		"Comms": len(n.comms), "MakeComms": comms.String(), "Calls": text.String(), "Polled": polled, "Threaded": threaded,
 		"Testsome": o.Poll == "testsome", "Passes": passes, "Threshold": o.Threshold.Nanoseconds(), "Timeout": math.Ceil((o.Timeout + time.Duration(planned)).Seconds()),
 		"Timed": check <= CheckSpan, "Span": check == CheckSpan, "Watched": check != CheckNone})
