@@ -10,6 +10,7 @@ import (
 
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
 	"github.com/mpistalls/mpistalls/internal/result/tracefile"
+	"github.com/mpistalls/mpistalls/transport"
 )
 
 // family lists the children of processes, and then the processes.
@@ -53,13 +54,14 @@ func TestAKillOfTheWholeJobKeepsThePassUnderWay(t *testing.T) {
 		if err != nil || len(f.Summaries) != 1 {
 			t.Fatalf("the pass is not in the file: %v", err)
 		}
-		pass, err := f.Pass(0)
+		var kept int64
+		_, err = f.Pass(0, func(_ int, records []transport.Record) {
+			for _, r := range records {
+				kept += min(1, r.Posted) + min(1, r.Done)
+			}
+		})
 		if err != nil {
 			t.Fatal(err)
-		}
-		var kept int64
-		for _, r := range pass.Records {
-			kept += min(1, r.Posted) + min(1, r.Done)
 		}
 		if r := analysisOf(t, dir); kept < made || r.Complete || r.Findings[0].Cause != "incomplete" {
 			t.Errorf("%d posts and completions were kept of at least %d, with the finding %s", kept, made, firstFinding(r))

@@ -3,7 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -62,16 +62,17 @@ func Analyze(s *traffic.Step, o Options) (*Report, error) {
 		return analyzeProgram(s, o)
 	}
 	a := &analyzer{Report: newReport(s, o), floors: floors{}, index: findingIndex{}}
+	var original sync.WaitGroup // It is read beside the first pass.
 	if a.Evidence.Scheduled {
-		a.replay = newReplayFigures(s, o)
+		original.Go(func() { a.replay = newReplayFigures(s, o) })
 	}
 	for i := range s.Passes + s.Warmups {
 		p, err := s.Pass(i)
-		if err != nil {
+		if original.Wait(); err != nil {
 			return nil, fmt.Errorf("pass %d of step %d: %w", i+1, s.Number, err)
 		}
 		if len(p.Messages) >= largeStep && i == 0 {
-			runtime.GC() // the reader's
+			debug.FreeOSMemory() // the reader's
 		}
 		if t := newIndexed(s, p, a.Threshold); i < s.Passes {
 			a.add(i, t)
@@ -79,6 +80,7 @@ func Analyze(s *traffic.Step, o Options) (*Report, error) {
 			a.addWarmup(i, t)
 		}
 	}
+	original.Wait()
 	a.finish(s)
 	return a.Report, nil
 }

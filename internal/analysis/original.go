@@ -29,7 +29,10 @@ func (f *replayFigures) readOriginal(load func() (*traffic.Step, error), o Optio
 	}
 	t := newIndexed(s, p, o.threshold(s.Unit))
 	if m := t.measure(); len(m.transits) > 0 {
-		f.Original, f.logged, f.stalls = &Original{Unit: s.Unit, PassSummary: m.PassSummary}, *p, make([]float64, len(p.Messages))
+		f.Original, f.logged = &Original{Unit: s.Unit, PassSummary: m.PassSummary}, *p
+		if m.Stalls.Count > 0 {
+			f.stalls = make([]float64, len(p.Messages))
+		}
 	}
 	toNanoseconds := float64(o.threshold(traffic.Nanoseconds)) / float64(t.threshold)
 	for i := range f.stalls {

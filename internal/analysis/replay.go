@@ -71,6 +71,9 @@ func newReplayFigures(s *traffic.Step, o Options) *replayFigures {
 	if s.Original != nil {
 		f.OriginalError = f.readOriginal(s.Original, o)
 	}
+	if !evidenceOf(s).PostTimes {
+		f.logged = traffic.Pass{} // It is large, and only a paced replay looks at it again.
+	}
 	return f
 }
 

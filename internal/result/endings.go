@@ -46,7 +46,7 @@ func (r *replay) corruptions() (all []traffic.Corruption) {
 		h := &f.Summaries[r.lastPass()]
 		for _, c := range h.Corruptions[:min(max(0, h.Corrupted), int64(len(h.Corruptions)))] {
 			if c.Request >= 0 && c.Request < f.Requests {
-				all = append(all, traffic.Corruption{Message: r.ends[process][c.Request].message, Offset: c.Offset, Length: c.Length})
+				all = append(all, traffic.Corruption{Message: r.ends[process][c.Request].message(), Offset: c.Offset, Length: c.Length})
 			}
 		}
 	}

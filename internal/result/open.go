@@ -31,10 +31,18 @@ type replay struct {
 	loaded sync.Map // of weak.Pointer[traffic.Pass], by number
 }
 
-type end struct {
-	message int32
-	send    bool
+// An end is twice its message's number, and one more for a send.
+type end uint32
+
+func endOf(message int32, send bool) end {
+	if send {
+		return end(message)<<1 | 1
+	}
+	return end(message) << 1
 }
+
+func (e end) message() int32 { return int32(e >> 1) }
+func (e end) send() bool     { return e&1 == 1 }
 
 // Open reads a result. Several folders are the parts of one launch, as hosts
 // without a shared file system leave them when a replay dies.

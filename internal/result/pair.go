@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 	"github.com/mpistalls/mpistalls/internal/source/align"
 	"github.com/mpistalls/mpistalls/internal/source/envelope"
+	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/traffic"
 	"github.com/mpistalls/mpistalls/transport"
 )
@@ -25,22 +27,29 @@ func (r *replay) pair() error {
 	if err != nil {
 		return err
 	}
-	var queues envelope.Queues
+	firsts := make([]int32, len(sends))
 	for src := range sends {
-		queues.Fill(len(recvs[src]), func(i int) uint64 { return r.key(recvs[src][i]) })
-		for _, send := range sends[src] {
-			i := queues.Take(r.key(send))
-			if i < 0 || r.entry(send).Size != r.entry(recvs[src][i]).Size {
-				return errDisagree
-			}
-			for _, q := range [2]request{send, recvs[src][i]} {
-				r.ends[q.process][q.id] = end{r.messages, r.entry(q).Op != transport.Irecv}
-			}
-			r.messages++
-		}
 		if len(recvs[src]) != len(sends[src]) {
 			return errDisagree
 		}
+		firsts[src], r.messages = r.messages, r.messages+int32(len(sends[src]))
+	}
+	var disagree atomic.Bool
+	parallel.Each(len(sends), func(src int, queues *envelope.Queues) {
+		queues.Fill(len(recvs[src]), func(i int) uint64 { return r.key(recvs[src][i]) })
+		for n, send := range sends[src] {
+			i := queues.Take(r.key(send))
+			if i < 0 || r.entry(send).Size != r.entry(recvs[src][i]).Size {
+				disagree.Store(true)
+				return
+			}
+			for _, q := range [2]request{send, recvs[src][i]} {
+				r.ends[q.process][q.id] = endOf(firsts[src]+int32(n), r.entry(q).Op != transport.Irecv)
+			}
+		}
+	})
+	if disagree.Load() {
+		return errDisagree
 	}
 	for _, f := range r.traces {
 		if f != nil && 2*r.messages > manyEntries {
@@ -75,13 +84,17 @@ func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 			continue
 		}
 		r.ends[process] = make([]end, len(f.Entries))
-		for id, e := range f.Entries {
+		for id := range f.Entries {
+			e := &f.Entries[id]
 			if !r.plausible(process, e) {
 				return nil, nil, fmt.Errorf("request %d of process %d is impossible", id, process)
 			}
 			own, other := &sends[e.Rank], &recvs[e.Rank]
 			if e.Op == transport.Irecv {
 				own, other = &recvs[e.Peer], &sends[e.Peer]
+			}
+			if *own == nil {
+				*own = make([]request, 0, len(f.Entries)/r.Ranks) // what an even pattern needs
 			}
 			*own = append(*own, request{int32(process), int32(id)})
 			if r.traces[r.owners[e.Peer]] == nil {
@@ -92,7 +105,7 @@ func (r *replay) requestsBySender() (sends, recvs [][]request, err error) {
 	return sends, recvs, nil
 }
 
-func (r *replay) plausible(process int, e tracefile.Entry) bool {
+func (r *replay) plausible(process int, e *tracefile.Entry) bool {
 	inRange := func(rank int32) bool { return rank >= 0 && int(rank) < r.Ranks }
 	ticks := func(t int64) bool { return t >= -int64(traffic.MaxTime) && t <= int64(traffic.MaxTime) }
 	return inRange(e.Rank) && inRange(e.Peer) && r.owners[e.Rank] == process && int(e.Subtype) < len(r.Subtypes) && e.Tag >= 0 &&
@@ -108,25 +121,27 @@ func (r *replay) describe(each func(e *tracefile.Entry, m *traffic.Message, own,
 		if len(ends) == 0 {
 			continue
 		}
-		entries, err := r.traces[process].ReadEntries()
+		err := r.traces[process].EachEntry(func(first int, entries []tracefile.Entry) error {
+			for id, at := range ends[first:][:len(entries)] {
+				e, m := &entries[id], &messages[at.message()]
+				if !r.plausible(process, e) {
+					return errDisagree // the file has changed since it was opened
+				}
+				m.Src, m.Dst, m.Size, m.Tag, m.Subtype = e.Rank+e.Peer-destination(e), destination(e), e.Size, e.Tag, e.Subtype
+				own, other, order, otherOrder := &m.Recv, &m.Send, &m.RecvOrder, &m.SendOrder
+				if at.send() {
+					own, other, order, otherOrder = other, own, otherOrder, order
+				}
+				*order, posts[e.Rank] = posts[e.Rank], posts[e.Rank]+1
+				if r.traces[r.owners[e.Peer]] == nil {
+					*otherOrder, posts[e.Peer] = posts[e.Peer], posts[e.Peer]+1
+				}
+				each(e, m, own, other)
+			}
+			return nil
+		})
 		if err != nil {
 			return nil, err
-		}
-		for id, at := range ends {
-			e, m := &entries[id], &messages[at.message]
-			if !r.plausible(process, *e) {
-				return nil, errDisagree // the file has changed since it was opened
-			}
-			m.Src, m.Dst, m.Size, m.Tag, m.Subtype = e.Rank+e.Peer-destination(e), destination(e), e.Size, e.Tag, e.Subtype
-			own, other, order, otherOrder := &m.Recv, &m.Send, &m.RecvOrder, &m.SendOrder
-			if at.send {
-				own, other, order, otherOrder = other, own, otherOrder, order
-			}
-			*order, posts[e.Rank] = posts[e.Rank], posts[e.Rank]+1
-			if r.traces[r.owners[e.Peer]] == nil {
-				*otherOrder, posts[e.Peer] = posts[e.Peer], posts[e.Peer]+1
-			}
-			each(e, m, own, other)
 		}
 	}
 	return messages, nil

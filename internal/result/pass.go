@@ -68,13 +68,12 @@ func (r *replay) pass(i int) (*traffic.Pass, error) {
 			finished = false
 			continue
 		}
-		own, err := f.Pass(stored)
+		own, at := &f.Summaries[stored], r.timer(stored, process)
+		events, err := f.Pass(stored, func(first int, records []transport.Record) { addRecords(p, records, r.ends[process][first:], at) })
 		if err != nil {
 			return nil, err
 		}
-		at := r.timer(stored, process)
-		r.addRecords(p, own, process, at)
-		r.addEvents(p, own, process, at)
+		r.addEvents(p, events, process, at)
 		addCounters(p.Counters, own.Counters)
 		p.Warmup, finished = own.Warmup != 0, finished && own.Finished != 0
 	}
@@ -104,12 +103,12 @@ func (r *replay) stop(stored int) (stop traffic.Time) {
 	return stop
 }
 
-func (r *replay) addRecords(p *traffic.Pass, own *tracefile.Pass, process int, at func(int64) traffic.Time) {
-	for id, where := range r.ends[process] {
-		record := &own.Records[id]
-		e, calls := &p.Messages[where.message].Recv, &p.Details[where.message].Recv
-		if where.send {
-			e, calls = &p.Messages[where.message].Send, &p.Details[where.message].Send
+func addRecords(p *traffic.Pass, records []transport.Record, ends []end, at func(int64) traffic.Time) {
+	for id := range records {
+		record, where := &records[id], ends[id]
+		e, calls := &p.Messages[where.message()].Recv, &p.Details[where.message()].Recv
+		if where.send() {
+			e, calls = &p.Messages[where.message()].Send, &p.Details[where.message()].Send
 		}
 		*e = traffic.End{Posted: at(record.Enter), Done: at(record.Done)}
 		*calls = traffic.Calls{Due: at(record.Due), Returned: at(record.Posted),
@@ -117,9 +116,9 @@ func (r *replay) addRecords(p *traffic.Pass, own *tracefile.Pass, process int, a
 	}
 }
 
-func (r *replay) addEvents(p *traffic.Pass, own *tracefile.Pass, process int, at func(int64) traffic.Time) {
+func (r *replay) addEvents(p *traffic.Pass, events []tracefile.Event, process int, at func(int64) traffic.Time) {
 	ranks := r.Setup.Processes[process].Ranks
-	events := longest(own.Room, len(ranks))
+	events = longest(events, len(ranks))
 	p.Events = slices.Grow(p.Events, len(events)*len(ranks))
 	for _, e := range events {
 		kind, known := eventKinds[e.Kind]
@@ -131,7 +130,7 @@ func (r *replay) addEvents(p *traffic.Pass, own *tracefile.Pass, process int, at
 		event := traffic.Event{Kind: kind, Thread: e.Thread, Start: at(e.Start), End: at(e.End), Message: -1, Value: e.Value,
 			Queued: traffic.Time(queued), Blocked: traffic.Time(min(max(0, e.Blocked), length-queued))}
 		if ends := r.ends[process]; e.Request >= 0 && int(e.Request) < len(ends) {
-			event.Message = ends[e.Request].message
+			event.Message = ends[e.Request].message()
 		}
 		for _, rank := range ranks {
 			event.Rank = int32(rank)

@@ -25,6 +25,8 @@ type diagnosis struct {
 	endings []traffic.Ending // by process
 	ranks   []rank
 	depths  []int32 // by message: the entries that its match had to pass
+	costs   []traffic.Time
+	room    []interval.Point
 	lost    map[culprit]*interval.Builder
 }
 

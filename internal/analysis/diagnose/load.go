@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"sync"
@@ -11,89 +10,110 @@ import (
 )
 
 // A series sums costs up to any time.
-type series []point
-
-type point struct{ at, cost traffic.Time }
-
-func (s series) accumulate() {
-	slices.SortFunc(s, func(a, b point) int { return cmp.Compare(a.at, b.at) })
-	for i := 1; i < len(s); i++ {
-		s[i].cost += s[i-1].cost
-	}
-}
+type series []interval.Point
 
 // upTo returns the number and the cost of the points at or before t.
 func (s series) upTo(t traffic.Time) (count int, cost traffic.Time) {
-	if count = sort.Search(len(s), func(i int) bool { return s[i].at > t }); count > 0 {
-		cost = s[count-1].cost
+	if count = sort.Search(len(s), func(i int) bool { return s[i].At > t }); count > 0 {
+		cost = s[count-1].Value
 	}
 	return count, cost
 }
 
-// A load says what a rank had under way at any time. A request costs its idle
-// time and its search of the match queue.
-type load struct {
-	posted, ready, done series
-	// unseen is when a request was last known to be unfinished.
-	unseen series
-	// steps are the rank's posts and completions, in order.
-	steps []step
+// A request is one end of a message that finished.
+type request struct {
+	traffic.End
+	*traffic.Calls
+	ready, cost traffic.Time
 }
 
-// A step is something that a rank did at a time, and could have done since another.
-type step struct{ at, since traffic.Time }
+// points returns, in order, what add makes of a rank's requests.
+func (d *diagnosis) points(room []interval.Point, rank int32, add func([]interval.Point, request) []interval.Point) []interval.Point {
+	points := slices.Grow(room[:0], len(d.ranks[rank].ends))
+	for _, i := range d.ranks[rank].ends {
+		if m := &d.Messages[i]; m.Delivered() && m.Send.Done != traffic.Never {
+			if m.Src == rank {
+				points = add(points, request{m.Send, &d.Details[i].Send, min(m.Ready(), m.Send.Done), d.costs[i]})
+			}
+			if m.Dst == rank {
+				points = add(points, request{m.Recv, &d.Details[i].Recv, min(m.Ready(), m.Recv.Done), d.costs[i]})
+			}
+		}
+	}
+	interval.SortPoints(points)
+	return points
+}
+
+func (d *diagnosis) series(room []interval.Point, rank int32, at func(request) traffic.Time) series {
+	s := d.points(room, rank, func(s []interval.Point, q request) []interval.Point {
+		return append(s, interval.Point{At: at(q), Value: q.cost})
+	})
+	for i := 1; i < len(s); i++ {
+		s[i].Value += s[i-1].Value
+	}
+	return s
+}
+
+// spare returns room for a rank's points, which the next call takes back.
+func (d *diagnosis) spare(rank int32) []interval.Point {
+	d.room = slices.Grow(d.room, 2*len(d.ranks[rank].ends))
+	return d.room
+}
+
+// A load says what a rank had under way at any time. Its series are large, so
+// each is made when it is first needed.
+type load struct {
+	ready, done func() series
+	posted      func() []traffic.Time
+	// unseen is when a request was last known to be unfinished. It lies in the
+	// spare room, so it is valid only while the rank's events are read.
+	unseen func() series
+}
 
 func (d *diagnosis) loadOf(rank int32) *load {
 	r := &d.ranks[rank]
 	if r.load != nil {
 		return r.load
 	}
+	d.findCosts()
 	began := map[traffic.Time]traffic.Time{} // A long test that failed may still have done the work.
 	for _, e := range r.events {
 		if e.Kind == traffic.TestCall {
 			began[e.End] = e.Start
 		}
 	}
-	l, n := &load{}, len(r.ends)
-	l.posted, l.ready, l.done, l.unseen = make(series, 0, n), make(series, 0, n), make(series, 0, n), make(series, 0, n)
-	l.steps = make([]step, 0, 2*n)
-	add := func(i int32, e traffic.End, calls *traffic.Calls) {
-		m := &d.Messages[i]
-		ready, cost := min(m.Ready(), e.Done), d.step.Idle(m)+d.searchTime(i)
-		unseen := ready
-		if start, long := began[calls.Missed]; long {
-			unseen = max(ready, start)
-		} else if calls.Missed != traffic.Never {
-			unseen = max(ready, calls.Missed)
-		}
-		l.posted, l.ready = append(l.posted, point{at: e.Posted}), append(l.ready, point{ready, cost})
-		l.done, l.unseen = append(l.done, point{e.Done, cost}), append(l.unseen, point{unseen, cost})
-		l.steps = append(l.steps, step{calls.Returned, calls.Due}, step{e.Done, ready})
+	by := func(at func(request) traffic.Time) func() series {
+		return sync.OnceValue(func() series { return d.series(nil, rank, at) })
 	}
-	for _, i := range r.ends {
-		if m := &d.Messages[i]; m.Delivered() && m.Send.Done != traffic.Never {
-			if m.Src == rank {
-				add(i, m.Send, &d.Details[i].Send)
+	r.load = &load{
+		posted: sync.OnceValue(func() []traffic.Time {
+			points := d.series(d.spare(rank), rank, func(q request) traffic.Time { return q.Posted })
+			times := make([]traffic.Time, len(points))
+			for i, p := range points {
+				times[i] = p.At
 			}
-			if m.Dst == rank {
-				add(i, m.Recv, &d.Details[i].Recv)
+			return times
+		}),
+		ready: by(func(q request) traffic.Time { return q.ready }),
+		done:  by(func(q request) traffic.Time { return q.Done }),
+	}
+	r.load.unseen = sync.OnceValue(func() series {
+		return d.series(d.spare(rank), rank, func(q request) traffic.Time {
+			if start, long := began[q.Missed]; long {
+				return max(q.ready, start)
+			} else if q.Missed != traffic.Never {
+				return max(q.ready, q.Missed)
 			}
-		}
-	}
-	var sorting sync.WaitGroup
-	for _, s := range []series{l.posted, l.ready, l.done, l.unseen} {
-		sorting.Go(s.accumulate)
-	}
-	slices.SortFunc(l.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
-	sorting.Wait()
-	r.load = l
-	return l
+			return q.ready
+		})
+	})
+	return r.load
 }
 
 // underWay is the number and cost of the requests that had both ends posted at t, and were not complete.
 func (l *load) underWay(t traffic.Time) (count int, cost traffic.Time) {
-	ready, readyCost := l.ready.upTo(t)
-	done, doneCost := l.done.upTo(t)
+	ready, readyCost := l.ready().upTo(t)
+	done, doneCost := l.done().upTo(t)
 	return ready - done, readyCost - doneCost
 }
 
@@ -111,8 +131,8 @@ func (l *load) peak(when interval.Set) (most int) {
 
 // waiting is the number of requests whose partner had not been posted at t.
 func (l *load) waiting(t traffic.Time) int {
-	posted, _ := l.posted.upTo(t)
-	ready, _ := l.ready.upTo(t)
+	posted, _ := slices.BinarySearch(l.posted(), t+1)
+	ready, _ := l.ready().upTo(t)
 	return posted - ready
 }
 
@@ -120,10 +140,10 @@ func (l *load) waiting(t traffic.Time) int {
 // way when it began that no later test found unfinished, and on those that
 // became ready while it was at that.
 func (l *load) workIn(call *traffic.Event) (work traffic.Time) {
-	_, done := l.done.upTo(call.Start)
+	_, done := l.done().upTo(call.Start)
 	const rounds = 8 // The work that fits grows with the time allowed, and settles in a few.
 	for range rounds {
-		_, begun := l.unseen.upTo(min(call.Start+work, call.End))
+		_, begun := l.unseen().upTo(min(call.Start+work, call.End))
 		work = workFactor * (begun - done)
 	}
 	return work
@@ -137,14 +157,18 @@ func (d *diagnosis) draining(rank int32) interval.Set {
 		return *r.drain
 	}
 	l := d.loadOf(rank)
+	// Each post and completion has its time, and that since which it could have happened.
+	steps := d.points(d.spare(rank), rank, func(steps []interval.Point, q request) []interval.Point {
+		return append(steps, interval.Point{At: q.Returned, Value: q.Due}, interval.Point{At: q.Done, Value: q.ready})
+	})
 	var busy interval.Builder
 	var previous traffic.Time
-	for _, s := range l.steps {
-		from := max(previous, s.since)
-		if previous = s.at; s.at-from <= d.threshold/2 && from > s.since {
-			busy.Add(from, s.at) // It had been waiting for its turn.
-		} else if count, cost := l.underWay(s.at - 1); count > 1 && s.at-from <= d.threshold/2+workFactor*cost {
-			busy.Add(from, s.at)
+	for _, s := range steps {
+		from := max(previous, s.Value)
+		if previous = s.At; s.At-from <= d.threshold/2 && from > s.Value {
+			busy.Add(from, s.At) // It had been waiting for its turn.
+		} else if count, cost := l.underWay(s.At - 1); count > 1 && s.At-from <= d.threshold/2+workFactor*cost {
+			busy.Add(from, s.At)
 		}
 	}
 	r.drain = new(atLeast(busy.Set(), d.threshold/2))

@@ -32,6 +32,14 @@ func (d *diagnosis) survey(links []*link) {
 		r := &d.ranks[d.Events[i].Rank]
 		r.events = append(r.events, &d.Events[i])
 	}
+	ends := make([]int, len(d.ranks))
+	for i := range d.Messages {
+		ends[d.Messages[i].Src]++
+		ends[d.Messages[i].Dst]++
+	}
+	for i, n := range ends {
+		d.ranks[i].ends = make([]int32, 0, n)
+	}
 	behind := make([]interval.Builder, len(d.ranks))
 	late := func(rank int32, from, to traffic.Time) {
 		if from != traffic.Never && to != traffic.Never && to-from > d.threshold {

@@ -1,9 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -19,11 +16,19 @@ type search struct {
 	timeline interval.Set
 }
 
+// findCosts works out each message's depth, and its cost: its idle time and its search of the match queue.
+func (d *diagnosis) findCosts() {
+	if d.costs != nil {
+		return
+	}
+	d.depths, d.costs = depths(d.Messages), make([]traffic.Time, len(d.Messages))
+	for i := range d.costs {
+		d.costs[i] = d.step.Idle(&d.Messages[i]) + d.searchTime(int32(i))
+	}
+}
+
 // searchTime is what the calibration predicts for matching one message.
 func (d *diagnosis) searchTime(message int32) traffic.Time {
-	if d.depths == nil {
-		d.depths = depths(d.Messages)
-	}
 	return traffic.Time(float64(d.depths[message]) * d.step.Replay.Idle.Search)
 }
 
@@ -43,16 +48,14 @@ func channels(messages []traffic.Message) map[[3]int32][]int32 {
 func depths(messages []traffic.Message) []int32 {
 	result := make([]int32, len(messages))
 	for _, sent := range channels(messages) {
-		received := make([]int32, len(sent))
-		for place := range received {
-			received[place] = int32(place)
+		received := make([]interval.Point, len(sent))
+		for place, i := range sent {
+			received[place] = interval.Point{At: messages[i].Recv.Posted, Value: traffic.Time(place)}
 		}
-		slices.SortFunc(received, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(messages[sent[a]].Recv.Posted, messages[sent[b]].Recv.Posted), cmp.Compare(a, b))
-		})
+		interval.SortPoints(received)
 		tree := make([]int32, len(sent)+1) // a Fenwick tree of the places seen
-		for seen, place := range received {
-			depth := int32(seen)
+		for seen, p := range received {
+			place, depth := int32(p.Value), int32(seen)
 			for at := place; at > 0; at &= at - 1 {
 				depth -= tree[at]
 			}
@@ -74,6 +77,7 @@ func (d *diagnosis) searching(rank int32) interval.Set {
 	if r.search != nil {
 		return r.search.timeline
 	}
+	d.findCosts()
 	s := &search{}
 	r.search = s
 	var stalled interval.Builder

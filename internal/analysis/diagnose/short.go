@@ -67,13 +67,14 @@ func (d *diagnosis) slowKinds(rank int32) (found []finding.SlowCalls, timeline i
 // workDuring is how much of some time a rank may have spent on the requests that were
 // under way in it, if each takes factor times as long as on an idle path. Each counts once.
 func (d *diagnosis) workDuring(rank int32, when interval.Set, factor traffic.Time) (work traffic.Time) {
+	d.findCosts()
 	for _, i := range d.ranks[rank].ends {
 		m := &d.Messages[i]
 		done := m.Recv.Done
 		if m.Dst != rank {
 			done = m.Send.Done
 		}
-		work += overlapUpTo(when, m.Send.Posted, done, factor*(d.step.Idle(m)+d.searchTime(i)))
+		work += overlapUpTo(when, m.Send.Posted, done, factor*d.costs[i])
 	}
 	return work
 }

@@ -3,7 +3,6 @@
 package interval
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
@@ -21,7 +20,7 @@ type Set []Span
 
 // A Builder collects spans in any order. Spans that arrive roughly in order
 // merge at once, so they cost neither memory nor a long sort.
-type Builder struct{ spans []Span }
+type Builder struct{ spans []Point } // each start, with its end
 
 // Add includes a span. An empty one is ignored.
 func (b *Builder) Add(start, end traffic.Time) {
@@ -29,13 +28,16 @@ func (b *Builder) Add(start, end traffic.Time) {
 		return
 	}
 	if n := len(b.spans); n > 0 {
-		if last := &b.spans[n-1]; start <= last.End && end >= last.Start {
-			last.Start, last.End = min(last.Start, start), max(last.End, end)
+		if last := &b.spans[n-1]; start <= last.Value && end >= last.At {
+			last.At, last.Value = min(last.At, start), max(last.Value, end)
 			return
 		}
 	}
-	b.spans = append(b.spans, Span{start, end})
+	b.spans = append(b.spans, Point{start, end})
 }
+
+// Grow makes room for n more spans.
+func (b *Builder) Grow(n int) { b.spans = slices.Grow(b.spans, n) }
 
 // AddSet includes every span of s.
 func (b *Builder) AddSet(s Set) {
@@ -46,12 +48,17 @@ func (b *Builder) AddSet(s Set) {
 
 // Set returns the union of what was added, and empties the builder.
 func (b *Builder) Set() Set {
-	spans := b.spans
-	slices.SortFunc(spans, func(x, y Span) int { return cmp.Compare(x.Start, y.Start) })
-	merged := Builder{spans: spans[:0]}
-	merged.AddSet(spans)
-	b.spans = nil
-	return merged.spans
+	SortPoints(b.spans)
+	merged := Builder{spans: b.spans[:0]}
+	for _, p := range b.spans {
+		merged.Add(p.At, p.Value)
+	}
+	set := slices.Grow(Set(nil), len(merged.spans))
+	for _, p := range merged.spans {
+		set = append(set, Span{p.At, p.Value})
+	}
+	b.spans = b.spans[:0]
+	return set
 }
 
 // Length is the time that the set covers.

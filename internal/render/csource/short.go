@@ -103,10 +103,10 @@ func postsOf(s *traffic.Step, o Options) (*traffic.Program, error) {
 	kinds := map[transport.Op]traffic.RequestKind{transport.Isend: traffic.StandardSend, transport.Issend: traffic.SynchronousSend}
 	calls, world, end := make([][]traffic.Call, s.Ranks), traffic.Comm{}, traffic.Time(0)
 	for i, r := range t.rows {
-		at := traffic.Time(float64(r.At) / o.Speed)
+		at := traffic.Time(float64(r.at) / o.Speed)
 		request := traffic.Request{ID: traffic.RequestID(i + 1), Kind: cmp.Or(kinds[r.op], traffic.Receive),
-			Comm: int32(r.subtype + 1), Peer: r.Src + r.Dst - r.Ref.Rank, Tag: r.Tag, Size: r.Size}
-		calls[r.Ref.Rank] = append(calls[r.Ref.Rank], traffic.Call{Enter: at, Exit: at, Function: posting, Site: traffic.None, Posted: []traffic.Request{request}})
+			Comm: int32(r.subtype) + 1, Peer: r.Src + r.Dst - r.rank, Tag: r.Tag, Size: r.Size}
+		calls[r.rank] = append(calls[r.rank], traffic.Call{Enter: at, Exit: at, Function: posting, Site: traffic.None, Posted: []traffic.Request{request}})
 		end = max(end, at)
 	}
 	for rank := range s.Ranks {

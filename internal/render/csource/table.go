@@ -1,10 +1,10 @@
 package csource
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/mpistalls/mpistalls/inject"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -19,12 +19,14 @@ type table struct {
 
 type row struct {
 	*traffic.Message
-	inject.Post
-	op             transport.Op
-	subtype, match int // index names and rows
+	at         int64
+	rank, pair int32
+	match      int32  // indexes rows
+	subtype    uint16 // indexes names
+	op         transport.Op
 }
 
-var calls = map[transport.Op]string{transport.Irecv: "IRECV", transport.Isend: "ISEND", transport.Issend: "ISSEND"}
+var calls = [...]string{transport.Irecv: "  IRECV,", transport.Isend: "  ISEND,", transport.Issend: " ISSEND,"}
 
 // newTable takes its calls and order from the plan that a replay would follow.
 // Its times count from the first post.
@@ -45,10 +47,17 @@ func newTable(s *traffic.Step, messages []traffic.Message, o Options) (*table, e
 		return nil, err
 	}
 	t := &table{rows: make([]row, len(plan.Posts))}
-	for id, post := range plan.Posts {
-		t.rows[id] = row{Message: &messages[post.Pair], Post: post, op: plan.Requests[id].Op}
+	next := make([]int, s.Ranks+1) // each rank's next row
+	for _, post := range plan.Posts {
+		next[post.Ref.Rank+1]++
 	}
-	slices.SortStableFunc(t.rows, func(a, b row) int { return cmp.Compare(a.Ref.Rank, b.Ref.Rank) })
+	for rank := range s.Ranks {
+		next[rank+1] += next[rank]
+	}
+	for id, post := range plan.Posts {
+		t.rows[next[post.Ref.Rank]] = row{Message: &messages[post.Pair], at: post.At, rank: post.Ref.Rank, pair: post.Pair, op: plan.Requests[id].Op}
+		next[post.Ref.Rank]++
+	}
 	t.number(s.Subtypes)
 	return t, nil
 }
@@ -56,21 +65,21 @@ func newTable(s *traffic.Step, messages []traffic.Message, o Options) (*table, e
 // number gives each row its subtype and the row of its other end.
 func (t *table) number(subtypes []string) {
 	used := make([]bool, len(subtypes))
-	sums := make([]int, len(t.rows)/2) // of the two rows of each pair
+	sums := make([]int32, len(t.rows)/2) // of the two rows of each pair
 	for i, r := range t.rows {
 		used[r.Subtype] = true
-		sums[r.Pair] += i
+		sums[r.pair] += int32(i)
 	}
-	dense := make([]int, len(subtypes))
+	dense := make([]uint16, len(subtypes))
 	for i, subtype := range subtypes {
 		if used[i] {
-			dense[i] = len(t.names)
+			dense[i] = uint16(len(t.names))
 			t.names = append(t.names, subtype)
 		}
 	}
 	for i := range t.rows {
 		r := &t.rows[i]
-		r.subtype, r.match = dense[r.Subtype], sums[r.Pair]-i
+		r.subtype, r.match = dense[r.Subtype], sums[r.pair]-int32(i)
 	}
 }
 
@@ -78,9 +87,17 @@ func (t *table) number(subtypes []string) {
 func (t *table) write(w io.Writer) {
 	fmt.Fprintln(w, "static const struct row table[ROWS] = {")
 	fmt.Fprintln(w, "  /* rank    call  peer  subtype        tag       bytes      time (ns)    match */")
-	for _, r := range t.rows {
-		fmt.Fprintf(w, "  { %5d, %6s, %4d, %7d, %9d, %10d, %13d, %7d },\n",
-			r.Ref.Rank, calls[r.op], r.Src+r.Dst-r.Ref.Rank, r.subtype, r.Tag, r.Size, r.At, r.match)
+	var line []byte
+	for _, r := range t.rows { // Fprintf would take longer than all the rest.
+		line = append(column(append(line[:0], "  {"...), 5, int64(r.rank)), calls[r.op]...)
+		line = column(column(column(line, 4, int64(r.Src+r.Dst-r.rank)), 7, int64(r.subtype)), 9, int64(r.Tag))
+		line = column(column(column(line, 10, r.Size), 13, r.at), 7, int64(r.match))
+		_, _ = w.Write(append(line[:len(line)-1], " },\n"...))
 	}
 	fmt.Fprintln(w, "};")
+}
+
+func column(line []byte, width int, n int64) []byte {
+	digits := strconv.AppendInt(make([]byte, 0, 20), n, 10)
+	return append(append(append(line, "              "[:1+max(0, width-len(digits))]...), digits...), ',')
 }

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/render/view"
@@ -49,31 +48,30 @@ func CSV(w io.Writer, s *traffic.Step, r *analysis.Report, passes []int) error {
 	return nil
 }
 
-// inOrder writes items 0 to n-1, which all cores format.
-func inOrder(w io.Writer, n int, format func(b []byte, i int) []byte) error {
-	const batch = 4096
-	buffers := make([][]byte, runtime.GOMAXPROCS(0))
-	for next := 0; next < n; {
-		var wg sync.WaitGroup
-		for core := range buffers {
-			from, to := next, min(n, next+batch)
-			next = to
-			wg.Go(func() {
-				b := buffers[core][:0]
-				for i := from; i < to; i++ {
-					b = format(b, i)
-				}
-				buffers[core] = b
-			})
-		}
-		wg.Wait()
-		for _, b := range buffers {
-			if _, err := w.Write(b); err != nil {
-				return err
+// inOrder writes items 0 to n-1. All cores format them, a few batches ahead of the writing.
+func inOrder(w io.Writer, n int, format func(b []byte, i int) []byte) (err error) {
+	const batch = 1024
+	ahead := make(chan chan []byte, 2*runtime.GOMAXPROCS(0))
+	for next := 0; next < n && err == nil || len(ahead) > 0; next += batch {
+		var b []byte
+		if len(ahead) == cap(ahead) || next >= n || err != nil {
+			if b = <-<-ahead; err == nil {
+				_, err = w.Write(b)
 			}
 		}
+		if next < n && err == nil {
+			done := make(chan []byte, 1)
+			ahead <- done
+			go func() {
+				b = b[:0]
+				for i := next; i < min(n, next+batch); i++ {
+					b = format(b, i)
+				}
+				done <- b
+			}()
+		}
 	}
-	return nil
+	return err
 }
 
 // A sheet holds the users' texts as cells.

@@ -90,6 +90,8 @@ func (t *tracer) threadEvents(events []traffic.Event) {
 
 func (t *tracer) messages(v *view.View) {
 	for _, side := range []view.Side{view.Send, view.Recv} {
+		all := make(chan map[track][]stretch, 1)
+		go func() { all <- requests(v, side) }()
 		names := t.flowNames(side, v.Step)
 		t.emitMany(len(v.Pass.Messages), func(b []byte, i int) []byte {
 			if m := &v.Pass.Messages[i]; m.Delivered() {
@@ -97,22 +99,26 @@ func (t *tracer) messages(v *view.View) {
 			}
 			return b
 		})
-		lists := map[uint64]*[]stretch{} // by rank and subtype, which is quicker than by name
-		for i, m := range v.Pass.All() {
-			if end, rank := side.Of(m); end.Posted != traffic.Never {
-				key := uint64(rank)<<16 | uint64(m.Subtype)
-				if lists[key] == nil {
-					lists[key] = new([]stretch)
-				}
-				*lists[key] = append(*lists[key], stretch{end.Posted, end.Done, i})
-			}
-		}
-		all := map[track][]stretch{}
-		for key, list := range lists {
-			all[track{int(key >> 16), side.String() + " " + v.Step.Subtypes[uint16(key)]}] = *list
-		}
-		t.tracks("request", all, func(b []byte, i int) []byte { return requestArgs(b, v, side, i) })
+		t.tracks("request", <-all, func(b []byte, i int) []byte { return requestArgs(b, v, side, i) })
 	}
+}
+
+func requests(v *view.View, side view.Side) map[track][]stretch {
+	lists := map[uint64]*[]stretch{} // by rank and subtype, which is quicker than by name
+	for i, m := range v.Pass.All() {
+		if end, rank := side.Of(m); end.Posted != traffic.Never {
+			key := uint64(rank)<<16 | uint64(m.Subtype)
+			if lists[key] == nil {
+				lists[key] = new([]stretch)
+			}
+			*lists[key] = append(*lists[key], stretch{end.Posted, end.Done, i})
+		}
+	}
+	all := map[track][]stretch{}
+	for key, list := range lists {
+		all[track{int(key >> 16), side.String() + " " + v.Step.Subtypes[uint16(key)]}] = *list
+	}
+	return all
 }
 
 func (t *tracer) flowNames(side view.Side, s *traffic.Step) (names [][]byte) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -98,16 +99,19 @@ type stretch struct {
 func (t *tracer) tracks(category string, all map[track][]stretch, args func(b []byte, ref int) []byte) {
 	order := func(a, b track) int { return cmp.Or(a.rank-b.rank, cmp.Compare(a.name, b.name)) }
 	for _, tr := range slices.SortedFunc(maps.Keys(all), order) {
-		byStart := all[tr]
-		slices.SortFunc(byStart, func(a, b stretch) int { return cmp.Or(cmp.Compare(a.start, b.start), a.ref-b.ref) })
-		byEnd, ids := make([]stretch, len(byStart)), make([]int, len(byStart))
-		for i, s := range byStart {
-			byEnd[i] = stretch{end: max(s.start, s.end), ref: i}
+		list := all[tr]
+		byStart, byEnd, ids := make([]interval.Point, len(list)), make([]interval.Point, len(list)), make([]int, len(list))
+		for i, s := range list {
+			byStart[i] = interval.Point{At: s.start, Value: traffic.Time(i)}
 		}
-		slices.SortFunc(byEnd, func(a, b stretch) int { return cmp.Compare(a.end, b.end) })
-		for i, s := range byStart {
-			if byEnd[0].end < s.start {
-				ids[i], byEnd = ids[byEnd[0].ref], byEnd[1:]
+		interval.SortPoints(byStart)
+		for i, p := range byStart {
+			byEnd[i] = interval.Point{At: max(p.At, list[p.Value].end), Value: traffic.Time(i)}
+		}
+		interval.SortPoints(byEnd)
+		for i, p := range byStart {
+			if byEnd[0].At < p.At {
+				ids[i], byEnd = ids[byEnd[0].Value], byEnd[1:]
 			} else {
 				t.ids++
 				ids[i] = t.ids
@@ -115,7 +119,7 @@ func (t *tracer) tracks(category string, all map[track][]stretch, args func(b []
 		}
 		name, fields := t.name(tr.name), `"cat":"`+category+`","id2":{"local":"0x`
 		t.emitMany(len(byStart), func(b []byte, i int) []byte {
-			s := byStart[i]
+			s := list[byStart[i].Value]
 			b = strconv.AppendInt(append(t.begin(b, 'b', tr.rank, 0, s.start, name), fields...), int64(ids[i]), 16)
 			b = append(args(append(b, `"},"args":{`...), s.ref), "}}"...)
 			b = strconv.AppendInt(append(t.begin(b, 'e', tr.rank, 0, max(s.start, s.end), name), fields...), int64(ids[i]), 16)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
@@ -110,8 +111,12 @@ func marksOf(found []finding.Finding, end traffic.Time) []marks {
 
 // encodeStep holds as many of the messages as fit, and tells the overview what it left out.
 func encodeStep(v *view.View, o *overview, rows, bytes int) (json.RawMessage, error) {
-	p := part{Step: v.Report.Step, Start: v.Start, End: v.End, Hosts: hosts(v.Step), Subtypes: v.Step.Subtypes, Exact: summarise(v),
-		Findings: marksOf(v.Findings(), v.End), Timeline: encodeTimeline(v.RequestTimeline(rows), v.Step)}
+	p := part{Step: v.Report.Step, Start: v.Start, End: v.End, Hosts: hosts(v.Step), Subtypes: v.Step.Subtypes, Findings: marksOf(v.Findings(), v.End)}
+	var wg sync.WaitGroup
+	wg.Go(func() { p.Timeline = encodeTimeline(v.RequestTimeline(rows), v.Step) })
+	p.Exact = summarise(v)
+	kept := choose(v, rows)
+	wg.Wait()
 	if v.Step.HasIdle() {
 		p.Idle = &v.Step.Replay.Idle
 	}
@@ -121,12 +126,12 @@ func encodeStep(v *view.View, o *overview, rows, bytes int) (json.RawMessage, er
 	for _, e := range longest(v.Pass.Events, maxEvents, func(e traffic.Event) traffic.Time { return e.End - e.Start }) {
 		p.Events = append(p.Events, event{e.Kind, e.Rank, e.Start, min(e.End, v.End), e.Queued, e.Message})
 	}
-	for least := rows / 10; ; rows = rows * 2 / 3 {
-		kept := choose(v, rows)
+	for least := rows / 10; ; kept = choose(v, rows) {
 		p.Rows, p.Weight, o.Sample = encodeRows(v, kept), kept.weight, kept.describe()
 		if encoded, err := json.Marshal(p); err != nil || len(encoded) <= bytes || rows < least {
 			return encoded, err
 		}
+		rows = rows * 2 / 3
 	}
 }
 

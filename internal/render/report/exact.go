@@ -1,11 +1,10 @@
 package report
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/interval"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -40,7 +39,10 @@ func (g groups) names() []string {
 
 // of returns the groups that hold m, in buffer.
 func (g groups) of(m *traffic.Message, buffer *[5]int) []int {
-	class, _ := slices.BinarySearch(sizeLimits, m.Size)
+	class := 0
+	for _, limit := range sizeLimits {
+		class += int(uint64(limit-m.Size) >> 63) // with no branch, which random sizes would defeat
+	}
 	subtypes := 1 + len(sizeLimits) + 1
 	ranks := subtypes + g.subtypes
 	*buffer = [5]int{0, 1 + class, subtypes + int(m.Subtype), ranks + int(m.Src), ranks + int(m.Dst)}
@@ -74,21 +76,16 @@ type summary struct {
 
 var percentiles = [...]int{50, 90, 99, 100}
 
-type delivery struct {
-	transit traffic.Time
-	message int
-}
-
 func summarise(v *view.View) map[string]*summary {
 	g := newGroups(v.Step)
 	names := g.names()
 	all := make([]summary, len(names))
-	deliveries := make([]delivery, 0, len(v.Pass.Messages))
+	deliveries := make([]interval.Point, 0, len(v.Pass.Messages)) // each transit, with its message
 	var buffer [5]int
 	for i, m := range v.Pass.All() {
 		stall, bin := view.Recv.Stall(v.Step, m), 0
 		if stall != traffic.Never {
-			deliveries, bin = append(deliveries, delivery{m.Transit(), i}), view.Bin(max(1, stall), v.Report.Threshold)
+			deliveries, bin = append(deliveries, interval.Point{At: m.Transit(), Value: traffic.Time(i)}), view.Bin(max(1, stall), v.Report.Threshold)
 		}
 		for _, group := range g.of(m, &buffer) {
 			if i >= len(v.Pass.Messages) {
@@ -102,10 +99,10 @@ func summarise(v *view.View) map[string]*summary {
 		}
 	}
 	// One sort serves the percentiles of every group.
-	slices.SortFunc(deliveries, func(a, b delivery) int { return cmp.Compare(a.transit, b.transit) })
+	interval.SortPoints(deliveries)
 	for _, d := range deliveries {
-		for _, group := range g.of(v.Pass.At(d.message), &buffer) {
-			all[group].rank(d.transit)
+		for _, group := range g.of(v.Pass.At(int(d.Value)), &buffer) {
+			all[group].rank(d.At)
 		}
 	}
 	named := map[string]*summary{}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -71,28 +72,43 @@ func CallTimeline(s *traffic.Step, r *analysis.Report, room int) (*Timeline, err
 // RequestTimeline is for an input without calls. A rank is InMPI while an open
 // request has both ends posted, and else Waiting while any is open.
 func (v *View) RequestTimeline(room int) *Timeline {
-	ready, open := make([]interval.Builder, v.Step.Ranks), make([]interval.Builder, v.Step.Ranks)
+	builders := make([]interval.Builder, v.Step.Ranks)
+	requests := make([]int, v.Step.Ranks)
 	for _, m := range v.Pass.All() {
-		for _, side := range Sides {
-			if end, rank := side.Of(m); end.Posted != traffic.Never {
-				open[rank].Add(end.Posted, min(end.Done, v.End))
-				ready[rank].Add(min(m.Ready(), v.End), min(end.Done, v.End))
-			}
+		requests[m.Src]++
+		requests[m.Dst]++
+	}
+	// since covers, on each rank, its requests from some time until they completed.
+	since := func(from func(*traffic.Message, traffic.End) traffic.Time) (sets []interval.Set) {
+		for rank, n := range requests {
+			builders[rank].Grow(n)
+		}
+		for _, m := range v.Pass.All() {
+			builders[m.Src].Add(from(m, m.Send), min(m.Send.Done, v.End))
+			builders[m.Dst].Add(from(m, m.Recv), min(m.Recv.Done, v.End))
+		}
+		for rank := range builders {
+			sets = append(sets, builders[rank].Set())
+		}
+		return sets
+	}
+	open := since(func(_ *traffic.Message, e traffic.End) traffic.Time { return e.Posted })
+	ready := since(func(m *traffic.Message, _ traffic.End) traffic.Time { return m.Ready() })
+	states, items := requestStates(open, ready), int64(0)
+	for range states {
+		items++
+	}
+	t := newTimeline(interval.Span{Start: v.Start, End: v.End}, make([]int, v.Step.Ranks), items, room, marksOf(v.Findings()))
+	var single []waits.State // Only those that may be kept need to come in order.
+	for s := range states {
+		if t.window(s.From, s.To) != nil || s.To-s.From >= t.long {
+			single = append(single, s)
+		} else {
+			t.addState(s)
 		}
 	}
-	var states []waits.State
-	for rank := range open {
-		rest, waiting := open[rank].Set().Split(ready[rank].Set())
-		for _, s := range waiting {
-			states = append(states, waits.State{Rank: int32(rank), From: s.Start, Ready: s.End, To: s.End, Peer: traffic.None})
-		}
-		for _, s := range rest {
-			states = append(states, waits.State{Rank: int32(rank), From: s.Start, Ready: s.Start, To: s.End, Peer: traffic.None})
-		}
-	}
-	slices.SortFunc(states, func(a, b waits.State) int { return cmp.Compare(a.To, b.To) })
-	t := newTimeline(interval.Span{Start: v.Start, End: v.End}, make([]int, v.Step.Ranks), int64(len(states)), room, marksOf(v.Findings()))
-	for _, s := range states {
+	slices.SortStableFunc(single, func(a, b waits.State) int { return cmp.Compare(a.To, b.To) })
+	for _, s := range single {
 		t.addState(s)
 	}
 	for _, rank := range v.Step.Silent {
@@ -106,4 +122,25 @@ func (v *View) RequestTimeline(room int) *Timeline {
 		}
 	}
 	return t.finish()
+}
+
+// requestStates cuts each rank's open stretches at the ready ones, which lie inside them.
+func requestStates(open, ready []interval.Set) iter.Seq[waits.State] {
+	return func(yield func(waits.State) bool) {
+		for rank, inside := range ready {
+			state := func(from, ready, to traffic.Time) bool {
+				return from == to || yield(waits.State{Rank: int32(rank), From: from, Ready: ready, To: to, Peer: traffic.None})
+			}
+			for _, s := range open[rank] {
+				for ; len(inside) > 0 && inside[0].Start < s.End; s.Start, inside = inside[0].End, inside[1:] {
+					if r := inside[0]; !state(s.Start, r.Start, r.Start) || !state(r.Start, r.Start, r.End) {
+						return
+					}
+				}
+				if !state(s.Start, s.End, s.End) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -39,27 +39,38 @@ func Open(path string) (*File, error) {
 		if f.Header, err = r.header(); err != nil {
 			return err
 		}
-		if err := f.readEntries(r, &f.Entries); err != nil {
+		memory, err := r.read(pad(sizeOf[Header](1)), sizeOf[Entry](f.Requests))
+		if err != nil {
 			return err
 		}
+		f.Entries = carve[Entry](&memory, f.Requests)
 		return f.index(r)
 	})
 }
 
-func (f *File) readEntries(r *reader, into *[]Entry) error {
-	memory, err := r.read(pad(sizeOf[Header](1)), sizeOf[Entry](f.Requests))
-	if err == nil {
-		*into = carve[Entry](&memory, f.Requests)
+// EachEntry passes on the Entries, from the file again if the caller has let go of them.
+func (f *File) EachEntry(use func(first int, entries []Entry) error) error {
+	if f.Entries != nil {
+		return use(0, f.Entries)
 	}
-	return err
+	return with(f.path, func(r *reader) error { return inPieces(r, pad(sizeOf[Header](1)), f.Requests, use) })
 }
 
-// ReadEntries returns the Entries, from the file again if the caller has let go of them.
-func (f *File) ReadEntries() (entries []Entry, err error) {
-	if entries = f.Entries; entries == nil {
-		err = with(f.path, func(r *reader) error { return f.readEntries(r, &entries) })
+// inPieces reads n values through one buffer that stays in the cache.
+func inPieces[T any](r *reader, offset, n int64, use func(first int, piece []T) error) error {
+	const most = 4096
+	buffer := make([]byte, sizeOf[T](min(n, most)))
+	for first := int64(0); first < n; first += most {
+		count := min(most, n-first)
+		memory := buffer[:sizeOf[T](count)]
+		if _, err := r.file.ReadAt(memory, offset+sizeOf[T](first)); err != nil {
+			return err
+		}
+		if err := use(int(first), carve[T](&memory, count)); err != nil {
+			return err
+		}
 	}
-	return entries, err
+	return nil
 }
 
 func (f *File) index(r *reader) error {
@@ -82,28 +93,29 @@ func (f *File) index(r *reader) error {
 	return nil
 }
 
-// Pass reads one of the passes in Summaries.
-func (f *File) Pass(i int) (*Pass, error) {
-	var pass *Pass
-	err := with(f.path, func(r *reader) error {
-		events := f.Summaries[i].Events
-		memory, err := r.read(f.offsets[i], passSize(f.Requests, events))
+// Pass reads one of the passes in Summaries. It passes on the records, and returns the events.
+//
+// A crashed host or a broken copy leaves zeros in place of a page. In a pass that
+// finished, every request has its times and every event its kind.
+func (f *File) Pass(i int, use func(first int, records []transport.Record)) (events []Event, err error) {
+	h, offset := &f.Summaries[i], f.offsets[i]+sizeOf[PassHeader](1)
+	err = with(f.path, func(r *reader) error {
+		memory, err := r.read(offset+sizeOf[transport.Record](f.Requests), sizeOf[Event](h.Events))
 		if err != nil {
 			return err
 		}
-		if pass = carvePass(memory, f.Requests, events); pass.hasHole() {
+		if events = carve[Event](&memory, h.Events); h.Finished != 0 && slices.ContainsFunc(events, func(e Event) bool { return e.Kind == 0 }) {
 			return errCut
 		}
-		return nil
+		return inPieces(r, offset, f.Requests, func(first int, records []transport.Record) error {
+			if h.Finished != 0 && slices.ContainsFunc(records, func(r transport.Record) bool { return r.Enter == 0 || r.Done == 0 }) {
+				return errCut
+			}
+			use(first, records)
+			return nil
+		})
 	})
-	return pass, err
-}
-
-// hasHole finds the zeros that a crashed host or a broken copy leaves in place of a
-// page. In a pass that finished, every request has its times and every event its kind.
-func (p *Pass) hasHole() bool {
-	return p.Finished != 0 && (slices.ContainsFunc(p.Room, func(e Event) bool { return e.Kind == 0 }) ||
-		slices.ContainsFunc(p.Records, func(r transport.Record) bool { return r.Enter == 0 || r.Done == 0 }))
+	return events, err
 }
 
 var errCut = errors.New("the file is cut short or damaged; copy it again, or remove it to see the rest of the result")

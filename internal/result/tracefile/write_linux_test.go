@@ -64,10 +64,11 @@ func readsBack(t *testing.T, path string, entries []Entry, passes []Pass) {
 		t.Fatalf("launch %q, process %d, %d entries, %d passes", f.Launch, f.Process, len(f.Entries), len(f.Summaries))
 	}
 	for i, want := range passes {
-		got, err := f.Pass(i)
+		var records []transport.Record
+		events, err := f.Pass(i, func(_ int, piece []transport.Record) { records = append(records, piece...) })
 		must(t, err)
-		if *got.PassHeader != *want.PassHeader || (got.Warmup == 1) != (i == 0) ||
-			!slices.Equal(got.Records, want.Records) || !slices.Equal(got.Room, want.Room) {
+		if got := f.Summaries[i]; got != *want.PassHeader || (got.Warmup == 1) != (i == 0) ||
+			!slices.Equal(records, want.Records) || !slices.Equal(events, want.Room) {
 			t.Fatalf("pass %d of %d, with %d requests, differs", i, len(passes), len(entries))
 		}
 	}
