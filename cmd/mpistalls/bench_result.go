@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -59,21 +57,10 @@ func (g *gates) checkBench(r *machine.Report) error {
 	return g.finish()
 }
 
-// inBench names a file in a result's folder, or beside a result that is a file.
-func inBench(path, name string) string {
-	switch info, err := os.Stat(path); {
-	case err == nil && info.IsDir():
-		return filepath.Join(path, name)
-	case filepath.Base(path) == bench.File:
-		return filepath.Join(filepath.Dir(path), name)
-	}
-	return strings.TrimSuffix(path, filepath.Ext(path)) + "-" + name
-}
-
 func benchSubject(cmd *cobra.Command, paths []string) (subject, error) {
 	r, err := openBench(cmd, paths, "output", "format", "kind")
 	return subject{
-		beside: func(name string) string { return inBench(paths[0], name) },
+		beside: func(name string) string { return bench.Beside(paths[0], name) },
 		page:   func(w io.Writer) error { return report.WriteMachine(w, r) },
 		plots: func(dir string, formats, kinds []string) ([]string, error) {
 			return plots.WriteMachine(dir, formats, kinds, r.Result, r.Title())

@@ -32,7 +32,7 @@ It takes the flags of replay. Under mpirun it leaves the sweep out.`,
 	r.in, r.gates = (&input{cmd: cmd}).addThresholdFlag(), addGateFlags(cmd)
 	_, launched := launch.Current()
 	r.after = func(dir string, s *traffic.Step, report *analysis.Report) error {
-		shown := subjectOf([]string{dir}, view.RunOf(s, report))
+		shown := subjectOf(dir, view.RunOf(s, report))
 		figures, page := shown.beside("plots"), shown.beside("report.html")
 		_, err := shown.plots(figures, nil, nil)
 		err = cmp.Or(err, writeOutput(cmd, page, outfile.Sealed, shown.page))

@@ -12,6 +12,7 @@ import (
 	"github.com/mpistalls/mpistalls/internal/render/export"
 	"github.com/mpistalls/mpistalls/internal/replay"
 	"github.com/mpistalls/mpistalls/internal/source"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // programFlags are the flags of replay that the C program understands. A recording's has only the first.
@@ -29,7 +30,10 @@ func addProgramFlags(cmd *cobra.Command) *replay.Options {
 	return o
 }
 
-func programOptions(o *replay.Options) csource.Options {
+func programOptions(o *replay.Options, step *traffic.Step) csource.Options {
+	if o.SyncLimit < 0 {
+		o.SyncLimit = step.SyncLimit
+	}
 	return csource.Options{SyncLimit: o.SyncLimit, Pace: string(o.Pace), Speed: o.Speed, Poll: string(o.Engine.Poll), Threads: string(o.Threads),
 		Cold: o.Warmup == 0, Warmup: o.Warmup, Repeat: o.Repeat, Timeout: o.Timeout}
 }
@@ -47,10 +51,7 @@ func (e *exporter) writeProgram(in *export.Input, w io.Writer) error {
 			return fmt.Errorf("the result's --%s %q is not understood; give --%[1]s", name, value)
 		}
 	}
-	if e.program.SyncLimit < 0 {
-		e.program.SyncLimit = step.SyncLimit
-	}
-	o := programOptions(e.program)
+	o := programOptions(e.program, step)
 	if o.Repeat < 1 || o.Speed <= 0 {
 		return errors.New("give --repeat and --speed above 0")
 	}

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -43,9 +40,9 @@ type subject struct {
 	plots  func(dir string, formats, kinds []string) ([]string, error)
 }
 
-func subjectOf(paths []string, run *view.Run) subject {
+func subjectOf(path string, run *view.Run) subject {
 	return subject{notes: run.Report.Notes,
-		beside: func(name string) string { return defaultOutput(paths, run, name) },
+		beside: func(name string) string { return run.Beside(path, name) },
 		page:   func(w io.Writer) error { return report.WriteRun(w, run) },
 		plots: func(dir string, formats, kinds []string) ([]string, error) {
 			return plots.WriteRun(dir, formats, kinds, run)
@@ -60,7 +57,7 @@ func (in *viewInput) subject(paths []string) (subject, error) {
 	if err != nil {
 		return subject{}, err
 	}
-	return subjectOf(paths, run), nil
+	return subjectOf(paths[0], run), nil
 }
 
 // run takes logs of several steps whole, unless --step picks one.
@@ -84,21 +81,4 @@ func (in *viewInput) run(paths []string) (*view.Run, error) {
 		return nil, err
 	}
 	return view.RunOf(s, r), nil
-}
-
-// defaultOutput is inside the folder of a result or recording, but never inside a folder of logs.
-func defaultOutput(paths []string, run *view.Run, name string) string {
-	s, step := run.Step, fmt.Sprintf("step%d-%s", run.Report.Step, name)
-	switch {
-	case s == nil:
-		return "run-" + name
-	case s.Setup() == nil:
-		return step
-	case s.Program != nil && run.Report.Step != analysis.AllSteps:
-		name = step
-	}
-	if info, err := os.Stat(paths[0]); err == nil && !info.IsDir() {
-		return filepath.Join(filepath.Dir(paths[0]), name) // the folder was named by its manifest
-	}
-	return filepath.Join(paths[0], name)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/source/manifest"
@@ -92,4 +93,15 @@ func (r *Result) sound() bool {
 		}
 	}
 	return len(hosts) > 0 || r.Failure != nil
+}
+
+// Beside names a file in a result's folder, or beside a result that is a file.
+func Beside(path, name string) string {
+	switch info, err := os.Stat(path); {
+	case err == nil && info.IsDir():
+		return filepath.Join(path, name)
+	case filepath.Base(path) == File:
+		return filepath.Join(filepath.Dir(path), name)
+	}
+	return strings.TrimSuffix(path, filepath.Ext(path)) + "-" + name
 }

@@ -33,6 +33,7 @@ func benchMetric(name string) (Metric, bool) {
 	if f.Key != "p50" {
 		m.allowance, m.blindAt, m.least = 0.40, 10, 1e3
 	}
+	m.of = m.ofBench
 	return m, ok && f.Kind() == gate.Duration
 }
 

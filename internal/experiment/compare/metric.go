@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/experiment/bench"
 )
 
@@ -14,8 +13,8 @@ import (
 type Metric struct {
 	// Name is the figure's key in the JSON of analyze.
 	Name   string
-	of     func(*Launch, pass) int64
-	figure *bench.Figure // of a benchmark, in place of that
+	of     func(l *Launch, pass int) int64
+	figure *bench.Figure // of a benchmark
 	// allowance is the standard deviation between launches that is assumed where
 	// none can be measured: of the logarithm of a time, or of a count's share of
 	// the messages. results/accuracy.md sets it beside measured values.
@@ -34,22 +33,20 @@ type Metric struct {
 	worst bool
 }
 
-type pass = *analysis.PassSummary
-
 // Span is the metric that matters most.
-var Span = Metric{Name: "span", allowance: 0.10, blindAt: 2, of: func(_ *Launch, p pass) int64 { return int64(p.Span) }}
+var Span = Metric{Name: "span", allowance: 0.10, blindAt: 2, of: func(l *Launch, i int) int64 { return int64(l.Passes[i].Span) }}
 
 // Metrics lists every metric, the span first.
 var Metrics = []Metric{
 	Span,
-	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(_ *Launch, p pass) int64 { return int64(p.Transit.P50) }},
-	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(_ *Launch, p pass) int64 { return int64(p.Transit.P90) }},
-	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(_ *Launch, p pass) int64 { return int64(p.Transit.P99) }},
-	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, worst: true, of: func(_ *Launch, p pass) int64 { return int64(p.Stalls.Max) }},
-	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, worst: true, of: func(_ *Launch, p pass) int64 { return p.Stalls.Count }},
-	{Name: "lost", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ pass) int64 { return int64(l.Lost) }},
-	{Name: "budget.waiting", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ pass) int64 { return int64(l.Budget.Waiting) }},
-	{Name: "budget.mpi", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ pass) int64 { return int64(l.Budget.MPI) }},
+	{Name: "transit.p50", allowance: 0.25, blindAt: 5, least: 1e3, of: func(l *Launch, i int) int64 { return int64(l.Passes[i].Transit.P50) }},
+	{Name: "transit.p90", allowance: 0.25, blindAt: 5, least: 1e3, of: func(l *Launch, i int) int64 { return int64(l.Passes[i].Transit.P90) }},
+	{Name: "transit.p99", allowance: 0.40, blindAt: 10, least: 1e3, tail: true, of: func(l *Launch, i int) int64 { return int64(l.Passes[i].Transit.P99) }},
+	{Name: "stalls.max", allowance: 0.40, blindAt: 10, least: 1e6, tail: true, worst: true, of: func(l *Launch, i int) int64 { return int64(l.Passes[i].Stalls.Max) }},
+	{Name: "stalls.count", allowance: 0.15, blindAt: math.Inf(1), count: true, worst: true, of: func(l *Launch, i int) int64 { return l.Passes[i].Stalls.Count }},
+	{Name: "lost", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ int) int64 { return int64(l.Lost) }},
+	{Name: "budget.waiting", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ int) int64 { return int64(l.Budget.Waiting) }},
+	{Name: "budget.mpi", allowance: 0.10, blindAt: math.Inf(1), part: true, of: func(l *Launch, _ int) int64 { return int64(l.Budget.MPI) }},
 }
 
 // defaults are the metrics that suit a launch. In a real run, a message's times follow the

@@ -50,12 +50,7 @@ func (l *Launch) starved(i int) (time, share float64) {
 // A reading takes a metric's value from one pass of a launch.
 type reading func(m Metric, l *Launch, i int) float64
 
-func measured(m Metric, l *Launch, i int) float64 {
-	if m.figure != nil {
-		return float64(m.ofBench(l, i))
-	}
-	return float64(m.of(l, &l.Passes[i]))
-}
+func measured(m Metric, l *Launch, i int) float64 { return float64(m.of(l, i)) }
 
 // unstarved is about the least that the pass would have measured with its cores to itself.
 func unstarved(m Metric, l *Launch, i int) float64 {

@@ -45,7 +45,7 @@ func (p Plan) shareable() Plan {
 func (p *Plan) AddAxes(env, flags, launcherArgs []string) error {
 	envAxes, envErr := parseAxes(Env, env)
 	flagAxes, flagErr := parseAxes(Flag, flags)
-	launcherAxes, launcherErr := parseLauncherAxis(launcherArgs)
+	launcherAxes, launcherErr := parseAxes(Launcher, launcherArgs)
 	p.Axes = slices.Concat(envAxes, flagAxes, launcherAxes)
 	for _, name := range p.Libraries {
 		if _, err := launch.Find(name); name == "" || err != nil && !IsLibrary(name) {

@@ -42,8 +42,8 @@ var (
 	flagName     = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 )
 
-// parseAxes reads axes of variables or flags, each NAME=VALUE,VALUE. A value that
-// holds a comma goes in double quotes. A name given twice makes one axis.
+// parseAxes reads axes of variables or flags, each NAME=VALUE,VALUE, or a launcher's such as "--bind-to core".
+// A value that holds a comma goes in double quotes. A name given twice makes one axis.
 func parseAxes(kind Kind, specs []string) ([]Axis, error) {
 	var axes []Axis
 	for _, spec := range specs {
@@ -65,6 +65,13 @@ func parseAxes(kind Kind, specs []string) ([]Axis, error) {
 }
 
 func parseAxis(kind Kind, spec string) (name string, values []string, err error) {
+	if kind == Launcher {
+		words, err := shellquote.Split(spec)
+		if err != nil || len(words) == 0 {
+			return "", nil, fmt.Errorf("--launcher-args %q: expected arguments as you would type them, as in --launcher-args '--bind-to core'", spec)
+		}
+		return "", []string{shellquote.Join(words...)}, nil
+	}
 	name, list, _ := strings.Cut(spec, "=")
 	valid, example := variableName, `UCX_TLS=tcp,"sm,self"`
 	if kind == Flag {
@@ -77,24 +84,6 @@ func parseAxis(kind Kind, spec string) (name string, values []string, err error)
 		return "", nil, fmt.Errorf("--%s %q: expected a name and its values, as in --%[1]s '%[3]s'", kind, spec, example)
 	}
 	return name, lines[0], nil
-}
-
-// parseLauncherAxis reads alternatives such as "--bind-to core".
-func parseLauncherAxis(alternatives []string) ([]Axis, error) {
-	if len(alternatives) == 0 {
-		return nil, nil
-	}
-	var axis Axis
-	for _, text := range alternatives {
-		words, err := shellquote.Split(text)
-		if err != nil || len(words) == 0 {
-			return nil, fmt.Errorf("--launcher-args %q: expected arguments as you would type them, as in --launcher-args '--bind-to core'", text)
-		}
-		if s := (Setting{Kind: Launcher, Value: shellquote.Join(words...)}); !slices.Contains(axis, s) {
-			axis = append(axis, s)
-		}
-	}
-	return []Axis{axis}, nil
 }
 
 // IsLibrary tells a library's path from a launcher's.
@@ -114,7 +103,7 @@ func (s Settings) args() []string {
 		case set.Kind == Flag:
 			args = append(args, "--"+set.Name+"="+set.Value)
 		default:
-			words, _ := shellquote.Split(set.Value) // parseLauncherAxis quoted them
+			words, _ := shellquote.Split(set.Value) // parseAxis quoted them
 			for _, word := range words {
 				args = append(args, "--launcher-arg="+word)
 			}

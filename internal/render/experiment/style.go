@@ -126,3 +126,10 @@ func change(c compare.Change) string {
 	}
 	return fmt.Sprintf("%s (%s to %s)", size, number(c.Interval.Low), number(c.Interval.High))
 }
+
+// Item adds a point of a list, and under it what to do, if anything.
+func (s Style) Item(b *bytes.Buffer, point, action string) {
+	if fmt.Fprintf(b, "- %s\n", s.escape(point)); action != "" {
+		fmt.Fprintf(b, "  %s\n", s.escape(action))
+	}
+}

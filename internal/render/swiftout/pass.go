@@ -46,57 +46,40 @@ func FromPass(s *traffic.Step, p *traffic.Pass) *mpiuse.Step {
 	for i, name := range s.Subtypes {
 		out.Subtypes = append(out.Subtypes, mpiuse.Subtype{Name: name, Number: i})
 	}
-	for _, m := range p.All() {
-		add(out, m, m.Send, m.Src, m.Dst, m.SendOrder, true)
-		add(out, m, m.Recv, m.Dst, m.Src, m.RecvOrder, false)
-	}
+	var holds []traffic.Event
+	var origin traffic.Time
 	for _, e := range p.Events {
-		holds := e.Kind == traffic.PostCall || e.Kind == traffic.TestCall || e.Kind == traffic.Gap
-		if holds && e.End != traffic.Never && e.End-e.Start >= minHold {
-			out.Holds = append(out.Holds, mpiuse.Hold{Rank: e.Rank, From: mpiuse.Ticks(e.Start), To: mpiuse.Ticks(e.End)})
+		held := e.Kind == traffic.PostCall || e.Kind == traffic.TestCall || e.Kind == traffic.Gap
+		if held && e.End != traffic.Never && e.End-e.Start >= minHold {
+			holds, origin = append(holds, e), min(origin, e.Start)
 		}
+	}
+	for _, m := range p.All() {
+		origin = min(origin, m.Send.Posted, m.Recv.Posted)
+	}
+	tick := func(t traffic.Time) mpiuse.Ticks {
+		if t == traffic.Never {
+			return mpiuse.Never
+		}
+		return mpiuse.Ticks(t - origin)
+	}
+	for _, e := range holds {
+		out.Holds = append(out.Holds, mpiuse.Hold{Rank: e.Rank, From: tick(e.Start), To: tick(e.End)})
+	}
+	add := func(m *traffic.Message, e traffic.End, rank, peer, order int32, send bool) {
+		if e.Posted != traffic.Never {
+			out.Requests[rank] = append(out.Requests[rank], mpiuse.Request{Posted: tick(e.Posted), Done: tick(max(e.Posted, e.Done)),
+				Size: m.Size, Peer: peer, Tag: m.Tag, Subtype: m.Subtype, Send: send, Line: order})
+		}
+	}
+	for _, m := range p.All() {
+		add(m, m.Send, m.Src, m.Dst, m.SendOrder, true)
+		add(m, m.Recv, m.Dst, m.Src, m.RecvOrder, false)
 	}
 	for _, requests := range out.Requests {
 		slices.SortStableFunc(requests, func(a, b mpiuse.Request) int {
 			return cmp.Or(cmp.Compare(a.Posted, b.Posted), cmp.Compare(a.Line, b.Line))
 		})
 	}
-	startAtZero(out)
 	return out
-}
-
-func add(s *mpiuse.Step, m *traffic.Message, e traffic.End, rank, peer, order int32, send bool) {
-	if e.Posted == traffic.Never {
-		return
-	}
-	// Both packages write "never" as the largest int64.
-	s.Requests[rank] = append(s.Requests[rank], mpiuse.Request{
-		Posted: mpiuse.Ticks(e.Posted), Done: mpiuse.Ticks(max(e.Posted, e.Done)),
-		Size: m.Size, Peer: peer, Tag: m.Tag, Subtype: m.Subtype, Send: send, Line: order,
-	})
-}
-
-// startAtZero moves all times later, if any is negative.
-func startAtZero(s *mpiuse.Step) {
-	var least mpiuse.Ticks
-	for _, requests := range s.Requests {
-		if len(requests) > 0 {
-			least = min(least, requests[0].Posted)
-		}
-	}
-	for _, h := range s.Holds {
-		least = min(least, h.From)
-	}
-	for _, requests := range s.Requests {
-		for i := range requests {
-			q := &requests[i]
-			if q.Posted -= least; q.Done != mpiuse.Never {
-				q.Done -= least
-			}
-		}
-	}
-	for i := range s.Holds {
-		s.Holds[i].From -= least
-		s.Holds[i].To -= least
-	}
 }

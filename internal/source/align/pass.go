@@ -2,6 +2,7 @@ package align
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mpistalls/mpistalls/internal/source/parallel"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -70,10 +71,7 @@ func (c *Clock) StartAt(firstPosts []traffic.Time, tick traffic.Time) {
 
 // FirstPosts returns each rank's first post, or Never.
 func FirstPosts(ranks int, p *traffic.Pass) []traffic.Time {
-	first := make([]traffic.Time, ranks)
-	for rank := range first {
-		first[rank] = traffic.Never
-	}
+	first := slices.Repeat([]traffic.Time{traffic.Never}, ranks)
 	for _, m := range p.All() {
 		first[m.Src] = min(first[m.Src], m.Send.Posted)
 		first[m.Dst] = min(first[m.Dst], m.Recv.Posted)
