@@ -32,13 +32,13 @@ type Writer struct {
 
 const writerName = "writer.json"
 
-// ReadProcess reads what the probe has said of the process so far.
+// ReadProcess reads what the probe has said of the process so far, but for its communicators.
 func (w *Writer) ReadProcess() (*probe.Process, []byte, error) {
 	text, err := os.ReadFile(filepath.Join(w.Spool, probe.ProcessFile))
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := probe.ParseProcess(text)
+	p, err := probe.SkimProcess(text)
 	return p, text, err
 }
 
@@ -172,8 +172,9 @@ func (w *Writer) trim() (dropped bool, err error) {
 }
 
 func (w *Writer) sum(path string, frames []int) error {
-	p, _, err := w.ReadProcess()
-	if err != nil {
+	_, text, unread := w.ReadProcess()
+	p, err := probe.ParseProcess(text)
+	if err = cmp.Or(unread, err); err != nil {
 		return err
 	}
 	data, err := os.ReadFile(path)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,6 +17,8 @@ import (
 const ProcessFile = "process"
 
 const processMagic = "mpistalls probe "
+
+var commKeys = [][]byte{[]byte("comm\t"), []byte("name\t"), []byte("neighbours\t")}
 
 // maxRanks is beyond any machine. It keeps a damaged file from taking all memory.
 const maxRanks = 1 << 24
@@ -48,13 +51,22 @@ type Site struct {
 }
 
 // ParseProcess reads a ProcessFile. It leaves out a last line that is still being written.
-func ParseProcess(data []byte) (*Process, error) {
+func ParseProcess(data []byte) (*Process, error) { return parseProcess(data, true) }
+
+// SkimProcess leaves out the communicators, of which a program may make thousands a second.
+// It is for a reader that looks again and again, and shares its core with a rank.
+func SkimProcess(data []byte) (*Process, error) { return parseProcess(data, false) }
+
+func parseProcess(data []byte, comms bool) (*Process, error) {
 	p := &Process{Start: traffic.Never, Finalize: traffic.Never, Stopped: traffic.Never}
 	number := 0
 	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
+		if number++; !comms && slices.ContainsFunc(commKeys, func(key []byte) bool { return bytes.HasPrefix(line, key) }) {
+			continue
+		}
 		text := string(line[:len(line)-1])
 		var err error
-		if number++; number == 1 {
+		if number == 1 {
 			err = checkVersion(text)
 		} else {
 			f := fields{rest: strings.Split(text, "\t")}
