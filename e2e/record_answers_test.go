@@ -20,8 +20,8 @@ type answer struct {
 	program                      string // a file, or a name in cases.c
 	messages, bytes, collectives int64  // unchecked if -1, and if it fails
 	cause                        finding.Cause
-	rank                         int // unchecked if -1
-	time                         time.Duration
+	rank                         int           // unchecked if -1
+	time                         time.Duration // with no cause, what may be lost
 	site, evidence               string
 	only                         mpitest.MPI
 	setting                      string
@@ -31,7 +31,9 @@ var answers = []answer{
 	{program: "balanced", messages: 50, bytes: 25_600, collectives: 27},
 	{program: "overlapped", messages: 50, bytes: 25_600, collectives: 2},
 	{program: "straggler", collectives: 27, cause: finding.LateCollective, rank: 1, time: 300 * time.Millisecond, site: "sum, cases.c:27"},
-	{program: "silent-sender", messages: 25, bytes: 25 << 20, collectives: 27},
+	{program: "silent-sender", messages: 25, bytes: 25 << 20, collectives: 27, only: mpitest.OpenMPI},
+	// Over UCX the first large message waits for its sender's next call, and the barrier then waits as long.
+	{program: "silent-sender", messages: 25, bytes: 25 << 20, collectives: 27, time: 40 * time.Millisecond, only: mpitest.MPICH},
 	{program: "silent-sender", messages: 25, bytes: 25 << 20, collectives: 27, cause: finding.NoProgress, time: 500 * time.Millisecond,
 		only: mpitest.OpenMPI, setting: "OMPI_MCA_btl_vader_single_copy_mechanism=none"},
 	{program: "spinning", messages: 25, bytes: 12_800, collectives: 2, cause: finding.LateSender, rank: 1, time: 500 * time.Millisecond},
@@ -71,7 +73,7 @@ func (a answer) run(t *testing.T, m mpitest.MPI) *analysis.Report {
 	if (o.Exit == exit) == (a.cause == finding.Incomplete) { // A launcher has its own code for a crash.
 		t.Fatal(o)
 	}
-	if a.time > 0 && !mpitest.Long() {
+	if a.cause != "" && a.time > 0 && !mpitest.Long() {
 		return unstarved(t, dir)
 	}
 	var run analysis.Run
@@ -126,8 +128,7 @@ func (a answer) check(t *testing.T, r *analysis.Report) {
 	i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool { return f.Cause == a.cause && (a.rank < 0 || f.Rank == a.rank) })
 	if a.cause == "" {
 		t.Logf("lost %v of %v", time.Duration(r.Lost), time.Duration(r.Span))
-		// One round of silent-sender is really lost on MPICH over UCX: the run takes 526 ms there, not 500.
-		if computes := r.Span > 400e6; mpitest.Long() && computes && r.Lost > r.Span/10 {
+		if computes := r.Span > 400e6; mpitest.Long() && computes && r.Lost-traffic.Time(a.time) > r.Span/20 {
 			t.Errorf("time is lost: %s", r.Verdict)
 		}
 		return

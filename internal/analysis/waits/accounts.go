@@ -32,6 +32,7 @@ type key struct {
 	function traffic.Function
 	rank     int32
 	bulk     bool // of a slow message or collective, as sample.bulk
+	allowed  bool // it holds sends that are lost time only if [slowSender] says so
 }
 
 // A place is the call that caused a loss, and the call that suffered it.
@@ -90,12 +91,19 @@ func (a *analyzer) charge(s *stretch, c *account, from, to traffic.Time, where p
 	if a.Detail {
 		c.when.Add(from, to)
 	}
-	a.steps.tally(c, from, to, c.lost.add(from, to))
-	a.addLost(from, to)
+	if added := c.lost.add(from, to); c.allowed {
+		a.steps.at(to).doubtful += a.lostOrAllowed.add(from, to)
+	} else {
+		a.steps.tally(c, from, to, added)
+		a.addLost(from, to)
+	}
 }
 
 func (a *analyzer) addLost(from, to traffic.Time) {
 	added := a.lost.add(from, to)
+	if a.lostOrAllowed.total > 0 {
+		a.steps.at(to).doubtful -= added - a.lostOrAllowed.add(from, to)
+	}
 	if s := a.steps.current(); from >= s.From {
 		s.Lost += added
 		return

@@ -31,8 +31,9 @@ const (
 type thread struct {
 	stretch
 	inside          bool
-	exposed, shared traffic.Time // the rank's, when the stretch began
-	sleptUsed       traffic.Time // of the present gap
+	exposed, shared traffic.Time  // the rank's, when the stretch began
+	sleptUsed       traffic.Time  // of the present gap
+	lastMoved       *traffic.Time // once it is known
 	pieces          []piece
 	awaited         []traffic.RequestID
 	sought          []traffic.Request

@@ -46,7 +46,9 @@ func (a *analyzer) findings() map[*account]int {
 	byCulprit, verdicts := map[verdict]*gathering{}, a.judgeSlowness()
 	for _, c := range a.opened {
 		v, judged := verdicts[c]
-		if !judged {
+		if !judged && c.allowed {
+			continue
+		} else if !judged {
 			v = verdict{cause: causes[c.kind], rank: c.rank}
 		}
 		id := verdict{cause: v.cause, rank: v.rank}

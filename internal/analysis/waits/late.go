@@ -45,6 +45,9 @@ func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 	switch {
 	case n.unknown || s.to < a.result.Kept:
 		waited = -1
+	case s.spin && a.neverEnds(th):
+		a.showWait(s, traffic.None)
+		return s.to - s.from
 	case waitsForNobody(s.Call):
 		if s.to-s.from > slowCall {
 			a.slowAlone(s)
@@ -67,6 +70,23 @@ func (a *analyzer) explain(th *thread) (waited traffic.Time) {
 		a.States(state)
 	}
 	return waited
+}
+
+// neverEnds reports whether the records end in a thread's spin. Like a call that never
+// returns, that is waiting with no finding of its own: the hang or the death is the finding.
+func (a *analyzer) neverEnds(th *thread) bool {
+	if state := a.program.Ranks[th.Rank].Ending.State; state == traffic.Finished || state == "" || len(th.Done) > 0 {
+		return false
+	}
+	if th.lastMoved == nil {
+		th.lastMoved = new(traffic.Time)
+		for c, err := range a.program.Calls(int(th.Rank), int(th.Index)) {
+			if err == nil && (c.Function.Class() != traffic.Testing || len(c.Done) > 0) { // The walk reports an error.
+				*th.lastMoved = c.Enter
+			}
+		}
+	}
+	return th.from > *th.lastMoved
 }
 
 // lastNeed is for a call that waits for all of its requests. A late peer posts its

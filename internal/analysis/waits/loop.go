@@ -58,6 +58,7 @@ func findLoop(p *traffic.Program) (loop, error) {
 		return none, nil
 	}
 	sites, scanned := map[[2]int32]*candidate{}, 0
+	var starved traffic.Time // The look ahead leaves it out, so that a busy machine does not change the steps.
 	for c, err := range p.Calls(rank, 0) {
 		if scanned++; err != nil || scanned > callsScanned || c.Exit == traffic.Never {
 			if err != nil {
@@ -65,6 +66,7 @@ func findLoop(p *traffic.Program) (loop, error) {
 			}
 			break
 		}
+		starved += c.StarvedBefore + c.Starved
 		if class := c.Function.Class(); class == traffic.Testing || class == traffic.Timed {
 			continue
 		}
@@ -72,7 +74,7 @@ func findLoop(p *traffic.Program) (loop, error) {
 		if sites[id] == nil {
 			sites[id] = &candidate{loop: loop{rank: int32(rank), site: c.Site, function: c.Function}}
 		}
-		sites[id].calls = append(sites[id].calls, [2]traffic.Time{c.Enter, c.Exit})
+		sites[id].calls = append(sites[id].calls, [2]traffic.Time{c.Enter - starved + c.Starved, c.Exit - starved})
 	}
 	candidates := slices.DeleteFunc(slices.Collect(maps.Values(sites)), func(c *candidate) bool { return len(c.calls) < leastRounds })
 	var widest traffic.Time
@@ -108,12 +110,15 @@ func findLoop(p *traffic.Program) (loop, error) {
 	return l, nil
 }
 
-// countRounds sets the pause that separates rounds, and counts them.
+// countRounds sets the pause that separates rounds, and counts them. The longest
+// interval counts only as the next longest, or one stall would make rounds look like a burst.
 func (c *candidate) countRounds() {
-	var between traffic.Time
+	var between, longest, next traffic.Time
 	for i, call := range c.calls[1:] {
-		between += call[0] - c.calls[i][1]
+		interval := call[0] - c.calls[i][1]
+		between, longest, next = between+interval, max(longest, interval), max(next, min(longest, interval))
 	}
+	between -= longest - next
 	c.pause, c.rounds = between/traffic.Time(len(c.calls)-1)/burst, 1
 	for _, call := range c.calls {
 		c.ends(&traffic.Call{Enter: call[0], Exit: call[1]})

@@ -112,10 +112,16 @@ func (a *analyzer) allowance(s *stretch, ops []*traffic.Op) (allowed traffic.Tim
 func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, n *need) (waited traffic.Time) {
 	c, from, to := s.Call, ready, s.to
 	allowed, bytes, k := a.allowance(s, ops)
+	here := place{site: c.Site, function: c.Function}
 	if to-from <= allowed {
+		if held := (sample{length: s.to - s.from, slow: to - from, end: to, bytes: bytes}); c.Function == send && held.bulk() && s.starved == 0 {
+			account := a.account(key{kind: k, function: send, rank: s.Rank, bulk: true, allowed: true})
+			account.add(held)
+			account.bytes += bytes
+			a.charge(s, account, from, to, here)
+		}
 		return 0
 	}
-	here := place{site: c.Site, function: c.Function}
 	h := a.holdUp(s, ops, ready)
 	if h.absent > 0 && to-from-h.absent <= allowed+s.starved+s.slept {
 		// The message moved as soon as the peer was back.
@@ -172,7 +178,7 @@ func (a *analyzer) slowAfter(s *stretch, ops []*traffic.Op, ready traffic.Time, 
 	case c.Function == send && bytes <= alwaysEager && held.alone:
 		account = a.rankAccount(slowInside, s.rank)
 	default:
-		account = a.account(key{k, c.Function, s.Rank, held.bulk()})
+		account = a.account(key{kind: k, function: c.Function, rank: s.Rank, bulk: held.bulk()})
 		account.add(held)
 		account.bytes += bytes
 	}

@@ -30,10 +30,12 @@ const (
 // judgeSlowness gives a verdict on each account of slow messages or collectives.
 func (a *analyzer) judgeSlowness() map[*account]verdict {
 	verdicts := map[*account]verdict{}
-	var stalls, messages, meetings []*account
+	var allowed, stalls, messages, meetings []*account
 	for _, c := range a.opened {
 		switch {
 		case c.kind < slowMessage:
+		case c.allowed:
+			allowed = append(allowed, c)
 		case c.isOneStall():
 			stalls = append(stalls, c)
 		case c.kind == slowMessage:
@@ -42,7 +44,10 @@ func (a *analyzer) judgeSlowness() map[*account]verdict {
 			meetings = append(meetings, c)
 		}
 	}
-	rate := judgeMessages(messages, verdicts)
+	var rate float64
+	if len(allowed) == 0 || !a.slowSender(slices.Concat(allowed, messages), verdicts) {
+		rate = judgeMessages(messages, verdicts)
+	}
 	held, _ := total(messages)
 	onPath := func(c *account) bool {
 		slow := c.bulk && rate > slowestPath && pathEvidence*held >= c.slow && float64(c.bytes+c.worst.behind) >= pathShare*rate*float64(c.slow)
@@ -94,6 +99,29 @@ func blame(cause finding.Cause, accounts []*account, verdicts map[*account]verdi
 			verdicts[c] = verdict{cause: cause, rank: slowest, victim: c.rank != slowest}
 		}
 	}
+}
+
+// slowSender looks at blocking sends together with those that a network's latency could excuse. It cannot excuse them
+// if one rank's take as long for any size, and hold another's. It then gives the verdicts, and counts those sends as lost.
+func (a *analyzer) slowSender(accounts []*account, verdicts map[*account]verdict) bool {
+	sending := slices.DeleteFunc(slices.Clone(accounts), func(c *account) bool { return c.function != send })
+	slowest, found := holder(sending)
+	own := slices.DeleteFunc(slices.Clone(sending), func(c *account) bool { return c.rank != slowest })
+	all, _ := total(accounts)
+	inSends, _ := total(sending)
+	inOwn, _ := total(own)
+	if !found || standsOut*inSends < all || standsOut*(inSends-inOwn) < inOwn || !ignoresSize(own) {
+		return false
+	}
+	for _, c := range accounts {
+		verdicts[c] = verdict{cause: finding.SlowCall, rank: slowest, victim: c.rank != slowest}
+	}
+	for i := range a.steps.list {
+		s := &a.steps.list[i]
+		s.Lost, a.lost.total = s.Lost+s.doubtful, a.lost.total+s.doubtful
+		s.add(tally{own[0], s.doubtful})
+	}
+	return true
 }
 
 // judgeMessages returns the rate of the path, if it was that which held the messages up.

@@ -37,6 +37,7 @@ type step struct {
 	Step
 	tallies  [tallied]tally
 	transits thinning
+	doubtful traffic.Time // what the accounts that are allowed would add to Lost
 }
 
 // A step keeps this many transits, or fewer once there are many steps.
@@ -83,6 +84,7 @@ func (s *steps) mark(t *traffic.Thread) {
 		first := &s.list[0]
 		for _, later := range s.list[1:] {
 			first.absorb(&later.Step)
+			first.doubtful += later.doubtful
 			for _, tally := range later.tallies {
 				first.add(tally)
 			}

@@ -53,6 +53,34 @@ func TestStepsFollowTheMainLoop(t *testing.T) {
 	}
 }
 
+func TestStallsDoNotChangeTheSteps(t *testing.T) {
+	s, at := script.New(1), traffic.Time(0)
+	for round := range 10 {
+		starved, stall := map[int]traffic.Time{2: 9000 * ms, 3: 7000 * ms}[round], map[int]traffic.Time{6: 8000 * ms}[round]
+		at += 8*ms + starved + stall
+		s.Rank(0).Call("Allreduce", at, at).StarvedBefore = starved
+	}
+	if r := analyze(t, s.End(at+ms)); len(r.Steps) != 11 {
+		t.Errorf("10 rounds and the end gave %d steps", len(r.Steps))
+	}
+}
+
+func TestASpinThatNeverEndsIsNoLateSender(t *testing.T) {
+	s := script.New(2)
+	r := s.Rank(0)
+	first, second := r.Post("Irecv", 0, us, 1, 1, 8), r.Post("Irecv", us, 2*us, 1, 2, 8)
+	r.Spin(2*us, 10*ms, first)
+	r.Spin(11*ms, 20*ms, first)
+	s.Rank(1).Post("Send", 20*ms-us, 20*ms, 0, 1, 8)
+	r.Wait("Test", 20*ms, 20*ms+us, first)
+	r.Spin(21*ms, 50*ms, second)
+	r.Spin(51*ms, 100*ms, second)
+	s.Ranks[0].Ending.State = traffic.Hung
+	if got := analyze(t, s.End(100*ms)); told(got.Run) != "late-sender 1* 19 Send" || millis(got.Ranks[0].Waiting) != 97 {
+		t.Errorf("got %q, and %+v", told(got.Run), got.Ranks[0])
+	}
+}
+
 func TestMarksOverruleTheMainLoop(t *testing.T) {
 	r := analyze(t, loop(true))
 	if len(r.Steps) != 11 || r.Marker.Function != "MPI_Pcontrol" || r.Steps[0].Collectives != 3 || r.Steps[4].Messages != 4 || !slices.Equal(r.Standouts, []int{4}) {

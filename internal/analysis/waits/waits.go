@@ -113,16 +113,18 @@ type analyzer struct {
 	opened   []*account // in the order of their first use
 	pairs    map[[2]int32]balance
 	lost     union
-	stalled  union
-	steps    steps
-	path     path
-	calls    int64
-	allCalls int64
-	recorded int           // ranks
-	starting traffic.Time  // in MPI_Init, summed over ranks
-	ops      []*traffic.Op // scratch
-	parts    []setback     // scratch
-	peers    []*rank       // scratch
+	// lostOrAllowed joins that, from the first of them on, with the accounts that are allowed.
+	lostOrAllowed union
+	stalled       union
+	steps         steps
+	path          path
+	calls         int64
+	allCalls      int64
+	recorded      int           // ranks
+	starting      traffic.Time  // in MPI_Init, summed over ranks
+	ops           []*traffic.Op // scratch
+	parts         []setback     // scratch
+	peers         []*rank       // scratch
 }
 
 // Analyze reads the whole program.
