@@ -71,19 +71,17 @@ func replayRandom(t *testing.T, m mpitest.MPI, seed int) {
 	ranks, threads := []int{3, 2, 2, 4}[seed%4], []int{1, 2, 1, 1}[seed%4]
 	recording := recorded(t, m, ranks, "random.c", fmt.Sprint(seed), fmt.Sprint(threads))
 	text, dir := inOrder(t, otherMPI[m], 0, recording, "--timeout", "4s", "--env", "OMPI_MCA_btl_vader_eager_limit=256", "--env", "UCX_RNDV_THRESH=256")
-	gaveUp := strings.Contains(text, "gave up")
-	if threads > 1 && gaveUp { // The order between threads can rely on buffering too.
-		t.Log("it could not keep its order")
-	} else if got, want := counts(runOf(t, dir)), counts(runOf(t, recording)); got != want || gaveUp {
+	if got, want := counts(runOf(t, dir)), counts(runOf(t, recording)); got != want || strings.Contains(text, "no prediction") {
 		t.Errorf("it replayed %s, want %s: %.200s", got, want, text)
 	}
 }
 
 // This recording of random.c 5 2 has threads that post while another waits, in an order that relies on buffering.
-func TestThreadsThatLoseTheirOrderStillFinish(t *testing.T) {
+func TestThreadsThatLoseTheirOrderGoAtTheirOwnPace(t *testing.T) {
 	mpitest.Need(t, mpitest.MPICH.CC)
 	recording := filepath.Join("testdata", "threads")
-	_, dir := inOrder(t, mpitest.MPICH, 0, recording, "--timeout", "2s", "--env", "UCX_RNDV_THRESH=256")
+	text, dir := inOrder(t, mpitest.MPICH, 0, recording, "--timeout", "2s", "--env", "UCX_RNDV_THRESH=256")
+	wantText(t, text, "Under this set-up, the run takes", "Each thread went at its own pace.")
 	if got, want := counts(runOf(t, dir)), counts(runOf(t, recording)); got != want {
 		t.Errorf("it replayed %s, want %s", got, want)
 	}

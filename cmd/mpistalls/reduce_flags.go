@@ -26,7 +26,7 @@ type trialFlags struct {
 func addTrialFlags(cmd *cobra.Command) *trialFlags {
 	t := &trialFlags{in: addInputFlags(cmd).addThresholdFlag()}
 	// The filters apply once, to the full log, and the gate is --while.
-	withheld := []string{"subtype", "from", "to", "paired-only", "sync-limit", "fail-if", "junit", "without"}
+	withheld := []string{"subtype", "from", "to", "paired-only", "sync-limit", "fail-if", "junit", "without", "unordered"}
 	cmd.Flags().SortFlags = false
 	withheld = append(withheld, besides(cmd)...)
 	t.replay = addReplayFlags(cmd)

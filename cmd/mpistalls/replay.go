@@ -21,14 +21,15 @@ import (
 
 // A replayer is the part that replay and demo share.
 type replayer struct {
-	cmd      *cobra.Command
-	options  *replay.Options
-	in       *input
-	gates    *gates
-	launcher *launcherFlags
-	library  string
-	quiet    bool
-	without  []finding.Cause
+	cmd       *cobra.Command
+	options   *replay.Options
+	in        *input
+	gates     *gates
+	launcher  *launcherFlags
+	library   string
+	quiet     bool
+	without   []finding.Cause
+	unordered bool
 	// after, if set, runs once the summary has been printed.
 	after func(dir string, s *traffic.Step, r *analysis.Report) error
 }
@@ -59,6 +60,7 @@ If the replay hangs, is interrupted or dies, the folder keeps what was recorded.
 	r := newReplayer(cmd)
 	r.in, r.gates = addInputFlags(cmd).addThresholdFlag(), addGateFlags(cmd)
 	addChoices(cmd, &r.without, "without", "recording: predict the run without these `CAUSES`", inorder.Removable)
+	cmd.Flags().BoolVar(&r.unordered, inorder.UnorderedFlag, false, "recording: let each thread go at its own pace")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error { return r.run(paths) }
 	return cmd
 }

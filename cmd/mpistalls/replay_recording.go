@@ -25,7 +25,7 @@ import (
 const callsCommand = "replay-calls"
 
 // inOrderFlags are those that a replay in call order understands. The others shape the injector and its pollers.
-var inOrderFlags = []string{"pace", "speed", "step", "from", "to", "warmup", "repeat", "timeout", "without", "threshold",
+var inOrderFlags = []string{"pace", "speed", "step", "from", "to", "warmup", "repeat", "timeout", "without", inorder.UnorderedFlag, "threshold",
 	"launcher", "launcher-arg", "env", "processes", "output", "mpi-lib", "quiet", "fail-if", "junit"}
 
 // inOrder reports whether the command replays a recording's calls in order.
@@ -33,7 +33,7 @@ func (r *replayer) inOrder(paths []string) (inOrder bool, err error) {
 	if len(paths) > 0 && record.Is(paths[0]) && (r.options.Pace == inject.Causal || !r.cmd.Flags().Changed("pace") && !r.options.Fold) {
 		return true, refuse(r.cmd, "--%s does not apply to a recording's calls in order; add --pace log to replay only its messages", besides(r.cmd, inOrderFlags...)...)
 	}
-	return false, refuse(r.cmd, "--%s needs a recording, replayed at --pace causal", "without")
+	return false, refuse(r.cmd, "--%s needs a recording, replayed at --pace causal", "without", inorder.UnorderedFlag)
 }
 
 // openLog opens what the injector is to replay.
@@ -91,7 +91,8 @@ func (r *replayer) runInOrder(paths []string) error {
 
 func (r *replayer) recordCalls(paths []string, name string) (wrap.Outcome, error) {
 	o := inorder.Options{Recording: paths, Dir: r.options.Dir, Speed: r.options.Speed, Threshold: r.in.threshold, Timeout: r.options.Timeout,
-		Libraries: libraries(r.library), Without: r.without, Selection: inorder.Selection{Step: r.in.chosen(), From: r.options.From, To: r.options.To}}
+		Libraries: libraries(r.library), Without: r.without, Unordered: r.unordered,
+		Selection: inorder.Selection{Step: r.in.chosen(), From: r.options.From, To: r.options.To}}
 	if r.cmd.Flags().Changed("warmup") || r.in.step > 0 || o.From > 0 { // The program itself began cold.
 		o.Warmup = r.options.Warmup
 	}

@@ -29,6 +29,14 @@ type Origin struct {
 	Chosen      int64 `json:"chosen"`
 	// Concurrent says that threads of one rank were inside MPI at once.
 	Concurrent bool `json:"concurrent,omitempty"`
+	// Unordered says that each of those threads went at its own pace.
+	Unordered bool `json:"unordered,omitempty"`
+	// Computing is the sum of the gaps, on the rank that has most.
+	Computing traffic.Time `json:"computing"`
+	// Noting is what the probe takes to note new communicators, on the rank that makes most. The program itself does not pay it.
+	Noting traffic.Time `json:"noting,omitempty"`
+	// Contended is what the operating system could add or save, where more threads than cores wait in MPI: a time slice for each completion.
+	Contended traffic.Time `json:"contended,omitempty"`
 	// GaveUp counts the waits that the replay left, since their order could not be kept.
 	GaveUp int64 `json:"-"`
 }
@@ -42,6 +50,9 @@ type Skipped struct {
 // Reorders reports whether the program takes most messages as they come, as a task scheduler does, or on several threads.
 func (o *Origin) Reorders() bool { return o.Concurrent || 2*o.Chosen > o.Completions }
 
+// LostOrder reports whether the replay gave up an order between threads that another could do without.
+func (o *Origin) LostOrder() bool { return o.GaveUp > 0 && o.Concurrent && !o.Unordered }
+
 // A Prediction is the program's time under the set-up of its replays.
 type Prediction struct {
 	Origin  `json:"recorded"`
@@ -52,22 +63,22 @@ type Prediction struct {
 	Failed bool `json:"-"` // the last replay did not finish
 }
 
-// The parts of a range. results/predictions.md has the measurements that they cover.
+// The measured parts of a range. TestPredictions prints the least that each could be, for results/predictions.md.
 const (
-	repeatError  = 0.03 // of the time: what a replay on the recording's own set-up may miss by
-	changeError  = 0.10 // of the change: the replay's buffers and types are not the program's
-	reorderError = 0.35 // of the change, in its place, where the program would do its work in another order
+	RepeatError = 0.03 // of the time: the bound on a replay on the recording's own set-up
+	ChangeError = 0.10 // of the change: the replay's buffers and types are not the program's
 )
 
 // Predict joins the spans of one or more replays, and takes the findings of one.
 func Predict(o Origin, spans []traffic.Time, findings []finding.Finding) Prediction {
 	spans = slices.Sorted(slices.Values(spans))
 	p := Prediction{Origin: o, Runs: len(spans), Time: (spans[len(spans)/2] + spans[(len(spans)-1)/2]) / 2}
-	share := changeError
+	change := max(p.Time-o.Span, o.Span-p.Time)
+	doubt := traffic.Time(RepeatError*float64(p.Time)+ChangeError*float64(change)) + o.Contended
+	var hidden traffic.Time // A scheduler could do its work during the waits that the recorded order now brings.
 	if o.Reorders() {
-		share = reorderError
+		hidden = max(0, min(change, o.Computing, p.Time-o.Computing))
 	}
-	doubt := traffic.Time(repeatError*float64(p.Time) + share*float64(max(p.Time-o.Span, o.Span-p.Time)))
 	var skipped traffic.Time // Under another set-up it may vanish, or double.
 	for _, s := range o.Skipped {
 		skipped += s.Time
@@ -79,7 +90,7 @@ func Predict(o Origin, spans []traffic.Time, findings []finding.Finding) Predict
 		}
 	}
 	// A late rank's work may have to be shared among all, rather than saved.
-	p.Range = Range{Low: max(0, spans[0]-doubt-skipped-starved), High: spans[len(spans)-1] + doubt + skipped + o.Removed}
+	p.Range = Range{Low: max(0, spans[0]-doubt-skipped-starved-hidden-o.Noting), High: spans[len(spans)-1] + doubt + skipped + o.Removed}
 	return p
 }
 

@@ -28,6 +28,8 @@ func WritePrediction(w io.Writer, p predict.Prediction) error {
 		text = "The recording hung, and the replay did not. The calls that it was stuck in finish under this set-up."
 	case failed:
 		text = "The recording finished, and the replay did not."
+	case p.LostOrder():
+		text = "There is no prediction. Under this set-up the threads cannot keep their recorded order. Replay again with --unordered."
 	case p.GaveUp > 0:
 		text = fmt.Sprintf("There is no prediction. Under this set-up the program would take its messages in another order, and the replay gave up %s.",
 			words.Count(p.GaveUp, "wait"))
@@ -48,6 +50,12 @@ func WritePrediction(w io.Writer, p predict.Prediction) error {
 	}
 	if p.Reorders() && !failed {
 		add("Note", "The program takes messages as they come, with a task scheduler or threads. Under another set-up it would reorder its work, and a replay cannot.")
+	}
+	if p.Contended > 0 && !failed {
+		add("Note", "More threads than cores wait in MPI, so the operating system decides the time. For a narrow range, give each thread a core.")
+	}
+	if p.Unordered && !failed {
+		add("Note", "Each thread went at its own pace. Its waits for other threads were kept as they were recorded.")
 	}
 	if p.Removed > 0 {
 		add("Note", fmt.Sprintf("The late work was left out. If the ranks had to share it, add %s.", format(p.Removed)))

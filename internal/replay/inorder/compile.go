@@ -2,7 +2,6 @@ package inorder
 
 import (
 	"cmp"
-	"iter"
 	"math"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/interval"
@@ -18,6 +17,10 @@ const ownCost = 100
 // notingCost is what the probe takes to note a new communicator. A recording has it in the gap after that call, and a replay pays it again.
 const notingCost = 8000
 
+// Threads contend for cores if more of them than cores are inside MPI for a part in contendedShare of the run.
+// One that spins there keeps its core for a timeSlice: a tick of Linux at 250 Hz.
+const contendedShare, timeSlice = 10, 4_000_000
+
 // Changes make a replay differ from its recording. The zero value changes nothing.
 type Changes struct {
 	Speed float64 // divides every gap; 0 means 1
@@ -27,6 +30,10 @@ type Changes struct {
 	Unstarved bool
 	// SharedCores says that ranks share a core, now or in the recording. Gaps are then time on the core, and not on the clock.
 	SharedCores bool
+	// Cores is the rank's share of them in the replay.
+	Cores float64
+	// Unordered gives each thread its own pace. A wait for another thread then counts as a part of its gap.
+	Unordered bool
 	// Polled lets MPI move messages during every gap.
 	Polled bool
 	// Early holds the requests that a script waits for only as long as the program did.
@@ -43,9 +50,10 @@ type Compiled struct {
 
 // Facts are one rank's part of a [predict.Origin].
 type Facts struct {
-	Skipped             map[string]predict.Skipped
-	Completions, Chosen int64
-	Concurrent          bool
+	Skipped                      map[string]predict.Skipped
+	Completions, Chosen          int64
+	Concurrent                   bool
+	Computing, Noting, Contended traffic.Time
 }
 
 type compiler struct {
@@ -60,8 +68,9 @@ type compiler struct {
 	call  *traffic.Call
 	first int   // the current call's first step, in its lane
 	turns int32 // counts entries and returns, with several lanes
-	// last is the latest entry or return that is replayed, and starved the time without a core since.
-	last, starved traffic.Time
+	// sleeps says that a lane has one thread's gaps. Otherwise another may have computed while that slept.
+	sleeps bool
+	latest map[matching]place // if Unordered
 
 	open    map[traffic.RequestID]*request
 	comms   []*communicator
@@ -71,6 +80,7 @@ type compiler struct {
 
 // A lane is a thread of the script.
 type lane struct {
+	*pace
 	index  int
 	spins  []spin       // since its last call that was no failed test
 	idled  traffic.Time // in the spins that the current call ends
@@ -78,6 +88,13 @@ type lane struct {
 	// freeSlots are those of the requests that it has completed. No other lane may have them:
 	// its post could come while this one still waits there, and each would then hold up the other.
 	freeSlots []int32
+}
+
+// A pace is where a gap begins. The lanes share one, unless they are Unordered.
+type pace struct {
+	last           traffic.Time // the latest entry or return that is replayed
+	starved, slept traffic.Time // since then
+	computed       traffic.Time // in all
 }
 
 // Compile makes the script of one rank.
@@ -93,15 +110,19 @@ func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compil
 	c.List()
 	own := &p.Ranks[rank]
 	c.lanes = make([]lane, 1)
-	if own.Threads > 1 && (mpi.ThreadLevel(own.Level) == mpi.Multiple || c.overlap()) {
+	if own.Threads > 1 && (mpi.ThreadLevel(own.Level) == mpi.Multiple || c.overlap(1) > 0) {
 		c.lanes = make([]lane, own.Threads)
 	}
 	c.Unstarved = c.Unstarved || c.SharedCores
 	c.Threads, c.needs = make([][]Step, len(c.lanes)), make([][]need, len(c.lanes))
+	c.Concurrent = len(c.lanes) > 1
+	c.unordered, c.latest = c.Unordered && c.Concurrent, map[matching]place{}
+	c.sleeps = own.Threads == 1 || c.unordered
 	for i := range c.lanes {
-		c.lanes[i].index = i
+		if c.lanes[i] = (lane{index: i, pace: c.lanes[0].pace}); i == 0 || c.unordered {
+			c.lanes[i].pace = &pace{last: c.within(own.Start)}
+		}
 	}
-	c.last, c.Concurrent = c.within(own.Start), len(c.lanes) > 1
 	for e := range c.events() {
 		if c.lane, c.call = &c.lanes[e.thread%len(c.lanes)], e.call; e.returns {
 			c.leave()
@@ -112,95 +133,42 @@ func Compile(p *traffic.Program, rank int32, w Window, changes Changes) (*Compil
 		}
 	}
 	c.finish(c.within(own.End))
+	if cores := max(1, int(c.Cores)); len(c.lanes) > cores && contendedShare*c.overlap(cores) > own.End-own.Start {
+		c.Contended = traffic.Time(c.Completions) * timeSlice
+	}
 	return &c.Compiled, c.err
-}
-
-type event struct {
-	thread  int
-	call    *traffic.Call
-	returns bool
-}
-
-// events gives the entries and returns of the rank's calls, in the order of time.
-func (c *compiler) events() iter.Seq[event] {
-	type thread struct {
-		next   func() (*traffic.Call, error, bool)
-		call   *traffic.Call
-		at     traffic.Time
-		inside bool
-	}
-	advance := func(t *thread) {
-		call, err, more := t.next()
-		if t.call, t.at, t.inside, c.err = call, traffic.Never, false, cmp.Or(c.err, err); more && err == nil {
-			t.at = call.Enter
-		}
-	}
-	return func(yield func(event) bool) {
-		threads := make([]thread, c.program.Ranks[c.rank].Threads)
-		for i := range threads {
-			next, stop := iter.Pull2(c.program.Calls(int(c.rank), i))
-			defer stop()
-			threads[i].next = next
-			advance(&threads[i])
-		}
-		for c.err == nil && len(threads) > 0 {
-			i := 0
-			for j := range threads {
-				if threads[j].at < threads[i].at {
-					i = j
-				}
-			}
-			switch t := &threads[i]; {
-			case t.at == traffic.Never, !yield(event{i, t.call, t.inside}):
-				return
-			case t.inside:
-				advance(t)
-			default:
-				t.inside, t.at = true, t.call.Exit
-			}
-		}
-	}
-}
-
-// overlap reports whether two of the rank's threads were ever inside MPI at once.
-func (c *compiler) overlap() bool {
-	inside := 0
-	for e := range c.events() {
-		if e.returns {
-			inside--
-		} else if inside++; inside > 1 {
-			return true
-		}
-	}
-	return false
 }
 
 func (c *compiler) within(t traffic.Time) traffic.Time { return min(max(t, c.From), c.To) }
 
 func (c *compiler) enter() {
-	c.first, c.starved = len(c.Threads[c.index]), c.starved+c.call.StarvedBefore
+	c.first, c.starved, c.slept = len(c.Threads[c.index]), c.starved+c.call.StarvedBefore, c.slept+c.call.SleptBefore
 	if c.call.Exit < c.From {
-		c.starved = 0
+		c.starved, c.slept = 0, 0
+	} else if c.index > 0 && c.first == 0 { // The thread may not have been there yet.
+		c.slept = c.call.Enter
 	}
 	c.translate()
 	if c.inside = len(c.Threads[c.index]) > c.first; !c.inside {
 		return
 	}
 	c.Threads[c.index][c.first].Enter = c.turn()
-	c.last, c.starved = c.within(c.call.Enter), 0
+	c.last, c.starved, c.slept = c.within(c.call.Enter), 0, 0
 }
 
 func (c *compiler) leave() {
 	if steps := c.Threads[c.index]; c.inside {
 		steps[len(steps)-1].Exit, c.last = c.turn(), c.within(c.call.Exit)
 		if c.call.Function.Class() == traffic.Managing && c.call.Made != traffic.None && c.last != traffic.Never {
-			c.last += notingCost
+			if c.last += notingCost; c.call.Exit > c.From && c.call.Enter < c.To {
+				c.Noting += notingCost
+			}
 		}
 	}
 }
 
 func (c *compiler) turn() int32 {
-	if len(c.lanes) > 1 {
+	if c.Concurrent && !c.unordered {
 		c.turns++
 	}
 	return c.turns
@@ -215,6 +183,9 @@ func (c *compiler) add(a Action) place {
 	step := c.Add(c.index, gap, a)
 	if !c.Unstarved {
 		c.Threads[c.index][step].Starved = int32(min(gap, c.starved, math.MaxInt32))
+	}
+	if c.sleeps {
+		c.Threads[c.index][step].Slept = min(gap, traffic.Time(float64(c.slept)/c.Speed))
 	}
 	c.share(&a, place{c.index, step})
 	return place{c.index, step}
@@ -233,7 +204,9 @@ func (c *compiler) gap(until traffic.Time) traffic.Time {
 	if c.Unstarved {
 		gap -= c.starved
 	}
-	return max(0, traffic.Time(float64(gap)/c.Speed)-ownCost)
+	gap = max(0, traffic.Time(float64(gap)/c.Speed)-ownCost)
+	c.computed += gap
+	return gap
 }
 
 // skip counts a call that cannot be replayed.
@@ -251,13 +224,20 @@ func (c *compiler) finish(end traffic.Time) {
 			c.spins[len(c.spins)-1].length = traffic.Never
 		}
 		c.keepSpins()
+		c.lanes[0].last = max(c.lanes[0].last, c.last) // The rank's last gap follows the last call of any thread.
 	}
 	for _, r := range c.open {
 		c.Release(r.buffers[0].offset, r.buffers[0].size, r.buffers[0].size)
 	}
-	if !c.Hung && c.last < end {
-		last := c.Add(0, c.gap(end), Action{})
-		c.Threads[0][last].Enter = c.turn()
+	if c.lane = &c.lanes[0]; !c.Hung && c.last < end {
+		c.first = c.Add(0, c.gap(end), Action{})
+		c.Threads[0][c.first].Enter = c.turn()
+		for thread := 1; c.unordered && thread < len(c.lanes); thread++ {
+			c.follow(place{thread, len(c.Threads[thread]) - 1})
+		}
+	}
+	for _, l := range c.lanes {
+		c.Computing = max(c.Computing, l.computed)
 	}
 	c.actions, c.lists = nil, nil // They are large, and only save room.
 }

@@ -44,6 +44,9 @@ func steps(t *testing.T, p *traffic.Program, rank int32, o Options) (string, *Co
 			if gap := (s.Gap + ms/2) / ms; gap > 0 {
 				words = append(words, fmt.Sprint(gap))
 			}
+			if slept := (s.Slept + ms/2) / ms; slept > 0 {
+				words = append(words, fmt.Sprintf("asleep(%d)", slept))
+			}
 			if word := describe(&c.Actions[s.Action]); s.Enter > 0 {
 				words = append(words, fmt.Sprintf("%s@%d-%d", word, s.Enter, s.Exit))
 			} else if word != "" {
@@ -80,6 +83,21 @@ func TestCompile(t *testing.T) {
 		"twice as fast": {want: "2 Barrier 5", options: Options{Speed: 2}, write: func(_ *script.Script, own, _ *script.Thread) {
 			own.Call("Barrier", 4*ms, 10*ms)
 		}},
+		"a sleep stays one": {want: "8 asleep(6) Barrier 12", write: func(_ *script.Script, own, _ *script.Thread) {
+			own.Call("Barrier", 8*ms, 8*ms).SleptBefore = 6 * ms
+		}},
+		"unless another thread may have computed": {want: "1 Barrier 7 Send 12", write: func(s *script.Script, own, _ *script.Thread) {
+			own.Call("Barrier", ms, ms)
+			s.Thread(0, 1).Post("Send", 8*ms, 8*ms, 1, 0, 8)
+			s.Thread(0, 1).Last().SleptBefore = 6 * ms
+		}},
+		"unordered threads have their own gaps": {want: "1 Barrier 2 Send 5 | 3 asleep(3) Send 10 Recv(1,0)", options: Options{Unordered: true},
+			write: func(s *script.Script, own, _ *script.Thread) {
+				own.Call("Barrier", ms, 10*ms)
+				own.Post("Send", 12*ms, 12*ms, 1, 1, 8)
+				s.Thread(0, 1).Post("Send", 3*ms, 5*ms, 1, 0, 8)
+				s.Thread(0, 1).Post("Recv", 15*ms, 15*ms, 1, 0, 8)
+			}},
 		"a spin that a success ends is waiting": {want: "Irecv(1,7) sweep await 10", write: func(_ *script.Script, own, _ *script.Thread) {
 			id := own.Post("Irecv", 0, 0, 1, 7, 8)
 			own.Spin(0, 10*ms, id)
@@ -191,6 +209,32 @@ func TestWhatThreadsNeedOfEachOther(t *testing.T) {
 	_, c := steps(t, s.End(20*ms), 0, Options{})
 	if want := [][]need{{{1, place{1, 1}}, {2, place{1, 2}}}, {{0, place{0, 0}}}}; !slices.EqualFunc(c.needs, want, slices.Equal) {
 		t.Errorf("got %v, want %v", c.needs, want)
+	}
+}
+
+func TestUnorderedThreadsKeepTheirMatches(t *testing.T) {
+	s := script.New(2)
+	s.Ranks[0].Level = int(mpi.Multiple)
+	main, worker := s.Rank(0), s.Thread(0, 1)
+	main.Call("Barrier", ms, ms)
+	main.Post("Send", 2*ms, 2*ms, 1, 1, 8)
+	worker.Post("Send", 3*ms, 3*ms, 1, 2, 8)
+	worker.Post("Send", 4*ms, 4*ms, 1, 1, 800)
+	worker.Call("Allreduce", 5*ms, 5*ms)
+	_, c := steps(t, s.End(20*ms), 0, Options{Unordered: true})
+	if want := [][]need{{{2, place{1, 2}}}, {{1, place{0, 1}}, {2, place{0, 0}}}}; !slices.EqualFunc(c.needs, want, slices.Equal) {
+		t.Errorf("got %v, want %v", c.needs, want)
+	}
+}
+
+func TestThreadsThatContendForACore(t *testing.T) {
+	for end, want := range map[traffic.Time]traffic.Time{3 * ms: 0, 9 * ms: 2 * timeSlice} {
+		s := script.New(2)
+		s.Rank(0).Post("Recv", ms, 10*ms, 1, 1, 8)
+		s.Thread(0, 1).Post("Recv", 2*ms, end, 1, 2, 8)
+		if _, c := steps(t, s.End(20*ms), 0, Options{}); c.Contended != want {
+			t.Errorf("with both in MPI until %d ns: got %d, want %d", end, c.Contended, want)
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ type thread struct {
 	*Executor
 	*mpi.Caller
 	wants    atomic.Int32 // the turn that it sleeps for, or 0
-	finished atomic.Int64 // of its ordered steps
+	finished atomic.Int64 // of its steps, with several threads
 	needs    []need       // those still to come
 	stamps   []int64
 	deferred []int32
@@ -112,7 +112,7 @@ func (e *Executor) Run(failed func(error)) {
 // clock to stamps at each Stamp, in nanoseconds, and allocates nothing if they have room.
 func (e *Executor) Steps(steps []Step, stamps []int64) (_ []int64, err error) {
 	t := e.threads[0]
-	t.stamps = stamps
+	t.stamps, t.needs = stamps, nil
 	t.run(steps, func(failure error) { err = failure })
 	return t.stamps, err
 }
@@ -122,15 +122,18 @@ func (t *thread) run(steps []Step, failed func(error)) {
 		s := &steps[i]
 		if s.Enter != 0 {
 			t.awaitTurn(s.Enter)
-			t.awaitNeeds(i)
+		}
+		if t.awaitNeeds(i); s.Enter != 0 {
 			t.moving.Store(t.turned.Load() + int64(s.Gap))
 			t.compute(t.turned.Load(), s)
 			t.passTurn(s.Enter)
 		} else if s.Gap > 0 {
 			t.compute(now(), s)
 		}
-		if t.act(&t.script.Actions[s.Action]); s.Exit != 0 {
+		if t.act(&t.script.Actions[s.Action]); t.busy != nil {
 			t.finished.Store(int64(i) + 1)
+		}
+		if s.Exit != 0 {
 			t.awaitTurn(s.Exit)
 			t.passTurn(s.Exit)
 		}
@@ -143,9 +146,18 @@ func (t *thread) run(steps []Step, failed func(error)) {
 // descheduled is the least step of the clock, in a loop that reads it, which means that the core was taken.
 const descheduled = 50_000
 
+// timerSlack is by how much Linux lets a sleep run over.
+const timerSlack = 50_000
+
 func (t *thread) compute(from int64, s *Step) {
 	repaid := min(t.overrun, int64(s.Starved))
 	before, end := from, from+int64(s.Gap)-repaid
+	// With a core of its own, spinning is as good and more exact.
+	if t.Crowded && t.Progress == nil && s.Slept > timerSlack {
+		host.Sleep(int64(s.Slept) - timerSlack)
+		before = now()
+		end = max(end, before+int64(s.Gap-s.Slept)-repaid)
+	}
 	for before < end {
 		if t.Progress != nil {
 			t.Progress()
@@ -181,7 +193,7 @@ func (t *thread) awaitTurn(turn int32) {
 // awaitNeeds waits for what a step cannot do without. The turns see to that, as long as they are kept.
 func (t *thread) awaitNeeds(step int) {
 	for ; len(t.needs) > 0 && t.needs[0].step <= step; t.needs = t.needs[1:] {
-		for after := t.needs[0].after; t.GaveUp.Load() > 0 && t.threads[after.thread].finished.Load() <= int64(after.step); {
+		for after := t.needs[0].after; (t.script.unordered || t.GaveUp.Load() > 0) && t.threads[after.thread].finished.Load() <= int64(after.step); {
 			host.Yield()
 		}
 	}

@@ -17,21 +17,37 @@ import (
 )
 
 // Launch runs a replay's command line as a job of a recording's ranks, once for each repeat
-// or until one fails. It returns the folders, and how the last job ended.
+// or until one fails. It returns the folders, and how the last job ended. If threads cannot keep
+// their order, the program cannot have depended on it, and all starts again without that order.
 func Launch(ctx context.Context, job launch.Job, ranks, repeat int, dir string) (dirs []string, code int, err error) {
 	job.Processes, job.Plain = cmp.Or(job.Processes, ranks), true
 	err = errors.Join(CheckSize(ranks, job.Processes), record.CheckFree(dir))
-	args := slices.Clip(job.Args)
+	args := job.Args
 	for err == nil && code == 0 && len(dirs) < repeat {
 		own := dir
 		if repeat > 1 {
 			own = filepath.Join(dir, fmt.Sprintf("run-%d", len(dirs)+1))
 		}
-		// The last -o counts.
-		job.Args, dirs = slices.Insert(args, slices.Index(append(args, "--"), "--"), "-o", own), append(dirs, own)
-		code, err = job.Run(ctx)
+		job.Args, dirs = withFlags(args, "-o", own), append(dirs, own) // The last -o counts.
+		if code, err = job.Run(ctx); code != 0 {
+			break
+		}
+		if o, _ := ReadOrigin(own); o.LostOrder() {
+			for _, tried := range dirs {
+				_, _ = openSaved(tried) // A rank that is still saving would leave its files behind.
+				err = cmp.Or(err, Discard(tried))
+			}
+			args, dirs = withFlags(args, "--"+UnorderedFlag), nil
+		}
 	}
 	return dirs, code, err
+}
+
+// UnorderedFlag is the replay command's name for Options.Unordered.
+const UnorderedFlag = "unordered"
+
+func withFlags(args []string, flags ...string) []string {
+	return slices.Insert(slices.Clone(args), slices.Index(append(slices.Clone(args), "--"), "--"), flags...)
 }
 
 // optionsVariable carries the Options from Record to RunRecorded.

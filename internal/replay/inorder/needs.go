@@ -16,10 +16,45 @@ func (c *compiler) follow(earlier place) {
 	}
 }
 
+// A matching is what MPI pairs in the order of the calls: the collectives of a communicator, or the sends or receives of an envelope.
+type matching struct {
+	traffic.RequestKind
+	comm, peer, tag int32
+}
+
+// keepMatches makes the current call follow those of other threads whose partners it could otherwise take.
+func (c *compiler) keepMatches(at place) {
+	after := func(m matching) {
+		if earlier, known := c.latest[m]; known {
+			c.follow(earlier)
+		}
+		c.latest[m] = at
+	}
+	if class := c.call.Function.Class(); class.Collective() || class == traffic.Managing {
+		after(matching{RequestKind: traffic.Collective, comm: c.call.Comm})
+		return
+	}
+	for _, r := range c.call.Posted {
+		switch {
+		case r.Sends():
+			after(matching{traffic.StandardSend, r.Comm, r.Peer, r.Tag})
+		case r.Kind == traffic.Collective:
+			after(matching{RequestKind: traffic.Collective, comm: r.Comm})
+		case r.Peer == traffic.AnySource || r.Tag == traffic.AnyTag: // Its match may not be known yet.
+			after(matching{traffic.Receive, r.Comm, traffic.AnySource, r.Tag})
+		default:
+			after(matching{traffic.Receive, r.Comm, r.Peer, r.Tag})
+		}
+	}
+}
+
 // share notes what a step does with communicators.
 func (c *compiler) share(a *Action, at place) {
 	if len(c.lanes) == 1 {
 		return
+	}
+	if c.unordered {
+		c.keepMatches(at)
 	}
 	if a.Comm != traffic.World {
 		comm := c.comms[a.Comm]

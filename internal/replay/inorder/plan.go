@@ -20,6 +20,7 @@ type Options struct {
 	Selection
 	Speed     float64
 	Without   []finding.Cause
+	Unordered bool
 	Threshold time.Duration // of the findings that Without names
 	Warmup    int
 	Timeout   time.Duration
@@ -43,7 +44,7 @@ type Plan struct {
 
 // NewPlan finds the part of a run that o selects, and the time that its causes stand for.
 func NewPlan(s *traffic.Step, o Options) (p Plan, err error) {
-	p.Speed, p.Removed = o.Speed, map[int32]interval.Set{}
+	p.Speed, p.Unordered, p.Removed = o.Speed, o.Unordered, map[int32]interval.Set{}
 	if p.Window, err = Whole(s.Program); err != nil {
 		return p, err
 	}
@@ -111,13 +112,15 @@ func (p *Plan) origin(s *traffic.Step, o Options, ranks []Facts) predict.Origin 
 		Speed: o.Speed, Without: o.Without, Hung: p.Hung, Cut: p.To != traffic.Never && o.Step == nil && o.To == 0, Skipped: map[string]predict.Skipped{}}
 	for rank, f := range ranks {
 		origin.Completions, origin.Chosen = origin.Completions+f.Completions, origin.Chosen+f.Chosen
-		origin.Concurrent = origin.Concurrent || f.Concurrent
+		origin.Concurrent, origin.Computing = origin.Concurrent || f.Concurrent, max(origin.Computing, f.Computing)
+		origin.Noting, origin.Contended = max(origin.Noting, f.Noting), max(origin.Contended, f.Contended)
 		origin.Removed += p.Removed[int32(rank)].Overlap(p.From, end) / traffic.Time(len(ranks))
 		for name, skipped := range f.Skipped {
 			sum := origin.Skipped[name]
 			origin.Skipped[name] = predict.Skipped{Calls: sum.Calls + skipped.Calls, Time: max(sum.Time, skipped.Time)}
 		}
 	}
+	origin.Unordered = o.Unordered && origin.Concurrent
 	return origin
 }
 

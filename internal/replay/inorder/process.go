@@ -98,7 +98,7 @@ func (p *process) makePlan() (err error) {
 func (p *process) compile() error {
 	rank := int32(p.net.Rank)
 	recorded := p.recording.Program.Setup.Processes[rank].Cores
-	p.plan.SharedCores = p.cores < 1 || recorded > 0 && recorded < 1
+	p.plan.Cores, p.plan.SharedCores = p.cores, p.cores < 1 || recorded > 0 && recorded < 1
 	window, err := p.plan.Survey(p.recording.Program, rank)
 	if err == nil {
 		p.script, err = Compile(p.recording.Program, rank, window, p.plan.Changes)

@@ -20,15 +20,19 @@ type Script struct {
 	// Used gives the bytes that are read or written at each offset of the buffers.
 	Used map[int64]int64
 
-	needs   [][]need // by thread, in the order of its steps
-	actions map[Action]int32
-	lists   map[string]mpi.List
-	spare   [64][]int64 // offsets of buffers, by the logarithm of their size
+	needs [][]need // by thread, in the order of its steps
+	// unordered says that its threads take no turns, and keep only their needs.
+	unordered bool
+	actions   map[Action]int32
+	lists     map[string]mpi.List
+	spare     [64][]int64 // offsets of buffers, by the logarithm of their size
 }
 
 // A Step is some computing, and then an action.
 type Step struct {
 	Gap traffic.Time
+	// Slept is the part of Gap in which the program left its core to others.
+	Slept traffic.Time
 	// Starved is the part of Gap in which the program had no core. A thread that has lost
 	// its own core leaves out as much, so that a busy machine does not count twice.
 	Starved int32
