@@ -80,14 +80,15 @@ run 300
 `
 
 // swiftIn readies a folder for two steps of SWIFT, and returns the command.
-func swiftIn(t *testing.T, work string) []string {
-	if os.Getenv("MPISTALLS_SWIFT") == "" {
-		t.Skip("MPISTALLS_SWIFT is not set")
+func swiftIn(t *testing.T, m mpitest.MPI, work string) []string {
+	variable := map[mpitest.MPI]string{mpitest.OpenMPI: "MPISTALLS_SWIFT", mpitest.MPICH: "MPISTALLS_SWIFT_MPICH"}[m]
+	if os.Getenv(variable) == "" {
+		t.Skip(variable, " is not set")
 	}
 	if err := os.CopyFS(work, os.DirFS(os.Getenv("MPISTALLS_SWIFT_INPUT"))); err != nil {
 		t.Fatal(err)
 	}
-	return []string{os.Getenv("MPISTALLS_SWIFT"), "--hydro", "--self-gravity", "--limiter", "--sync", "--stars", "--threads=1", "-n", "2", "cluster.yml"}
+	return []string{os.Getenv(variable), "--hydro", "--self-gravity", "--limiter", "--sync", "--stars", "--threads=1", "-n", "2", "cluster.yml"}
 }
 
 func lammpsIn(t *testing.T, work string, seed int, split float64) []string {
@@ -97,18 +98,18 @@ func lammpsIn(t *testing.T, work string, seed int, split float64) []string {
 	return []string{"lmp", "-in", "in.melt", "-log", "none"}
 }
 
-// overLink runs Open MPI over TCP in a network namespace of its own. A rate of 0 is no limit.
+// overLink runs either MPI over TCP in a network namespace of its own. A rate of 0 is no limit.
 func overLink(megabits int, line []string) []string {
 	const shaped = `ip link set lo up mtu 9000 && { [ "$0" = 0 ] || tc qdisc add dev lo root tbf rate "$0"mbit burst 16kb latency 2s; } && exec "$@"`
 	return slices.Concat([]string{"unshare", "--net", "sh", "-c", shaped, strconv.Itoa(megabits),
-		"env", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_btl_tcp_if_include=lo"}, line)
+		"env", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_btl_tcp_if_include=lo", "UCX_TLS=tcp,self", "UCX_NET_DEVICES=lo", "MPIR_CVAR_NOLOCAL=1"}, line)
 }
 
 func (p planting) record(t *testing.T, seed int, out string) {
 	work := t.TempDir()
 	program := lammpsIn(t, work, seed+1, cmp.Or(p.split, 0.5))
 	if p.program == "SWIFT" {
-		program = swiftIn(t, work)
+		program = swiftIn(t, mpitest.OpenMPI, work)
 	}
 	library := mpitest.OpenMPI.Library(t, filepath.Join(mpitest.Root(), "e2e", "testdata", "plant.c"))
 	line := slices.Concat([]string{"env", "-C", work, mpitest.OpenMPI.Launcher, "-np", "2", "--bind-to", "hwthread", "--use-hwthread-cpus",
@@ -148,6 +149,7 @@ func (p planting) right(r *analysis.Report) bool {
 //	MPISTALLS_SEEDS        such as 1000-1139; each 14 seeds cover every program and fault
 //	MPISTALLS_RECORDINGS   a folder that keeps them; a seed that is there is only analysed
 //	MPISTALLS_SWIFT        swift_mpi, built with Open MPI
+//	MPISTALLS_SWIFT_MPICH  the same with MPICH, for TestPredictions
 //	MPISTALLS_SWIFT_INPUT  a folder with cluster.yml and its initial conditions
 func TestMatrix(t *testing.T) {
 	if !mpitest.Long() {

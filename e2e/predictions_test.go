@@ -20,52 +20,71 @@ import (
 
 // A subject is a real program whose time is predicted.
 type subject struct {
-	name           string
-	runs, megabits int     // the real runs in each set-up, and the rate of the limited link
-	within         float64 // of the real time, in another set-up
+	name     string
+	runs     int     // the least real runs in a set-up
+	megabits int     // of the limited link
+	within   float64 // of the real time, in another set-up
+	mpitest.MPI
+	kept string // the folder of its runs
 }
+
+var subjects = []subject{{name: "balanced"}, {name: "overlapped"}, {name: "straggler"}, {name: "silent-sender"}, {name: "spinning"},
+	{name: "LAMMPS", runs: 3}, {name: "SWIFT", runs: 3, megabits: 50, within: 0.2}}
+
+const (
+	memory, noSingleCopy, tcp, limited = "Shared memory", "No single copy", "TCP", "Limited link"
+	// mostRuns is how many a median takes when fewer do not settle it.
+	mostRuns = 5
+)
+
+var singleCopyOff = map[mpitest.MPI]string{mpitest.OpenMPI: "OMPI_MCA_btl_vader_single_copy_mechanism=none", mpitest.MPICH: "UCX_TLS=posix,self"}
 
 func (s subject) command(t *testing.T, work string) []string {
 	switch s.name {
 	case "SWIFT":
-		return swiftIn(t, work)
+		return swiftIn(t, s.MPI, work)
 	case "LAMMPS":
 		return lammpsIn(t, work, 1, 0.5)
 	}
-	return []string{mpitest.OpenMPI.Program(t, "cases.c"), s.name}
+	return []string{s.Program(t, "cases.c"), s.name, "15"}
 }
 
-// run starts two ranks of mpistalls in a set-up, unless its folder is there.
-func (s subject) run(t *testing.T, setup, out string, args func(work string) []string) *analysis.Report {
-	if _, err := os.Stat(out); err != nil {
-		work := t.TempDir()
-		line := slices.Concat([]string{"env", "-C", work, mpitest.OpenMPI.Launcher, "-np", "2", "--bind-to", "hwthread", "--use-hwthread-cpus", mpitest.Binary(t)}, args(work))
-		switch setup {
-		case "no-single-copy":
-			line = append([]string{"env", "OMPI_MCA_btl_vader_single_copy_mechanism=none"}, line...)
-		case "tcp":
-			line = overLink(0, line)
-		case "limited":
-			line = overLink(s.megabits, line)
-		}
-		if o := mpitest.Start(t, line...).Wait(); o.Exit != 0 {
-			t.Fatalf("exit %d: %s", o.Exit, o.Stderr[max(0, len(o.Stderr)-2000):])
-		}
-	}
-	return runOf(t, out)
+// A run is a recording of the program, or the result of a replay.
+type run struct {
+	*analysis.Report
+	dir string
 }
 
-// record returns the median of the real runs.
-func (s subject) record(t *testing.T, kept, setup string) (dir string, r *analysis.Report) {
-	reports, dirs := map[string]*analysis.Report{}, make([]string, s.runs)
-	for i := range dirs {
-		dirs[i] = filepath.Join(kept, fmt.Sprint(s.name, "-", setup, "-", i))
-		reports[dirs[i]] = s.run(t, setup, dirs[i], func(work string) []string {
-			return append([]string{"record", "-o", dirs[i], "--"}, s.command(t, work)...)
-		})
+// median starts two ranks of mpistalls n times in a set-up, less the runs that it has kept. It returns them by span.
+func (s subject) median(t *testing.T, n int, name, setup string, args func(work, out string) []string) (median run, all []run) {
+	for i := range n {
+		out := filepath.Join(s.kept, strings.ReplaceAll(fmt.Sprint(s.Name, " ", s.name, " ", name, " ", setup, " ", i), " ", "-"))
+		if _, err := os.Stat(out); err != nil {
+			work := t.TempDir()
+			line := []string{"env", "-C", work, s.Launcher, "-np", "2", "--bind-to", "hwthread"}
+			if s.MPI == mpitest.OpenMPI {
+				line = append(line, "--use-hwthread-cpus")
+			}
+			// The launcher would take a core to pass SWIFT's warnings on.
+			line = slices.Concat(line, []string{"sh", "-c", `exec "$@" >>output.txt 2>&1`, "-"}, mpitest.Cached(t), args(work, out))
+			line = map[string][]string{memory: line, noSingleCopy: append([]string{"env", singleCopyOff[s.MPI]}, line...),
+				tcp: overLink(0, line), limited: overLink(cmp.Or(s.megabits, 400), line)}[setup]
+			if o := mpitest.Start(t, line...).Wait(); o.Exit != 0 {
+				output, _ := os.ReadFile(filepath.Join(work, "output.txt"))
+				t.Fatalf("%s%s", o, output[max(0, len(output)-2000):])
+			}
+		}
+		all = append(all, run{runOf(t, out), out})
 	}
-	slices.SortFunc(dirs, func(a, b string) int { return cmp.Compare(reports[a].Span, reports[b].Span) })
-	return dirs[s.runs/2], reports[dirs[s.runs/2]]
+	slices.SortFunc(all, func(a, b run) int { return cmp.Compare(a.Span, b.Span) })
+	return all[n/2], all
+}
+
+func (s subject) record(t *testing.T, n int, setup string) run {
+	r, _ := s.median(t, max(n, s.runs), "real", setup, func(work, out string) []string {
+		return append([]string{"record", "-o", out, "--"}, s.command(t, work)...)
+	})
+	return r
 }
 
 // cameBack is the share of the recorded losses that the replay has with the same cause and rank.
@@ -84,46 +103,115 @@ func cameBack(recorded, replayed *analysis.Report) (share float64, of traffic.Ti
 	return float64(again) / float64(max(1, of)), of
 }
 
-// TestPredictions prints the figures of results/predictions.md. It takes the variables of TestMatrix, but for the seeds.
+// A cell is one prediction, beside the real time.
+type cell struct {
+	predict.Prediction
+	actual traffic.Time
+	back   float64 // the share of the losses, on its own set-up
+}
+
+func (c cell) miss() float64 { return float64(c.Time)/float64(c.actual) - 1 }
+func (c cell) covered() bool { return c.Low <= c.actual && c.actual <= c.High }
+
+func (c cell) String() string {
+	return strings.NewReplacer("+0.0", "0.0", "-0.0", "0.0").Replace(fmt.Sprintf("%+.1f%%", 100*c.miss())) + map[bool]string{false: " (outside)"}[c.covered()]
+}
+
+// predict takes medians of more and more runs, for as long as the prediction is near its bound.
+func (s subject) predict(t *testing.T, from, to string) (c cell) {
+	bound := cmp.Or(s.within, 0.1)
+	if from == to {
+		bound = predict.RepeatError
+	}
+	for n := 1; n <= mostRuns; n += 2 {
+		recorded, actual := s.record(t, 1, from), s.record(t, 1, to)
+		if from != to {
+			actual = s.record(t, n, to)
+		}
+		replayed, all := s.median(t, n, "replay of "+from, to, func(_, out string) []string { return []string{"replay", recorded.dir, "--quiet", "-o", out} })
+		origin, err := inorder.ReadOrigin(replayed.dir)
+		if err != nil || origin.GaveUp > 0 {
+			t.Fatal("there is no prediction: ", err)
+		}
+		var spans []traffic.Time
+		for _, r := range all {
+			spans = append(spans, r.Span)
+		}
+		c = cell{predict.Predict(origin, spans, replayed.Findings), actual.Span, 1}
+		// Below a twentieth of the span, the losses are the machine's noise.
+		if share, of := cameBack(recorded.Report, replayed.Report); from == to && 20*of > recorded.Span {
+			c.back = share
+		}
+		if near := map[bool]float64{true: bound / 2, false: bound}[n == 1]; math.Abs(c.miss()) <= near && c.back >= 0.8 && c.covered() {
+			break
+		}
+	}
+	t.Logf("%s to %s: real %d ms, predicted %d ms (%d to %d) by %d replays, %v", from, to, c.actual/1e6, c.Time/1e6, c.Low/1e6, c.High/1e6, c.Runs, c)
+	if math.Abs(c.miss()) > bound || c.back < 0.8 || !c.covered() {
+		t.Errorf("it misses by over %.0f%%, or its range does; %.0f%% of the loss came back", 100*bound, 100*c.back)
+	}
+	return c
+}
+
+// TestPredictions prints the tables of results/predictions.md. It takes the variables of TestMatrix, but for the seeds.
 func TestPredictions(t *testing.T) {
 	if !mpitest.Long() {
 		t.Skip("it takes minutes, on an idle machine")
 	}
-	mpitest.Need(t, mpitest.OpenMPI.Launcher, mpitest.OpenMPI.CC, "lmp", "tc")
+	mpitest.Need(t, "lmp", "tc")
 	kept := cmp.Or(os.Getenv("MPISTALLS_RECORDINGS"), t.TempDir())
-	const memory = "memory"
-	for _, s := range []subject{{"balanced", 1, 400, 0.1}, {"overlapped", 1, 400, 0.1}, {"straggler", 1, 400, 0.1},
-		{"silent-sender", 1, 400, 0.1}, {"spinning", 1, 400, 0.1}, {"LAMMPS", 3, 400, 0.1}, {"SWIFT", 3, 50, 0.2}} {
-		for _, other := range []string{memory, "no-single-copy", "tcp", "limited"} {
-			t.Run(s.name+"/"+other, func(t *testing.T) {
-				for _, way := range slices.Compact([][2]string{{other, other}, {memory, other}, {other, memory}}) {
-					s.predict(t, kept, way[0], way[1])
-				}
-			})
+	var page strings.Builder
+	var own, others []cell
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		fmt.Fprintf(&page, "\n## %s\n\n| Program | Set-up | Real time | Replayed on its own set-up | Predicted from shared memory | Shared memory, predicted from it |\n|---|---|---|---|---|---|\n",
+			map[mpitest.MPI]string{mpitest.OpenMPI: "Open MPI", mpitest.MPICH: "MPICH"}[m])
+		for _, s := range subjects {
+			s.MPI, s.kept = m, kept
+			label := map[bool]string{true: "`" + s.name + "`", false: s.name}[s.runs == 0]
+			for _, setup := range []string{memory, noSingleCopy, tcp, limited} {
+				t.Run(s.name+"/"+setup, func(t *testing.T) {
+					if s.name == "LAMMPS" && m != mpitest.OpenMPI {
+						t.Skip("Debian builds it for Open MPI alone")
+					}
+					same, across := s.predict(t, setup, setup), " | "
+					if own = append(own, same); setup != memory {
+						there, back := s.predict(t, memory, setup), s.predict(t, setup, memory)
+						others, across = append(others, there, back), fmt.Sprint(there, " | ", back)
+					}
+					fmt.Fprintf(&page, "| %s | %s | %d ms | %v | %s |\n", label, setup, same.actual/1e6, same, across)
+					label = ""
+				})
+			}
 		}
-	}
+	})
+	fmt.Println(page.String() + "\n" + extremes(own, others))
 }
 
-func (s subject) predict(t *testing.T, kept, from, to string) {
-	recording, recorded := s.record(t, kept, from)
-	_, actual := s.record(t, kept, to)
-	out := filepath.Join(kept, strings.Join([]string{"replay", s.name, from, to}, "-"))
-	replayed := s.run(t, to, out, func(string) []string { return []string{"replay", recording, "--quiet", "-o", out} })
-	origin, err := inorder.ReadOrigin(out)
-	if err != nil {
-		t.Fatal(err)
+// extremes gives the least that the constants of a range could be.
+func extremes(own, others []cell) string {
+	var repeat, change float64
+	back, outside := 1.0, 0
+	for _, c := range own {
+		repeat, back = max(repeat, math.Abs(c.miss())), min(back, c.back)
 	}
-	p, miss := predict.Predict(origin, []traffic.Time{replayed.Span}, replayed.Findings), float64(replayed.Span)/float64(actual.Span)-1
-	t.Logf("%s, %s to %s: real %d ms, predicted %d ms, %+.1f%%, in range: %v", s.name, from, to, actual.Span/1e6, p.Time/1e6, 100*miss, p.Low <= actual.Span && actual.Span <= p.High)
-	if from == to {
-		share, of := cameBack(recorded, replayed)
-		t.Logf("%s, %s: %.0f%% of %d ms came back", s.name, from, 100*share, of/1e6)
-		// Below a twentieth of the span, the losses are the machine's noise.
-		if s.within = 0.03; share < 0.8 && 20*of > recorded.Span {
-			t.Error("too little of the loss came back")
+	for _, c := range others {
+		if beyond := math.Abs(float64(c.Time-c.actual)) - predict.RepeatError*float64(c.Time); !c.Reorders() {
+			change = max(change, beyond/math.Abs(float64(c.Time-c.Span)))
 		}
 	}
-	if math.Abs(miss) > s.within {
-		t.Errorf("it misses by over %.0f%%", 100*s.within)
+	for _, c := range slices.Concat(own, others) {
+		if !c.covered() {
+			outside++
+		}
 	}
+	return fmt.Sprintf(`## The range
+
+| Measure | Worst case | The range allows |
+|---|---|---|
+| Error on a program's own set-up | %.1f%% of the time | %.0f%% |
+| Further error on another, but for a task scheduler | %.1f%% of the change | %.0f%% |
+
+The real time lay outside the range in %d of %d predictions.
+On its own set-up, at least %.0f%% of a run's losses came back with the same cause and rank.`,
+		100*repeat, 100*predict.RepeatError, 100*change, 100*predict.ChangeError, outside, len(own)+len(others), math.Floor(100*back))
 }

@@ -220,13 +220,29 @@ func TestReduceKeepsTheHangOfARecording(t *testing.T) {
 				continue
 			}
 			_, run := m.Record(t, 2, "--timeout", "300ms", m.Program(t, "cases.c"), name)
+			began := time.Now()
 			dir := reduceLog(t, run, "--while", "hang", "--runs", "1", "--timeout", "300ms")
+			if took := time.Since(began); mpitest.Long() && took > time.Minute {
+				t.Errorf("%s took %v", name, took)
+			}
 			text, _ := os.ReadFile(filepath.Join(dir, "stall.c"))
 			wantText(t, string(text), calls...)
 			o := runProgram(t, m, buildProgram(t, m, filepath.Join(dir, "stall.c")), 2)
 			if lines := programLines(t, dir); lines > 100 || o.Exit == 0 || !strings.Contains(o.Stdout, "HANG") {
 				t.Errorf("%s: %d lines, %s", name, lines, o)
 			}
+		}
+	})
+}
+
+func TestReduceWritesARecordingsReversedTagsAsLoops(t *testing.T) {
+	needLongReduction(t)
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		dir := reduceLog(t, recorded(t, m, 2, "loops.c", "reversed", "5000"), "--while", "span>5ms", "--budget", "20s")
+		text, _ := os.ReadFile(filepath.Join(dir, "stall.c"))
+		wantText(t, string(text), "for (", "MPI_Irecv(", "MPI_Isend(", " - i,")
+		if o, lines := runProgram(t, m, buildProgram(t, m, filepath.Join(dir, "stall.c")), 2), programLines(t, dir); lines > 150 || o.Exit != 1 {
+			t.Errorf("%d lines, %s", lines, o)
 		}
 	})
 }

@@ -135,19 +135,23 @@ func TestSweepOfARecording(t *testing.T) {
 	if !mpitest.Long() {
 		t.Skip("needs a quiet machine; set MPISTALLS_LONG=1")
 	}
-	m := mpitest.OpenMPI
-	mpitest.Need(t, m.Launcher, m.CC)
-	cases := m.Program(t, "cases.c")
-	_, balanced := m.Record(t, 2, cases, "balanced")
-	for range 10 {
-		if r := runSweep(t, balanced, "-o", t.TempDir()); r.Winner != nil || !strings.HasPrefix(r.Verdict, "No setting matters") && !strings.HasPrefix(r.Verdict, "There is no winner") {
-			t.Error(r.Verdict)
-		}
-	}
-	t.Setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
-	_, silent := m.Record(t, 2, cases, "silent-sender")
-	r := runSweep(t, silent, "-o", t.TempDir(), "--program", cases+" silent-sender")
-	if t.Log(r.Verdict); r.Winner == nil || !r.OnProgram || r.Winner.Change.Value > 1/1.8 {
-		t.Fail()
-	}
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		cases := m.Program(t, "cases.c")
+		t.Run("balanced", func(t *testing.T) {
+			balanced := recorded(t, m, 2, "cases.c", "balanced")
+			for range 10 {
+				if r := runSweep(t, balanced, "-o", t.TempDir()); r.Winner != nil || !strings.HasPrefix(r.Verdict, "No setting matters") && !strings.HasPrefix(r.Verdict, "There is no winner") {
+					t.Error(r.Verdict)
+				}
+			}
+		})
+		t.Run("silent-sender", func(t *testing.T) {
+			name, value, _ := strings.Cut(singleCopyOff[m], "=")
+			t.Setenv(name, value)
+			r := runSweep(t, recorded(t, m, 2, "cases.c", "silent-sender"), "-o", t.TempDir(), "--program", cases+" silent-sender")
+			if t.Log(r.Verdict); r.Winner == nil || !r.OnProgram || r.Winner.Change.Value > 1/1.8 {
+				t.Fail()
+			}
+		})
+	})
 }

@@ -1,0 +1,44 @@
+/* Loops that are hard to replay or to reduce. Usage: loops NAME [ROUNDS]. */
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static int rank, size;
+
+/* Each rank sleeps, as if it read a file, and so leaves its core to the others. */
+static void naps(int rounds) {
+  for (int i = 0; i < rounds; i++) {
+    nanosleep(&(struct timespec){0, 20000000}, NULL);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+static void splits(int rounds) {
+  for (int i = 0; i < rounds; i++) {
+    MPI_Comm part;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, size - rank, &part);
+    MPI_Comm_free(&part);
+  }
+}
+
+/* Each message matches the last receive of the queue. */
+static void reversed(int tags) {
+  MPI_Request *r = malloc(tags * sizeof *r);
+  double *data = calloc(tags, sizeof *data);
+  for (int i = 0; rank == 0 && i < tags; i++) MPI_Irecv(&data[i], 1, MPI_DOUBLE, 1, i, MPI_COMM_WORLD, &r[i]);
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int i = 0; rank == 1 && i < tags; i++) MPI_Isend(&data[i], 1, MPI_DOUBLE, 0, tags - 1 - i, MPI_COMM_WORLD, &r[i]);
+  if (rank < 2) MPI_Waitall(tags, r, MPI_STATUSES_IGNORE);
+}
+
+int main(int argc, char **argv) {
+  void (*loop)(int) = argc < 2 ? NULL : !strcmp(argv[1], "naps") ? naps : !strcmp(argv[1], "splits") ? splits : !strcmp(argv[1], "reversed") ? reversed : NULL;
+  if (!loop) return 2;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Barrier(MPI_COMM_WORLD);
+  loop(argc > 2 ? atoi(argv[2]) : 25);
+  return MPI_Finalize();
+}
