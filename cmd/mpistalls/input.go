@@ -27,9 +27,17 @@ func addInputFlags(cmd *cobra.Command) *input {
 	in := &input{cmd: cmd}
 	f := cmd.Flags()
 	f.IntVar(&in.step, "step", 0, "the step `N` to read, when the logs hold several")
-	f.Var(parsed[float64]{&in.logs.TickRate, "RATE", source.ParseTickRate}, "tick-rate", "the `RATE` of the log's ticks, such as 2.6GHz (default: from SWIFT's output)")
+	f.Var(parsed[float64]{&in.logs.TickRate, "RATE", parseTickRate}, "tick-rate", "the `RATE` of the log's ticks, such as 2.6GHz (default: from SWIFT's output)")
 	f.StringVar(&in.logs.Output, "swift-output", "", "SWIFT's captured output `FILE`, for the tick rate (default: beside the logs)")
 	return in
+}
+
+// parseTickRate takes no text for no rate, as a script's unset variable gives it.
+func parseTickRate(text string) (float64, error) {
+	if text == "" {
+		return 0, nil
+	}
+	return source.ParseTickRate(text)
 }
 
 // addThresholdFlag gives the command --threshold as well.

@@ -73,7 +73,7 @@ func (t *trialFlags) readLog(src *source.Source, number int, out *experiment.Red
 }
 
 func (t *trialFlags) readRecording(src *source.Source, number int, out *experiment.Reduction) (*traffic.Step, error) {
-	own := append(launcherOptions, "timeout")
+	own := append([]string{"timeout"}, launcherOptions...)
 	ofLog := slices.DeleteFunc(append(slices.Clone(t.forward), "subtype", "sync-limit"), func(name string) bool { return slices.Contains(own, name) })
 	step, part, err := t.in.analyzeStep(src, number)
 	if err = cmp.Or(err, refuse(t.in.cmd, "--%s is for a log: a recording is reduced with its own calls; leave it out", ofLog...)); err != nil {
