@@ -184,9 +184,10 @@ func (r *reduction) shrink(ctx context.Context, full candidate) error {
 	s.limit = traffic.Time(cmp.Or(limit, r.Threshold))
 	s.replay = func(t candidate) (outcome, error) { return r.recallOrReplay(ctx, t) }
 	s.changed = func(why Change) { r.change = why }
-	// MPI's own time is no finding. The largest finding would be kept in its place, and no cut would pass.
-	ownTime := r.While.Limits("budget.mpi") && len(r.While.Causes()) == 0
-	if s.settled = r.Options.Cause != "" || ownTime; r.Options.Cause != AnyCause {
+	if r.Options.Cause == "" && len(r.While.Causes()) == 0 && r.While.Limits(string(ownTime)) {
+		r.Options.Cause = ownTime
+	}
+	if s.settled = r.Options.Cause != ""; r.Options.Cause != AnyCause {
 		s.target.cause = r.Options.Cause
 	}
 	err := s.run(full)

@@ -17,6 +17,9 @@ type outcome struct {
 	Took time.Duration                  `json:"took"`
 }
 
+// ownTime stands in for a cause where the limit is on MPI's own time, which is in no finding.
+const ownTime finding.Cause = "budget.mpi"
+
 // A target is the stall that a cut must keep.
 type target struct {
 	cause finding.Cause // empty: any will do
@@ -96,6 +99,9 @@ func newTarget(cause finding.Cause, runs []outcome, share float64) target {
 // failures, and each cause that covers a good part of the worst stall.
 func losses(r *analysis.Report, named []finding.Cause) map[finding.Cause]traffic.Time {
 	lost := map[finding.Cause]traffic.Time{}
+	if slices.Contains(named, ownTime) {
+		lost[ownTime] = r.Budget.MPI
+	}
 	for _, f := range r.Findings {
 		if slices.Contains(named, f.Cause) {
 			lost[f.Cause] = max(lost[f.Cause], f.Time)

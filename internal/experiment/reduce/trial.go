@@ -89,6 +89,7 @@ func (r *reduction) trial(ctx context.Context, c candidate, args []string, look 
 	if err != nil {
 		return o, err
 	}
+	report = afterSetup(report)
 	// A run that cannot be checked is a miss, unless the first shows that none can be.
 	if o.Crossed, _, err = r.While.Eval(report); err != nil && r.Trials == 0 && !errors.Is(err, gate.ErrPartial) {
 		return o, fmt.Errorf("--while: %w", err)
@@ -107,6 +108,15 @@ func (r *reduction) trial(ctx context.Context, c candidate, args []string, look 
 		err = look(o, step, report)
 	}
 	return o, err
+}
+
+// afterSetup leaves out what a recorded trial did before its MPI_Pcontrol. The C program does not
+// time that part, and connecting the ranks in it may take longer than the stall.
+func afterSetup(r *analysis.Report) *analysis.Report {
+	if len(r.Steps) < 2 || r.Failed() {
+		return r
+	}
+	return r.Steps[1]
 }
 
 // saveBest writes new best traffic in place of the last.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/waits/script"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
@@ -32,5 +34,23 @@ func TestACandidateIsCompiledOnceForAllItsRuns(t *testing.T) {
 	}
 	if compiled, _ := os.ReadFile(cc + ".log"); string(compiled) != "121" {
 		t.Errorf("compiled %q", compiled)
+	}
+}
+
+func TestATrialsSetupIsNoStall(t *testing.T) {
+	const connected = 10e6
+	s := script.New(2)
+	for rank := range 2 {
+		s.Ranks[rank].Ending.State = traffic.Finished
+		s.Rank(rank).Call("Barrier", 0, connected)
+		s.Rank(rank).Call("Pcontrol", connected+1, connected+1)
+		s.Rank(rank).Call("Barrier", connected+100, connected+130)
+	}
+	r, err := analysis.Analyze(&traffic.Step{Ranks: 2, Unit: traffic.Nanoseconds, Program: s.End(connected + 200)}, analysis.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if all, got := r.Budget.MPI, afterSetup(r).Budget.MPI; all != connected+30 || got != 30 {
+		t.Errorf("MPI took %d ns in all, and %d after the set-up", all, got)
 	}
 }

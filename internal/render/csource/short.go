@@ -24,7 +24,7 @@ const (
 	CheckStall Check = iota // the time lost is within the threshold
 	CheckSpan               // the whole time is
 	CheckHang               // it ends within the timeout
-	CheckNone               // for a run that is recorded, which must make no other calls
+	CheckNone               // for a run that is recorded: MPI_Pcontrol ends its set-up, and no other call is added
 )
 
 // ErrTooLarge says that a short program cannot hold a message.

@@ -91,3 +91,16 @@ func TestLoopsMakeTheSameCalls(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyATrialMarksTheEndOfItsSetup(t *testing.T) {
+	s := crafted.New(2)
+	s.Rank(0).Post("Isend", 1, 2, 1, 5, 8)
+	step := &traffic.Step{Program: s.End(20)}
+	for check, want := range map[Check]bool{CheckNone: true, CheckStall: false} {
+		var out strings.Builder
+		err := WriteShort(&out, step, Options{}, check)
+		if err != nil || strings.Contains(out.String(), "MPI_Barrier(MPI_COMM_WORLD);\n  MPI_Pcontrol(1);\n  calls[rank]();") != want {
+			t.Errorf("%v in\n%s", err, &out)
+		}
+	}
+}

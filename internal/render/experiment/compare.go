@@ -63,8 +63,17 @@ func verdict(c *compare.Comparison) string {
 		return fmt.Sprintf("Too few passes to tell %s from %s: the change in %s is %s. Make each side a folder of several launches, taken in turn.",
 			next, base, lead.Metric, change(lead))
 	}
-	return fmt.Sprintf("No difference between %s and %s. The change in %s is %s. To narrow that, add launches and take them in turn.",
-		base, next, lead.Metric, change(lead))
+	advice := "add launches and take them in turn"
+	if c.Interleaved {
+		advice = "add launches"
+	}
+	for _, ch := range c.Changes { // A benchmark has no span to speak for all, so the least certain median does.
+		if lead.Metric != compare.Span.Name && strings.HasSuffix(ch.Metric, ".p50") && ch.Interval != nil && ch.Interval.High > lead.Interval.High {
+			lead = ch
+		}
+	}
+	return fmt.Sprintf("No difference shows between %s and %s. One could hide in the noise: the change in %s is %s. To narrow that, %s.",
+		base, next, lead.Metric, change(lead), advice)
 }
 
 var flaws = map[compare.Flaw]string{
