@@ -12,6 +12,9 @@ import (
 const (
 	// injectorTurn is how long an injector that is behind keeps a shared thread.
 	injectorTurn = 150_000
+	// Cold posts take about four times as long. With as many in a turn, a warm-up has as many requests
+	// pending as a timed pass, so MPI's pools have their full size by then.
+	warmupTurn = 4 * injectorTurn
 	// unpolledAfter is how long a side may go untested before that is recorded.
 	unpolledAfter = 250_000
 )
@@ -114,6 +117,9 @@ func (t *thread) post(in *inject.Injector) bool {
 	}
 	const burst = 16
 	until := t.now + injectorTurn
+	if t.out.Warmup != 0 {
+		until = t.now + warmupTurn
+	}
 	n := t.postBurst(in, burst)
 	for last := n; last == burst && t.now < until; {
 		last = t.postBurst(in, burst)
