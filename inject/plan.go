@@ -90,14 +90,14 @@ func FromTraffic(pass *traffic.Pass, subtypes []string, o Options) (*Plan, error
 			p.Posts = append(p.Posts, Post{mpiuse.Ref{Rank: m.Dst, Index: m.RecvOrder}, int32(i), false, o.paced(m.Recv.Posted)})
 		}
 	}
-	return p.complete(func(post Post) *traffic.Message { return &pass.Messages[post.Pair] }, pass.Events, subtypes, &o)
+	return p.complete(func(post Post) *traffic.Message { return &pass.Messages[post.Pair] }, pass.Events, func(i uint16) string { return subtypes[i] }, &o)
 }
 
 // A messageOf gives the message of a post, until it is called again.
 type messageOf func(Post) *traffic.Message
 
 // complete makes a plan from its posts.
-func (p *Plan) complete(message messageOf, events []traffic.Event, subtypes []string, o *Options) (*Plan, error) {
+func (p *Plan) complete(message messageOf, events []traffic.Event, subtype func(uint16) string, o *Options) (*Plan, error) {
 	slices.SortFunc(p.Posts, func(a, b Post) int {
 		if a.At != b.At {
 			return cmp.Compare(a.At, b.At)
@@ -114,7 +114,7 @@ func (p *Plan) complete(message messageOf, events []traffic.Event, subtypes []st
 	if o.Pace == Causal {
 		p.findCauses(message, events, o)
 	}
-	if err := p.fitTags(message, subtypes, o); err != nil {
+	if err := p.fitTags(message, subtype, o); err != nil {
 		return nil, fmt.Errorf("process %d: %w", o.Process, err)
 	}
 	return p, nil

@@ -37,7 +37,7 @@ func NewPlan(step *mpiuse.Step, pairs []mpiuse.Pair, o Options) (*Plan, error) {
 			m.Send, m.Recv = o.end(step, pair.Send), o.end(step, pair.Recv)
 		}
 		return &m
-	}, holds, align.Describe(step).Subtypes, &o)
+	}, holds, func(i uint16) string { return step.Subtypes[i].Name }, &o)
 }
 
 func (o *Options) end(step *mpiuse.Step, ref mpiuse.Ref) traffic.End {

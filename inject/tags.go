@@ -25,7 +25,7 @@ func (a envelope) compare(b envelope) int {
 // fitTags renumbers, without collisions, each channel that has a tag above the
 // library's limit or that carries several pairs of folded ranks. Every other
 // channel keeps the log's tags.
-func (p *Plan) fitTags(message messageOf, subtypes []string, o *Options) error {
+func (p *Plan) fitTags(message messageOf, subtype func(uint16) string, o *Options) error {
 	locate := func(post Post) (channel, envelope) {
 		m := message(post)
 		return channel{o.process(m.Src), o.process(m.Dst), m.Subtype}, envelope{m.Src, m.Dst, m.Tag}
@@ -49,7 +49,7 @@ func (p *Plan) fitTags(message messageOf, subtypes []string, o *Options) error {
 			delete(channels, c)
 		case o.MaxTag > 0 && len(all)-1 > int(o.MaxTag):
 			return fmt.Errorf("subtype %q needs %d tags from process %d to %d, but this MPI has %d; replay a part of the step",
-				subtypes[c.subtype], len(all), c.from, c.to, int64(o.MaxTag)+1)
+				subtype(c.subtype), len(all), c.from, c.to, int64(o.MaxTag)+1)
 		default:
 			channels[c] = all
 		}

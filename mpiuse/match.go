@@ -68,10 +68,12 @@ func groupReceives(s *Step, starts []int) []Ref {
 
 // match fills pairs with the sends of src, given the receives from it.
 func (s *Step) match(queues *envelope.Queues, src int32, recvs []Ref, pairs []Pair) (lone []Ref, err error) {
-	queues.Fill(len(recvs), func(i int) uint64 {
-		q := s.At(recvs[i])
-		return envelope.Key(recvs[i].Rank, q.Subtype, q.Tag)
-	})
+	keys := queues.Keys(len(recvs))
+	for i, ref := range recvs {
+		q := s.At(ref)
+		keys[i] = envelope.Key(ref.Rank, q.Subtype, q.Tag)
+	}
+	queues.Fill()
 	n, requests := 0, s.Requests[src]
 	for i := range requests {
 		q := &requests[i]

@@ -36,7 +36,11 @@ func (r *replay) pair() error {
 	}
 	var disagree atomic.Bool
 	parallel.Each(len(sends), func(src int, queues *envelope.Queues) {
-		queues.Fill(len(recvs[src]), func(i int) uint64 { return r.key(recvs[src][i]) })
+		keys := queues.Keys(len(recvs[src]))
+		for i, recv := range recvs[src] {
+			keys[i] = r.key(recv)
+		}
+		queues.Fill()
 		for n, send := range sends[src] {
 			i := queues.Take(r.key(send))
 			if i < 0 || r.entry(send).Size != r.entry(recvs[src][i]).Size {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // Key packs what MPI matches by, as seen from one end. The limits in package traffic make it fit.
@@ -42,14 +43,17 @@ func (q *Queues) head(key uint64) *int32 {
 	}
 }
 
-// Fill replaces the receives with n others, given in posting order.
-func (q *Queues) Fill(n int, key func(i int) uint64) {
+// Keys makes room for n receives in place of the others. The caller gives their keys in posting order, and calls Fill.
+func (q *Queues) Keys(n int) []uint64 {
+	q.keys = slices.Grow(q.keys[:0], n+1)[:n+1]
+	return q.keys[1:]
+}
+
+// Fill queues the receives of Keys.
+func (q *Queues) Fill() {
+	n := len(q.keys) - 1
 	q.heads = append(q.heads[:0], make([]int32, 2<<bits.Len(uint(n)))...)
 	q.next = append(q.next[:0], make([]int32, n+1)...)
-	q.keys = append(q.keys[:0], make([]uint64, n+1)...)
-	for i := range n {
-		q.keys[i+1] = key(i)
-	}
 	for r := n; r > 0; r-- {
 		h := q.head(q.keys[r])
 		q.next[r], *h = *h, int32(r)
