@@ -9,6 +9,7 @@ package mpi
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"unsafe"
@@ -36,7 +37,7 @@ type shared struct {
 	anySource       int
 	undefined       int
 	groups          map[List]uintptr
-	longTypes       map[int64]uintptr
+	types           types
 }
 
 // outside returns zeroed memory that Go neither moves nor scans, so MPI may keep pointers to it.
@@ -59,7 +60,7 @@ func at[T any](items []T, i int64) uintptr {
 func (w *World) NewCallers(threads int, n Needs, calls []Call) (callers []*Caller, err error) {
 	a := abis[w.Family]
 	s := &shared{functions: make([]uintptr, traffic.Functions()), handleSize: a.handleSize, anySource: a.anySource, undefined: a.undefined,
-		groups: map[List]uintptr{}, longTypes: map[int64]uintptr{}}
+		groups: map[List]uintptr{}, types: newTypes(w.Family)}
 	for i, c := range a.constants {
 		s.constants[i] = uintptr(c.handle())
 	}
@@ -108,11 +109,7 @@ func (c *Caller) prepare(n Needs, calls []Call) (err error) {
 			c.groups[call.Give] = local("MPI_Group_incl", everyone, uintptr(c.lists[call.Give]), at(c.lists, int64(call.Give)+1))
 		}
 		for _, bytes := range [2]int64{call.Size, call.Room} {
-			if bytes > math.MaxInt32 && c.longTypes[bytes] == 0 && err == nil {
-				var long C.handle
-				err = check("MPI_Type_create_struct", C.shim_long_type(C.int64_t(bytes), &long))
-				c.longTypes[bytes] = uintptr(long)
-			}
+			err = cmp.Or(err, c.types.add(bytes))
 		}
 	}
 	if n.Buffered > 0 && err == nil {
@@ -140,10 +137,10 @@ func (c *Caller) Do(call *Call, site int32) (succeeded bool, err error) {
 	// The loop costs a tenth of a small message's latency, so sends and receives go round most of it.
 	switch {
 	case signature.sends:
-		args[0], args[1], args[2] = at(c.Buffers, call.Out), count(call.Size), c.typeOf(call.Size)
+		args[0], args[1], args[2] = at(c.Buffers, call.Out), count(call.Size), c.types.of(call.Size)
 		args[3], args[4], args[5], done = uintptr(call.Peer), uintptr(call.Tag), uintptr(c.comms[call.Comm]), len(sending)
 	case signature.receives && call.Source >= 0 && call.SourceTag >= 0:
-		args[0], args[1], args[2] = at(c.Buffers, call.In), count(call.Room), c.typeOf(call.Room)
+		args[0], args[1], args[2] = at(c.Buffers, call.In), count(call.Room), c.types.of(call.Room)
 		args[3], args[4], args[5], done = uintptr(call.Source), uintptr(call.SourceTag), uintptr(c.comms[call.Comm]), len(receiving)
 	}
 	for i := done; i < len(signature.parameters); i++ {
@@ -167,9 +164,9 @@ func (c *Caller) argument(call *Call, p parameter) uintptr { //nolint:cyclop // 
 	case room:
 		return count(call.Room)
 	case sizeType:
-		return c.typeOf(call.Size)
+		return c.types.of(call.Size)
 	case roomType:
-		return c.typeOf(call.Room)
+		return c.types.of(call.Room)
 	case terms, termType, op: // A recording has only the bytes. Sums of doubles are the usual reduction.
 		if call.Size%double == 0 {
 			return [3]uintptr{uintptr(call.Size / double), c.constants[doubleType], c.constants[sum]}[p-terms]
@@ -222,18 +219,39 @@ func instead(value, special int32, native int) uintptr {
 	return uintptr(value)
 }
 
-func count(bytes int64) uintptr {
-	if bytes > math.MaxInt32 {
-		return 1
-	}
-	return uintptr(bytes)
+// types are the datatypes of messages. Counts are ints, so one over 2 GiB is one element of a type of its own.
+type types struct {
+	bytes uintptr
+	long  map[int64]uintptr
 }
 
-func (c *Caller) typeOf(bytes int64) uintptr {
-	if bytes > math.MaxInt32 {
-		return c.longTypes[bytes]
+func newTypes(f Family) types {
+	return types{uintptr(abis[f].constants[bytesType].handle()), map[int64]uintptr{}}
+}
+
+// add makes the type of a size, if that needs one.
+func (t types) add(size int64) error {
+	if t.of(size) != 0 {
+		return nil
 	}
-	return c.constants[bytesType]
+	var long C.handle
+	err := check("MPI_Type_create_struct", C.shim_long_type(C.int64_t(size), &long))
+	t.long[size] = uintptr(long)
+	return err
+}
+
+func (t types) of(size int64) uintptr {
+	if size > math.MaxInt32 {
+		return t.long[size]
+	}
+	return t.bytes
+}
+
+func count(size int64) uintptr {
+	if size > math.MaxInt32 {
+		return 1
+	}
+	return uintptr(size)
 }
 
 // list returns part 0, 1 or 2 of a list: its length, its items, or their second half.

@@ -231,11 +231,11 @@ int shim_probe(handle comm, int *peer, int tag, int64_t *n) {
   return 0;
 }
 
-int shim_hold(handle comm, int peer, int tag, handle *request) {
+int shim_irecv(handle comm, int peer, int tag, handle *request) {
   return unseen_irecv(NULL, 0, abi.byte_type, peer, tag, comm, request);
 }
 
-int shim_release(handle *request) {
+int shim_wait(handle *request) {
   status s;
   return unseen_wait(request, &s);
 }

@@ -63,8 +63,8 @@ int shim_send(handle comm, const void *data, int n, int peer, int tag);
 int shim_recv(handle comm, void *data, int n, int peer, int tag);
 int shim_sendrecv(handle comm, const void *out, void *in, int n, int peer, int tag);
 int shim_probe(handle comm, int *peer, int tag, int64_t *n);
-int shim_hold(handle comm, int peer, int tag, handle *request);
-int shim_release(handle *request);
+int shim_irecv(handle comm, int peer, int tag, handle *request);
+int shim_wait(handle *request);
 
 /* Performance variables of MPI_T that are bound to a communicator. */
 int shim_pvar_start(void);

@@ -11,11 +11,6 @@ import "C"
 
 import (
 	"errors"
-	"fmt"
-	"math"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/mpistalls/mpistalls/transport"
 )
@@ -33,33 +28,22 @@ type Traffic struct {
 // NewTraffic prepares the arguments of every post. comms is indexed by subtype.
 // MPI keeps each buffer after the call returns, so none may be Go memory.
 func (w *World) NewTraffic(requests []transport.Request, comms []Comm, buffer func(transport.ID) []byte) (*Traffic, error) {
-	memory, err := unix.Mmap(-1, 0, max(1, len(requests))*C.sizeof_struct_request,
-		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	table, err := outside[C.struct_request](len(requests))
 	if err != nil {
-		return nil, fmt.Errorf("mapping the request table: %w", err)
+		return nil, err
 	}
-	table := unsafe.Slice((*C.struct_request)(address(memory)), len(requests))
-	ofBytes := abis[w.Family].constants[bytesType].handle()
-	longTypes := map[int64]C.handle{}
+	types := newTypes(w.Family)
 	for id, r := range requests {
-		count, datatype := C.int(r.Size), ofBytes
-		if r.Size > math.MaxInt32 {
-			if longTypes[r.Size] == 0 {
-				var made C.handle
-				if err := check("MPI_Type_create_struct", C.shim_long_type(C.int64_t(r.Size), &made)); err != nil {
-					return nil, err
-				}
-				longTypes[r.Size] = made
-			}
-			count, datatype = 1, longTypes[r.Size]
+		if err := types.add(r.Size); err != nil {
+			return nil, err
 		}
 		table[id] = C.struct_request{
-			comm: comms[r.Comm].handle, _type: datatype, count: count,
+			comm: comms[r.Comm].handle, _type: C.handle(types.of(r.Size)), count: C.int(count(r.Size)),
 			buffer: C.uintptr_t(uintptr(address(buffer(transport.ID(id))))),
 			peer:   C.int(r.Peer), tag: C.int(r.Tag), op: C.int(r.Op),
 		}
 	}
-	return &Traffic{requests: requests, table: C.uintptr_t(uintptr(address(memory)))}, nil
+	return &Traffic{requests: requests, table: C.uintptr_t(at(table, 0))}, nil
 }
 
 // Now reads the clock.

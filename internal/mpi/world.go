@@ -80,16 +80,16 @@ func (c Comm) Probe(peer, tag int) (source, length int, err error) {
 	return int(from), int(n), err
 }
 
-// A Held is an empty receive that takes up a place in the match queue, unseen by a profiler.
+// An Unseen is an empty receive that takes up a place in the match queue, unseen by a profiler.
 // It is not persistent: with those, Intel MPI 2021.17 hangs or crashes under I_MPI_ASYNC_PROGRESS.
-type Held struct{ request C.handle }
+type Unseen struct{ request C.handle }
 
-// Hold starts such a receive.
-func (c Comm) Hold(peer, tag int) (Held, error) {
-	var h Held
-	err := check("MPI_Irecv", C.shim_hold(c.handle, C.int(peer), C.int(tag), &h.request))
-	return h, err
+// Irecv starts such a receive.
+func (c Comm) Irecv(peer, tag int) (Unseen, error) {
+	var u Unseen
+	err := check("MPI_Irecv", C.shim_irecv(c.handle, C.int(peer), C.int(tag), &u.request))
+	return u, err
 }
 
-// Release waits for the receive's message.
-func (h Held) Release() error { return check("MPI_Wait", C.shim_release(&h.request)) }
+// Wait waits for the receive's message.
+func (u Unseen) Wait() error { return check("MPI_Wait", C.shim_wait(&u.request)) }

@@ -174,7 +174,7 @@ func typical(f func()) traffic.Time {
 }
 
 func (n *Net) echo(peer int) {
-	queued := make([]mpi.Held, queueDepth)
+	queued := make([]mpi.Unseen, queueDepth)
 	for {
 		switch _, ping := n.recv(peer, tagPing); len(ping) {
 		case orderStop:
@@ -182,12 +182,12 @@ func (n *Net) echo(peer int) {
 		case orderFillQueue:
 			for i := range queued {
 				var err error
-				queued[i], err = n.comm.Hold(peer, tagQueued)
+				queued[i], err = n.comm.Irecv(peer, tagQueued)
 				n.must(err)
 			}
 		case orderDrainQueue:
 			for _, h := range queued {
-				n.must(h.Release())
+				n.must(h.Wait())
 			}
 		default:
 			n.sendOut(peer, tagPing, len(ping))

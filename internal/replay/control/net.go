@@ -11,6 +11,7 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ type communicator interface {
 	Recv(data []byte, peer, tag int) error
 	Sendrecv(out, in []byte, peer, tag int) error
 	Probe(peer, tag int) (source, length int, err error)
-	Hold(peer, tag int) (mpi.Held, error)
+	Irecv(peer, tag int) (mpi.Unseen, error)
 }
 
 // A Net is one process's end of the control traffic.
@@ -167,12 +168,7 @@ func (n *Net) Agree(own error) error {
 	if own != nil {
 		text = own.Error()
 	}
-	for _, other := range Gather(n, text) {
-		if text == "" {
-			text = other
-		}
-	}
-	if text = Broadcast(n, text); text != "" {
+	if text = Broadcast(n, cmp.Or(Gather(n, text)...)); text != "" {
 		return errors.New(text)
 	}
 	return nil
