@@ -78,7 +78,9 @@ func (j Job) defaults() (args []string) {
 	given := func(word string) bool {
 		return slices.ContainsFunc(j.LauncherArgs, func(a string) bool { return strings.Contains(a, word) })
 	}
-	if j.Launcher.Name == traffic.OpenMPI && !given("oversubscribe") && !given("OVERSUBSCRIBE") {
+	// Open MPI 5 binds no rank once it may oversubscribe, so a plain job asks for that only if it may need it.
+	fits := j.Plain && j.Processes <= wholeCores() && len(j.LauncherArgs) == 0 && !isSet("SLURM_JOB_ID") && !j.maySpanHosts()
+	if j.Launcher.Name == traffic.OpenMPI && !fits && !given("oversubscribe") && !given("OVERSUBSCRIBE") {
 		args = append(args, "--oversubscribe")
 	}
 	if j.Plain || given("bind") || given("map-by") || given("rankfile") || given("-rf") || given("cpu") {

@@ -206,3 +206,15 @@ func TestOnlyNoiseIsFiltered(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAPlainJobOversubscribesOnlyIfItMust(t *testing.T) {
+	j := Job{Launcher: Launcher{Name: traffic.OpenMPI, Path: "mpirun"}, Plain: true}
+	if j.maySpanHosts() || isSet("SLURM_JOB_ID") {
+		t.Skip("the batch system decides the slots")
+	}
+	for processes, want := range map[int]string{wholeCores(): "", wholeCores() + 1: "--oversubscribe"} {
+		if j.Processes = processes; strings.Join(j.defaults(), " ") != want {
+			t.Errorf("%d processes get %q", processes, j.defaults())
+		}
+	}
+}
