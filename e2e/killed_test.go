@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,6 +31,11 @@ func family(pids []int) (all []int) {
 
 // A batch system kills every process of a job at once, so none can save another's records.
 func TestAKillOfTheWholeJobKeepsThePassUnderWay(t *testing.T) {
+	const ext4, xfs, tmpfs, overlay = 0xef53, 0x58465342, 0x01021994, 0x794c7630
+	var fs syscall.Statfs_t
+	if syscall.Statfs(t.TempDir(), &fs) != nil || !slices.Contains([]int{ext4, xfs, tmpfs, overlay}, int(fs.Type)) {
+		t.Skip("set TMPDIR to a local file system, on which a replay records in place")
+	}
 	log := exchange(3000, 10_000_000, 8).save(t)
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		t.Parallel()
