@@ -62,8 +62,9 @@ func newExportCommand() *cobra.Command {
 		if in.OnePass && (in.Logs != nil && e.pass != 1 || name == "c") {
 			return errors.New("--pass picks one pass of a replay's own times; leave it out")
 		}
+		e.holds = format.Holds
 		in.Analyze = func() (*traffic.Step, *analysis.Report, error) {
-			return e.choosePass(e.analyzeStep(in.Source, in.Number))
+			return e.show(in.Source, in.Number)
 		}
 		printNotes(cmd, in.Notes())
 		return writeOutput(cmd, *file, format.Ours, func(w io.Writer) error { return format.Write(in, w) })

@@ -43,6 +43,7 @@ A result of bench has the kinds ` + strings.Join(plots.MachineKinds, ", ") + "."
 	addChoices(cmd, &formats, "format", "file `FORMATS`: "+plotFormats, plots.Formats)
 	addChoices(cmd, &kinds, "kind", "the `KINDS` of plot to draw (default: all that apply)", slices.Concat(plots.Kinds, plots.MachineKinds))
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		in.holds = slices.ContainsFunc(kinds, plots.OfMessages)
 		s, err := in.subject(paths)
 		if err != nil {
 			return err

@@ -9,13 +9,15 @@ import (
 	"github.com/mpistalls/mpistalls/internal/render/plots"
 	"github.com/mpistalls/mpistalls/internal/render/report"
 	"github.com/mpistalls/mpistalls/internal/render/view"
+	"github.com/mpistalls/mpistalls/internal/source"
 	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // A viewInput is an input with --threshold and --pass.
 type viewInput struct {
 	*input
-	pass int // from 1
+	pass  int  // from 1
+	holds bool // what was asked for holds every message
 }
 
 func addViewFlags(cmd *cobra.Command) *viewInput {
@@ -24,8 +26,18 @@ func addViewFlags(cmd *cobra.Command) *viewInput {
 	return in
 }
 
-// choosePass has the report of an analysis show the pass that was asked for.
-func (in *viewInput) choosePass(s *traffic.Step, r *analysis.Report, err error) (*traffic.Step, *analysis.Report, error) {
+// show analyses a step, and has its report show the pass that was asked for.
+func (in *viewInput) show(src *source.Source, step int) (*traffic.Step, *analysis.Report, error) {
+	if in.holds && in.chosen() == nil && src.Recorded() { // The analysis may take minutes, so refuse first.
+		s, err := src.Load(step)
+		if err == nil {
+			err = view.Fits(s, traffic.Never)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	s, r, err := in.analyzeStep(src, step)
 	if err == nil && in.cmd.Flags().Changed("pass") {
 		r, err = view.Show(s, r, in.pass-1)
 	}
@@ -67,7 +79,7 @@ func (in *viewInput) run(paths []string) (*view.Run, error) {
 		return nil, err
 	}
 	open := func(step int) (*traffic.Step, *analysis.Report, error) {
-		return in.choosePass(in.analyzeStep(src, step))
+		return in.show(src, step)
 	}
 	if steps := src.Steps(); len(steps) > 1 && in.chosen() == nil {
 		return view.RunOfSteps(steps, src.Notes(), open, newProgress(in.cmd.ErrOrStderr(), "analysing steps", len(steps)).advance)

@@ -182,6 +182,7 @@ func (d *diagnosis) untested(l *link, buried bool) interval.Set {
 	// Fewer than many are swept well within a threshold. Under the ratio, it is those under way that take the time.
 	const many, ratio = 256, 4
 	var timeline interval.Builder
+	timeline.Grow(len(l.stalled))
 	for _, i := range l.stalled {
 		calls := &d.Details[i].Recv
 		from := d.Messages[i].Ready()

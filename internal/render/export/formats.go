@@ -25,16 +25,17 @@ type Input struct {
 type Format struct {
 	Write func(*Input, io.Writer) error
 	Ours  outfile.Ours
+	Holds bool // all of its step, in memory
 }
 
 // Formats holds each by its name. A table has no comment to hold a seal, and nothing
 // else shows a changed number or a deleted row, so it replaces no file.
 var Formats = map[string]Format{
-	"csv":      {(*Input).writeCSV, nil},
-	"calls":    {analysed(Calls), nil},
-	"perfetto": {analysed(Perfetto), outfile.Sealed},
-	"mpiuse":   {(*Input).writeLog, nil},
-	"match":    {(*Input).writeMatch, nil},
+	"csv":      {(*Input).writeCSV, nil, false},
+	"calls":    {analysed(Calls), nil, false},
+	"perfetto": {analysed(Perfetto), outfile.Sealed, true},
+	"mpiuse":   {(*Input).writeLog, nil, true},
+	"match":    {(*Input).writeMatch, nil, true},
 }
 
 func (in *Input) writeCSV(w io.Writer) error {

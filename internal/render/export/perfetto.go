@@ -15,7 +15,10 @@ import (
 // Perfetto writes the pass that r.Shown names as a trace that Perfetto opens.
 // A tick is shown as a nanosecond.
 func Perfetto(w io.Writer, s *traffic.Step, r *analysis.Report) error {
-	v, err := &view.View{Step: s, Report: r, Start: r.From, End: r.From + r.Span}, error(nil)
+	v, err := &view.View{Step: s, Report: r, Start: r.From, End: r.From + r.Span}, view.Fits(s, r.Span)
+	if err != nil {
+		return err
+	}
 	if s.Program == nil {
 		if v, err = view.Load(s, r); err != nil {
 			return err

@@ -48,6 +48,9 @@ var builders = map[Kind]func(*view.View) (*figure, error){
 	Timeline: timelineFigure, Heatmap: heatmapFigure, Original: originalFigure,
 }
 
+// OfMessages reports whether a recording's figure of this kind needs all of its messages.
+func OfMessages(kind Kind) bool { return builders[kind] != nil && kind != Timeline }
+
 // errNotApplicable marks a figure that the input cannot give.
 var errNotApplicable = errors.New("that plot does not apply")
 

@@ -110,6 +110,27 @@ func Range(r *analysis.Report) (from, to traffic.Time) {
 	return r.From, r.From + r.Span
 }
 
+// callsIn is the number of calls in a stretch of a recording, if they came evenly.
+func callsIn(p *traffic.Program, span traffic.Time) int64 {
+	calls, end := int64(0), traffic.Time(1)
+	for _, rank := range p.Ranks {
+		calls, end = calls+rank.Calls, max(end, rank.End)
+	}
+	return int64(float64(calls) * float64(min(span, end)) / float64(end))
+}
+
+// mostSingle is the number of calls whose messages fit in about a gigabyte. Their trace takes several.
+const mostSingle = 20_000_000
+
+// Fits refuses a stretch of a recording that is too long to hold message by message. Never is all of it.
+func Fits(s *traffic.Step, span traffic.Time) error {
+	if s.Program == nil || callsIn(s.Program, span) <= mostSingle {
+		return nil
+	}
+	return fmt.Errorf("that is about %s, and this output holds at most %s; pick a shorter step with --step, or use 'mpistalls report', or 'mpistalls export' with --format csv or calls",
+		words.Count(callsIn(s.Program, span), "call"), words.Count(mostSingle, "call"))
+}
+
 // StepAt returns the step of a recording that holds a time in the report's range.
 func StepAt(r *analysis.Report, t traffic.Time) int {
 	if r.Step != analysis.AllSteps {

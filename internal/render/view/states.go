@@ -35,11 +35,9 @@ func marksOf(found []finding.Finding) (marks []traffic.Time) {
 
 // CallTimeline reads a recording again, for the stretch that r covers: all of it, or one step.
 func CallTimeline(s *traffic.Step, r *analysis.Report, room int) (*Timeline, error) {
-	var calls int64
 	var threads []int
-	var end traffic.Time
 	for _, rank := range s.Program.Ranks {
-		calls, threads, end = calls+rank.Calls, append(threads, rank.Threads), max(end, rank.End)
+		threads = append(threads, rank.Threads)
 	}
 	marks := marksOf(r.Findings)
 	if r.Recording != nil {
@@ -49,7 +47,7 @@ func CallTimeline(s *traffic.Step, r *analysis.Report, room int) (*Timeline, err
 	}
 	whole := interval.Span{Start: r.From, End: r.From + r.Span}
 	marks = slices.DeleteFunc(marks, func(t traffic.Time) bool { return t < whole.Start || t > whole.End })
-	t := newTimeline(whole, threads, int64(float64(calls)*float64(r.Span)/float64(max(1, end)))+r.Messages, room, marks)
+	t := newTimeline(whole, threads, callsIn(s.Program, r.Span)+r.Messages, room, marks)
 	for i := range t.Lanes {
 		if l, rank := &t.Lanes[i], &s.Program.Ranks[t.Lanes[i].Rank]; !t.shared {
 			if l.From = rank.Start; rank.Dropped != nil {

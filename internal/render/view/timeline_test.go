@@ -3,12 +3,14 @@ package view_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/render/view/viewtest"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func TestTimelineCountsEverythingInBoundedRoom(t *testing.T) {
@@ -78,5 +80,16 @@ func TestBarsKeepTheLongestStep(t *testing.T) {
 	}
 	if step := view.StepAt(run.Report, viewtest.Delay); step != run.Steps[0].Step {
 		t.Errorf("the late round lies in step %d, and the worst step is %d", step, run.Steps[0].Step)
+	}
+}
+
+func TestALongRecordingIsNotHeldWhole(t *testing.T) {
+	s := viewtest.Recording(2, 10)
+	s.Program.Ranks[0].Calls = 100_000_000
+	if err := view.Fits(s, traffic.Never); err == nil || !strings.Contains(err.Error(), "--step") {
+		t.Errorf("all of it gave %v", err)
+	}
+	if err := view.Fits(s, viewtest.Round); err != nil {
+		t.Errorf("one round gave %v", err)
 	}
 }

@@ -32,6 +32,9 @@ func Load(s *traffic.Step, r *analysis.Report) (*View, error) {
 	if r.Schedule {
 		return nil, errSchedule
 	}
+	if err := Fits(s, r.Span); err != nil {
+		return nil, err
+	}
 	load := s.Pass
 	if s.Program != nil {
 		load = func(int) (*traffic.Pass, error) { return s.Program.Pass(Range(r)) }
