@@ -1,7 +1,3 @@
-// Package place spreads a job's ranks over nodes by their traffic.
-//
-// The first objective is a low largest load. The second, which never costs the first
-// more than the tolerance, is few bytes between nodes.
 package place
 
 import (

@@ -1,4 +1,7 @@
-// Package place balances in three stages. Its memory follows the number of pairs of ranks that talk.
+// Package place spreads a job's ranks over nodes by their traffic. The first objective is a low largest load.
+// The second, which never costs the first more than the tolerance, is few bytes between nodes.
+//
+// It balances in three stages. Its memory follows the number of pairs of ranks that talk.
 //
 //  1. The nodes are the leaves of an 8-ary tree, as in Charm++'s HierarchicalLB. From the block layout, a node
 //     above 1.005 times the mean sheds its smallest ranks. Each branch hands the largest of them to its lightest

@@ -90,26 +90,23 @@ func (h *heat) paint(d pen) {
 // seam is the overlap that keeps the background from showing between cells.
 const seam = 0.15
 
-// A colourBar stands to the right of a panel, and claims its room as a glyph.
-type colourBar struct{ *heat }
-
-const colourBarWidth = 52
-
-func (colourBar) GlyphBoxes(*plot.Plot) []plot.GlyphBox {
-	return []plot.GlyphBox{{X: 1, Y: 0.5, Rectangle: vg.Rectangle{Max: vg.Point{X: colourBarWidth, Y: 1}}}}
+// addColourBar puts the scale to the right of a panel.
+func (h *heat) addColourBar(panel *plot.Plot) *plot.Plot {
+	panel.Add(rightMargin(52), painter(h.colourBar))
+	return panel
 }
 
-func (b colourBar) Plot(c draw.Canvas, _ *plot.Plot) {
+func (h *heat) colourBar(c pen) {
 	left, right := c.Max.X+6, c.Max.X+13
 	for l := range heatLevels {
-		c.SetColor(b.colour(l))
+		c.SetColor(h.colour(l))
 		c.Fill(box(left, c.Y(float64(l)/heatLevels), right, c.Y(float64(l+1)/heatLevels)+2*seam))
 	}
-	low, high, clipped := b.extent()
+	low, high, clipped := h.extent()
 	mark := func(at float64, prefix string) {
 		y := c.Y((at - low) / (high - low))
 		c.StrokeLine2(stroke(muted, 0.6), right, y, right+2, y)
-		c.FillText(lettering(7, ink, draw.XLeft, draw.YCenter), vg.Point{X: right + 4, Y: y + 1}, prefix+b.name(math.Pow(10, at)))
+		c.FillText(lettering(7, ink, draw.XLeft, draw.YCenter), vg.Point{X: right + 4, Y: y + 1}, prefix+h.name(math.Pow(10, at)))
 	}
 	mark(low, map[bool]string{true: "<"}[clipped])
 	mark(high, "")

@@ -46,9 +46,6 @@ func heatmapFigure(v *view.View) (*figure, error) {
 			d.dot(vermilion, radius, centre(cell%g.count), centre(cell/g.count))
 		}
 	})
-	bytes := newPanel("Bytes", x, y, volume.paint)
-	stalls.Add(colourBar{worst})
-	bytes.Add(colourBar{volume})
-	f.panels = [][]*plot.Plot{{stalls, bytes}}
+	f.panels = [][]*plot.Plot{{worst.addColourBar(stalls), volume.addColourBar(newPanel("Bytes", x, y, volume.paint))}}
 	return f, nil
 }

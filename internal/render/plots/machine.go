@@ -112,14 +112,17 @@ func tailsFigure(title string, tests []bench.Test) *figure {
 		return nil
 	}
 	columns, extent := min(2, len(tests)), logTime{unit: traffic.Nanoseconds}
-	f := &figure{title: title, legend: []key{{text: "p50"}, {text: "p99"}, {text: "p99.9"}, {text: "max"}},
-		footnote: "A percentile is left out where no sample lies beyond it."}
-	for i := range f.legend {
-		f.legend[i].line = seriesStroke(i)
-	}
+	f := &figure{title: title, footnote: "A percentile is left out where no sample lies beyond it."}
+	enough, samples := []int{1, bench.EnoughForP99, bench.EnoughForP999, 1}, 0
 	for _, t := range tests {
 		for _, row := range t.Rows {
 			extent.include(row.P50, row.Max)
+			samples = max(samples, row.Samples)
+		}
+	}
+	for i, name := range []string{"p50", "p99", "p99.9", "max"} {
+		if samples >= enough[i] {
+			f.legend = append(f.legend, key{text: name, line: seriesStroke(i)})
 		}
 	}
 	scale := extent.scale(8)
@@ -127,14 +130,14 @@ func tailsFigure(title string, tests []bench.Test) *figure {
 		var panels []*plot.Plot
 		for _, t := range group {
 			x, at := across(t)
-			if columns > 1 && len(t.Rows) > 5 {
+			if columns > 1 && x.max-x.min > 8 && (t.BySize() || len(t.Rows) > 5) {
 				x = thinned(x)
 			}
 			panels = append(panels, newPanel(t.Name, x, scale.axis("Time"), func(d pen) {
-				for i, enough := range []int{1, bench.EnoughForP99, bench.EnoughForP999, 1} {
+				for i := range enough {
 					var xys plotter.XYs
 					for _, row := range t.Rows {
-						if row.Samples >= enough {
+						if row.Samples >= enough[i] {
 							xys = append(xys, plotter.XY{X: at(row), Y: scale.at([]traffic.Time{row.P50, row.P99, row.P999, row.Max}[i])})
 						}
 					}
@@ -212,9 +215,7 @@ func pairsFigure(tests []bench.Test, hosts []string) *figure {
 				*h.at(from, to) = max(*h.at(from, to), took)
 			}
 		}
-		panel := newPanel(t.Name, x, y, h.paint)
-		panel.Add(colourBar{h})
-		f.panels[0] = append(f.panels[0], panel)
+		f.panels[0] = append(f.panels[0], h.addColourBar(newPanel(t.Name, x, y, h.paint)))
 	}
 	return f
 }

@@ -66,6 +66,15 @@ func (paint painter) Plot(c draw.Canvas, p *plot.Plot) {
 	paint(pen{Canvas: c, x: x, y: y})
 }
 
+// A rightMargin keeps room beside a panel, by claiming it as a glyph.
+type rightMargin vg.Length
+
+func (rightMargin) Plot(draw.Canvas, *plot.Plot) {}
+
+func (m rightMargin) GlyphBoxes(*plot.Plot) []plot.GlyphBox {
+	return []plot.GlyphBox{{X: 1, Y: 0.5, Rectangle: vg.Rectangle{Max: vg.Point{X: vg.Length(m), Y: 1}}}}
+}
+
 // A pen draws on a panel in the units of its axes.
 type pen struct {
 	draw.Canvas
@@ -97,6 +106,22 @@ func (d pen) horizontal(style draw.LineStyle, y float64) {
 func (d pen) rect(c color.Color, x0, y0, x1, y1 float64) {
 	d.SetColor(c)
 	d.Fill(box(d.x(x0), d.y(y0), d.x(x1), d.y(y1)))
+}
+
+// staircase fills from base to the top of each of so many columns across the panel.
+func (d pen) staircase(c color.Color, base float64, columns int, top func(column int) float64) {
+	const unseen = 0.05 // points
+	corners := []vg.Point{{X: d.Min.X, Y: d.y(base)}}
+	for column := range columns + 1 {
+		x, last, y := d.X(float64(column)/float64(columns)), corners[len(corners)-1].Y, d.y(base)
+		if column < columns {
+			y = d.y(top(column))
+		}
+		if max(y-last, last-y) > unseen || column == columns {
+			corners = append(corners, vg.Point{X: x, Y: last}, vg.Point{X: x, Y: y})
+		}
+	}
+	d.FillPolygon(c, corners)
 }
 
 // dot is a polygon, since PDF's arcs come out wrong when filled.

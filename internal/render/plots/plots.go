@@ -69,11 +69,6 @@ func check(kinds []Kind, formats []string) error {
 	return nil
 }
 
-// Write is WriteRun for one step's shown pass, or for a recording.
-func Write(dir string, formats []string, kinds []Kind, s *traffic.Step, r *analysis.Report) ([]string, error) {
-	return WriteRun(dir, formats, kinds, view.RunOf(s, r))
-}
-
 // WriteRun draws into dir, and returns the files. With no kinds it draws every
 // figure that applies, and with no formats PNG.
 func WriteRun(dir string, formats []string, kinds []Kind, run *view.Run) ([]string, error) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/internal/render/view/viewtest"
 	"github.com/mpistalls/mpistalls/traffic"
@@ -61,7 +62,7 @@ func TestEveryKindOfStep(t *testing.T) {
 	}
 	for name, s := range viewtest.Cases() {
 		t.Run(name, func(t *testing.T) {
-			files := must(Write(t.TempDir(), []string{"svg"}, nil, s, viewtest.Analyze(t, s)))
+			files := must(WriteRun(t.TempDir(), []string{"svg"}, nil, view.RunOf(s, viewtest.Analyze(t, s))))
 			if original := len(files) == len(builders); original != (s.Replay != nil) || len(files) < len(builders)-1 {
 				t.Errorf("wrote %q", files)
 			}
@@ -80,7 +81,7 @@ func TestEveryKindOfStep(t *testing.T) {
 func TestARecording(t *testing.T) {
 	s := viewtest.Recording(3, 2000)
 	r := viewtest.Analyze(t, s)
-	files := must(Write(t.TempDir(), []string{"svg"}, nil, s, r))
+	files := must(WriteRun(t.TempDir(), []string{"svg"}, nil, view.RunOf(s, r)))
 	want := []string{"rank 2", "Step", "6,000 calls", "critical path"}
 	if len(files) != len(want) {
 		t.Fatalf("wrote %q", files)
@@ -90,7 +91,7 @@ func TestARecording(t *testing.T) {
 			t.Errorf("%s lacks %q, or its caption: %s", filepath.Base(file), want[i], text)
 		}
 	}
-	if text := svgText(t, must(Write(t.TempDir(), []string{"svg"}, []Kind{Tail}, s, r))[0]); !strings.Contains(text, "max 10 µs") {
+	if text := svgText(t, must(WriteRun(t.TempDir(), []string{"svg"}, []Kind{Tail}, view.RunOf(s, r)))[0]); !strings.Contains(text, "max 10 µs") {
 		t.Errorf("the tail says: %s", text)
 	}
 }
@@ -195,5 +196,15 @@ func TestOverlay(t *testing.T) {
 	b.Steps[0].Unit = traffic.Ticks
 	if _, err := Overlay(t.TempDir(), nil, []Series{a, b}); err == nil {
 		t.Error("ticks were drawn on an axis of nanoseconds")
+	}
+}
+
+func TestTheTimelineOfAHangSaysWhereEachRankWas(t *testing.T) {
+	s := viewtest.Recording(2, 10)
+	r := viewtest.Analyze(t, s)
+	r.Positions = []finding.Position{{Ranks: []int{0}, Function: "MPI_Recv", Site: "halo.c:7"}, {Ranks: []int{1}, Function: "MPI_Send", Outside: true}}
+	text := svgText(t, must(WriteRun(t.TempDir(), []string{"svg"}, []Kind{Timeline}, view.RunOf(s, r)))[0])
+	if !strings.Contains(text, "last seen in MPI_Recv  halo.c:7") || !strings.Contains(text, "last seen outside MPI") {
+		t.Errorf("it says: %s", text)
 	}
 }

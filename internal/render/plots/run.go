@@ -100,12 +100,16 @@ func sitesFigure(run *view.Run) (*figure, error) {
 	var names []string
 	var budgets [][]view.Share
 	for _, row := range rows {
-		names = append(names, row.Function+"  "+siteLabel(row.Site))
+		names = append(names, callLabel(row.Function, row.Site))
 		budgets = append(budgets, view.Budget(&analysis.Report{Evidence: r.Evidence, Budget: analysis.Budget{Waiting: row.Waiting, MPI: row.MPI}}))
 	}
 	f := barsFigure("The call sites that took longest", r.Unit, names, budgets, func(i int) string { return words.Count(rows[i].Calls, "call") })
 	f.legend, f.footnote = budgetKeys(r)[1:], "Times are means over ranks."
 	return f, nil
+}
+
+func callLabel(function, site string) string {
+	return strings.TrimSpace(function + "  " + siteLabel(site))
 }
 
 // siteLabel keeps the end of a long site, which names the function or line, but not the library after an offset.

@@ -1,13 +1,13 @@
 package plots
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/render/view"
 	"github.com/mpistalls/mpistalls/traffic"
 )
@@ -28,6 +28,7 @@ func statesFigure(run *view.Run) (*figure, error) {
 	f := &figure{title: "The state of each rank", panelsHeight: 38 + vg.Length(min(420, 60+22*g.count)),
 		legend:   append(budgetKeys(run.Report), key{text: "critical path", line: stroke(ink, 1.6)}),
 		footnote: "Heights are shares of " + run.Report.Unit.Format(max(1, (t.End-t.Start)/traffic.Time(t.Columns))) + ". The path is drawn where a rank holds most of it."}
+	ends := lastCalls(run.Report)
 	at := func(column int) float64 { return x.min + (x.max-x.min)*float64(column)/float64(t.Columns) }
 	f.panels = [][]*plot.Plot{{newPanel("", x, y, func(d pen) {
 		for row := range g.count {
@@ -42,13 +43,9 @@ func statesFigure(run *view.Run) (*figure, error) {
 				return share
 			}
 			area := func(state string, channels ...view.Channel) {
-				xys := plotter.XYs{{X: x.min, Y: base}}
-				for column := range t.Columns {
-					if top := base + height*min(1, sum(column, channels...)/float64(last-first)); math.Abs(top-xys[len(xys)-1].Y) > 0.002 {
-						xys = append(xys, plotter.XY{X: at(column), Y: xys[len(xys)-1].Y}, plotter.XY{X: at(column), Y: top})
-					}
-				}
-				d.FillPolygon(stateColours[state], d.points(append(xys, plotter.XY{X: x.max, Y: xys[len(xys)-1].Y}, plotter.XY{X: x.max, Y: base})))
+				d.staircase(stateColours[state], base, t.Columns, func(column int) float64 {
+					return base + height*min(1, sum(column, channels...)/float64(last-first))
+				})
 			}
 			d.rect(stateColours["computing"], float64(max(t.Start, t.Lanes[first].From)), base, float64(max(t.Start, min(t.End, t.Lanes[first].To))), base+height)
 			area("waiting", view.Waiting, view.InMPI)
@@ -62,7 +59,27 @@ func statesFigure(run *view.Run) (*figure, error) {
 					d.line(stroke(ink, 1.6), plotter.XYs{{X: at(from), Y: base + 0.8*height}, {X: at(column), Y: base + 0.8*height}})
 				}
 			}
+			if text := ends[t.Lanes[first].Rank]; text != "" && len(t.Lanes) <= mostNamedEnds && t.Lanes[first].Thread <= 0 {
+				d.tag(vg.Point{X: d.Max.X - lettering(6.5, ink, 0, 0).Width(text) - 6, Y: d.y(base+0.4*height) + 4}, text)
+			}
 		}
 	})}}
 	return f, nil
+}
+
+// mostNamedEnds is the most lanes that are high enough for a line of text.
+const mostNamedEnds = 24
+
+// lastCalls says where each rank was when the records of a failed run end.
+func lastCalls(r *analysis.Report) map[int]string {
+	ends := map[int]string{}
+	for _, p := range r.Positions {
+		for _, rank := range p.Ranks {
+			ends[rank] = "last seen outside MPI"
+			if !p.Outside && p.Function != "" {
+				ends[rank] = "last seen in " + callLabel(p.Function, p.Site)
+			}
+		}
+	}
+	return ends
 }

@@ -158,9 +158,9 @@ func markPercentiles(d pen, scale timeScale, sorted []traffic.Time) {
 			name = "max"
 		}
 		name += " " + scale.unit.Format(sorted[i])
-		// The curve falls to the right, so the space below and to the left of it is free.
+		// The curve falls to the right, so the space below and to the left of it is free. So is that to the right of its end.
 		style, at := lettering(8, ink, draw.XRight, draw.YTop), vg.Point{X: d.x(x) - 4, Y: d.y(y)}
-		if at.X-style.Width(name) < d.Min.X {
+		if width := style.Width(name); at.X-width < d.Min.X || percent == 100 && at.X+width+8 < d.Max.X {
 			style.XAlign, style.YAlign, at.X = draw.XLeft, draw.YCenter, at.X+8
 		}
 		d.dot(ink, 2, x, y)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -55,6 +54,7 @@ func timelineFigure(v *view.View) (*figure, error) {
 	var panel *plot.Plot
 	if v.Step.Ranks <= maxLanes {
 		panel = t.lanes()
+		panel.Add(rightMargin(26)) // for the scale
 	} else {
 		panel = t.rows()
 	}
@@ -101,14 +101,15 @@ func (t *timeline) lanes() *plot.Plot {
 	return newPanel("", t.x, y, func(d pen) {
 		for rank, f := range all {
 			for side, direction := range [...]float64{view.Recv: 1, view.Send: -1} {
-				t.area(d, pale(sideColours[side]), f.posted[side], base(rank), direction*perRoot)
-				t.area(d, sideColours[side], f.ready[side], base(rank), direction*perRoot)
+				area := func(c color.Color, l level) {
+					d.staircase(c, base(rank), columns, func(column int) float64 { return base(rank) + math.Sqrt(max(0, l[column]))*direction*perRoot })
+				}
+				area(pale(sideColours[side]), f.posted[side])
+				area(sideColours[side], f.ready[side])
+				t.scale(d, peak[side], base(rank), direction*perRoot)
 			}
 			if slices.Contains(t.Step.Silent, rank) {
 				d.write(lettering(8, muted, draw.XCenter, draw.YBottom), (t.x.min+t.x.max)/2, base(rank)+pad, "left no record")
-			}
-			for side, direction := range [...]float64{view.Recv: 1, view.Send: -1} {
-				t.scale(d, peak[side], base(rank), direction*perRoot)
 			}
 			d.horizontal(stroke(ink, 0.25), base(rank))
 			d.horizontal(stroke(grey, 0.5), float64(g.count-rank))
@@ -128,29 +129,11 @@ func (t *timeline) scale(d pen, peak, base, perRoot float64) {
 		}
 		last = height
 		d.horizontal(stroke(grey, 0.4, dotted...), y)
-		style := lettering(6, ink, draw.XRight, draw.YTop)
-		if perRoot < 0 {
-			style.YAlign = draw.YBottom
-		}
-		text := humanize.Comma(int64(n))
-		d.SetColor(white)
-		d.Fill(style.Rectangle(text).Add(vg.Point{X: d.Max.X, Y: d.y(y)}).Path())
-		d.write(style, t.x.max, y, text)
+		d.FillText(lettering(6, muted, draw.XLeft, draw.YCenter), vg.Point{X: d.Max.X + 2, Y: d.y(y) + 1}, humanize.Comma(int64(n)))
 	}
 }
 
 func pale(c color.RGBA) color.RGBA { return blend(white, c, 0.3) }
-
-func (t *timeline) area(d pen, c color.Color, l level, base, perRoot float64) {
-	x := func(column int) float64 { return t.x.min + (t.x.max-t.x.min)*float64(column)/columns }
-	xys, last := plotter.XYs{{X: t.x.min, Y: base}}, base
-	for column, n := range l {
-		if y := base + math.Sqrt(max(0, n))*perRoot; math.Abs(y-last) > 1e-4 {
-			xys, last = append(xys, plotter.XY{X: x(column), Y: last}, plotter.XY{X: x(column), Y: y}), y
-		}
-	}
-	d.FillPolygon(c, d.points(append(xys, plotter.XY{X: t.x.max, Y: last}, plotter.XY{X: t.x.max, Y: base})))
-}
 
 // rows shades each rank, or group of ranks, by its requests in flight.
 func (t *timeline) rows() *plot.Plot {
@@ -173,9 +156,7 @@ func (t *timeline) rows() *plot.Plot {
 	if len(t.found) == maxMarked {
 		t.footnote += fmt.Sprintf(" Only the %d largest findings are marked.", maxMarked)
 	}
-	panel := newPanel("", t.x, g.axis("Rank"), h.paint)
-	panel.Add(colourBar{h})
-	return panel
+	return h.addColourBar(newPanel("", t.x, g.axis("Rank"), h.paint))
 }
 
 // findings marks the stretches that each finding cost, on the rank that it names.

@@ -115,7 +115,7 @@ func encodeStep(v *view.View, o *overview, rows, bytes int) (json.RawMessage, er
 	var wg sync.WaitGroup
 	wg.Go(func() { p.Timeline = encodeTimeline(v.RequestTimeline(rows), v.Step) })
 	p.Exact = summarise(v)
-	kept := choose(v, rows)
+	kept := choose(v, rows, p.Exact)
 	wg.Wait()
 	if v.Step.HasIdle() {
 		p.Idle = &v.Step.Replay.Idle
@@ -126,7 +126,7 @@ func encodeStep(v *view.View, o *overview, rows, bytes int) (json.RawMessage, er
 	for _, e := range longest(v.Pass.Events, maxEvents, func(e traffic.Event) traffic.Time { return e.End - e.Start }) {
 		p.Events = append(p.Events, event{e.Kind, e.Rank, e.Start, min(e.End, v.End), e.Queued, e.Message})
 	}
-	for least := rows / 10; ; kept = choose(v, rows) {
+	for least := rows / 10; ; kept = choose(v, rows, p.Exact) {
 		p.Rows, p.Weight, o.Sample = encodeRows(v, kept), kept.weight, kept.describe()
 		if encoded, err := json.Marshal(p); err != nil || len(encoded) <= bytes || rows < least {
 			return encoded, err

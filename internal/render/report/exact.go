@@ -71,7 +71,9 @@ type summary struct {
 	Bins map[int]int `json:"bins"`
 	Zero int         `json:"zero"`
 
-	seen int
+	seen       int
+	worstRow   int          // as Pass.At numbers them
+	worstStall traffic.Time // of that row, or -1 if it has none
 }
 
 var percentiles = [...]int{50, 90, 99, 100}
@@ -87,14 +89,24 @@ func summarise(v *view.View) map[string]*summary {
 		if stall != traffic.Never {
 			deliveries, bin = append(deliveries, interval.Point{At: m.Transit(), Value: traffic.Time(i)}), view.Bin(max(1, stall), v.Report.Threshold)
 		}
+		least := stall // A failed pass bounds the stall of what it left on its way.
+		if stall == traffic.Never {
+			if least = v.Stall(m); least == traffic.Never {
+				least = -1
+			}
+		}
 		for _, group := range g.of(m, &buffer) {
+			s := &all[group]
+			if s.Messages+s.Lone == 0 || least > s.worstStall {
+				s.worstRow, s.worstStall, s.Worst = i, least, max(0, least)
+			}
+			if least > v.Report.Threshold {
+				s.Stalled++
+			}
 			if i >= len(v.Pass.Messages) {
-				all[group].addLone(m)
+				s.addLone(m)
 			} else {
-				all[group].add(m.Size, stall, bin)
-				if least := v.Stall(m); stall == traffic.Never && least != traffic.Never {
-					all[group].addStall(least, least > v.Report.Threshold)
-				}
+				s.add(m.Size, stall, bin)
 			}
 		}
 	}
@@ -128,7 +140,7 @@ func (s *summary) add(size int64, stall traffic.Time, bin int) {
 		return
 	}
 	s.Delivered++
-	if s.addStall(stall, stall > 0 && bin > 0); stall == 0 {
+	if stall == 0 {
 		s.Zero++
 		return
 	}
@@ -136,12 +148,6 @@ func (s *summary) add(size int64, stall traffic.Time, bin int) {
 		s.Bins = map[int]int{}
 	}
 	s.Bins[bin]++
-}
-
-func (s *summary) addStall(stall traffic.Time, over bool) {
-	if s.Worst = max(s.Worst, stall); over {
-		s.Stalled++
-	}
 }
 
 // rank takes the group's transits in rising order.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mpistalls/mpistalls/internal/outfile"
 	"github.com/mpistalls/mpistalls/internal/render/machine"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
 )
@@ -37,13 +36,5 @@ func WriteMachine(w io.Writer, r *machine.Report) error {
 	for _, image := range images {
 		p.Images = append(p.Images, machineImage{image.Title, template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(image.SVG))})
 	}
-	t, err := template.ParseFS(files, "page/machine.html")
-	if err != nil {
-		return err
-	}
-	sealed := &outfile.Sealer{W: w}
-	if err := t.Execute(sealed, p); err != nil {
-		return err
-	}
-	return sealed.End("<!-- ", " -->\n</html>\n")
+	return execute(w, "page/machine.html", p)
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
@@ -34,6 +33,7 @@ const (
 // A page is what page/page.html shows.
 type page struct {
 	Title, Caption string
+	Pass           string // that is shown, if there are several
 	Top            overview
 	Parts          []overview // of a run's logged steps
 	Steps          []stepRow
@@ -93,7 +93,9 @@ func (p *page) addSteps(run *view.Run, d *data) error {
 			return err
 		}
 		if d.Parts = append(d.Parts, encoded); run.Step != nil {
-			p.Top, p.Caption = own, v.Caption()
+			if p.Top, p.Caption = own, v.Caption(); len(v.Report.Passes) > 1 {
+				p.Pass = v.PassName()
+			}
 			break
 		}
 		own.Trust = slices.DeleteFunc(trust(v.Report), func(line string) bool { return slices.Contains(p.Trust, line) })
@@ -115,10 +117,6 @@ func (p *page) write(w io.Writer, d data) error {
 	if err != nil {
 		return err
 	}
-	t, err := pageTemplate()
-	if err != nil {
-		return err
-	}
 	colours := ""
 	for _, cause := range finding.Causes {
 		colours += fmt.Sprintf("--%s: #%06x; ", cause, view.CauseColours[cause])
@@ -127,16 +125,17 @@ func (p *page) write(w io.Writer, d data) error {
 	p.Library = template.JS("/*!\n" + join("third_party/uplot/LICENSE") + "*/\n" + join("third_party/uplot/uPlot.iife.min.js"))
 	p.Script = template.JS(join("page/model.js", "page/state.js", "page/chart.js", "page/charts.js", "page/lanes.js", "page/timeline.js",
 		"page/story.js", "page/messages.js", "page/page.js"))
+	return execute(w, "page/page.html", p)
+}
+
+// execute writes a page, and ends it with its seal.
+func execute(w io.Writer, name string, page any) error {
 	sealed := &outfile.Sealer{W: w}
-	if err := t.Execute(sealed, p); err != nil {
+	if err := template.Must(template.ParseFS(files, name)).Execute(sealed, page); err != nil {
 		return err
 	}
 	return sealed.End("<!-- ", " -->\n</html>\n")
 }
-
-var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
-	return template.ParseFS(files, "page/page.html")
-})
 
 func join(names ...string) string {
 	var all strings.Builder

@@ -86,7 +86,7 @@ func TestLargePageIsSmallAndTrue(t *testing.T) {
 		"subtype35": func(m *traffic.Message) bool { return m.Subtype == 35 },
 		"size2":     func(m *traffic.Message) bool { return m.Size > 512 && m.Size <= 4096 },
 	} {
-		if diff := cmp.Diff(count(s, r, chosen), d.Exact[name], cmpopts.IgnoreFields(summary{}, "Bins", "Zero", "seen")); diff != "" {
+		if diff := cmp.Diff(count(s, r, chosen), d.Exact[name], cmpopts.IgnoreFields(summary{}, "Bins", "Zero"), cmpopts.IgnoreUnexported(summary{})); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

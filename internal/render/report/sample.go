@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -21,7 +20,7 @@ type sample struct {
 }
 
 // choose keeps about limit messages, or all if they fit.
-func choose(v *view.View, limit int) sample {
+func choose(v *view.View, limit int, groups map[string]*summary) sample {
 	n := len(v.Pass.Messages) + len(v.Pass.Lone)
 	s := sample{certain: make([]bool, n), weight: 1}
 	if n <= limit {
@@ -40,7 +39,9 @@ func choose(v *view.View, limit int) sample {
 		}
 		return 1 + v.End - min(m.Send.Posted, m.Recv.Posted)
 	})
-	s.keepWorstOfGroups(v)
+	for _, group := range groups { // Each single filter must show its own worst stall.
+		s.certain[group.worstRow] = true
+	}
 	s.fill(limit)
 	return s
 }
@@ -71,33 +72,6 @@ func (s *sample) keepTop(v *view.View, k int, score func(*traffic.Message) traff
 		s.certain[b.row] = true
 	}
 	return len(best)
-}
-
-// keepWorstOfGroups makes sure that each single filter shows its own worst stall.
-func (s *sample) keepWorstOfGroups(v *view.View) {
-	g := newGroups(v.Step)
-	type holder struct {
-		stall traffic.Time
-		row   int
-	}
-	worst := slices.Repeat([]holder{{stall: -2}}, len(g.names()))
-	var buffer [5]int
-	for i, m := range v.Pass.All() {
-		stall := v.Stall(m)
-		if stall == traffic.Never {
-			stall = -1
-		}
-		for _, group := range g.of(m, &buffer) {
-			if stall > worst[group].stall {
-				worst[group] = holder{stall, i}
-			}
-		}
-	}
-	for _, h := range worst {
-		if h.stall > -2 {
-			s.certain[h.row] = true
-		}
-	}
 }
 
 // fill draws from the other messages, each with the same chance. The seed is fixed,

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/analysis"
+	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/internal/render/prose"
 	"github.com/mpistalls/mpistalls/internal/words"
@@ -30,6 +31,12 @@ func RunOf(s *traffic.Step, r *analysis.Report) *Run {
 	run := &Run{Report: r, Step: s}
 	if len(r.Steps) > 1 {
 		run.Steps = analysis.RunOf(r, nil).Steps
+	}
+	if run.Steps != nil && r.Failed() && r.Findings[0].Cause == finding.Hang { // That is a finding of the whole run, which it ends.
+		i := slices.Index(run.Steps, r.Steps[len(r.Steps)-1])
+		last := *run.Steps[i]
+		last.Findings = slices.Concat(r.Findings[:1], last.Findings)
+		run.Steps = slices.Insert(slices.Delete(run.Steps, i, i+1), 0, &last)
 	}
 	return run
 }
@@ -99,7 +106,10 @@ func (r *Run) Caption() string {
 	if parts = append(parts, words.Count(r.Report.Messages, "message")); r.HasCalls() {
 		parts = append(parts, words.Count(r.Report.Collectives, "collective"))
 	}
-	return strings.Join(append(parts, r.Report.Unit.Format(r.Report.Span)), " · ")
+	if parts = append(parts, r.Report.Unit.Format(r.Report.Span)); r.HasCalls() && r.Report.Failed() {
+		parts = append(parts, string(r.Report.Findings[0].Cause))
+	}
+	return strings.Join(parts, " · ")
 }
 
 // Range returns the stretch of a recording that a report covers.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/analysis/waits"
 	"github.com/mpistalls/mpistalls/internal/render/view"
@@ -91,5 +92,13 @@ func TestALongRecordingIsNotHeldWhole(t *testing.T) {
 	}
 	if err := view.Fits(s, viewtest.Round); err != nil {
 		t.Errorf("one round gave %v", err)
+	}
+}
+
+func TestTheStepThatHungIsTheWorst(t *testing.T) {
+	r := &analysis.Report{Findings: []finding.Finding{{Cause: finding.Hang}}, Steps: []*analysis.Report{{Step: 0, Lost: 9}, {Step: 1}}}
+	steps := view.RunOf(nil, r).Steps
+	if len(steps) != 2 || steps[0].Step != 1 || !steps[0].Failed() || r.Steps[1].Failed() {
+		t.Errorf("the steps are %+v", steps)
 	}
 }
