@@ -2,26 +2,36 @@ package place
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // tolerance is how far above the mean a node's load still counts as balanced.
 const tolerance = 1.005
 
-// A Link is traffic between two ranks. Its direction does not matter, and a
-// pair may have several.
-type Link struct {
-	A, B  int32
-	Bytes int64
-}
-
 // A Problem is a set of ranks to spread over nodes.
 type Problem struct {
-	Loads []int64 // by rank; never negative
-	Links []Link
+	Loads []int64          // by rank; never negative
+	Links []traffic.Volume // Their direction does not matter, and a pair may have several.
 	Nodes int
 	Cap   int // the most ranks on one node; 0 for no limit
+}
+
+// NewProblem returns a problem that lacks only its nodes. A rank's load is the
+// bytes that it sends and receives.
+func NewProblem(ranks int, volumes []traffic.Volume) (Problem, error) {
+	if len(volumes) == 0 {
+		return Problem{}, errors.New("there are no messages to place ranks by; choose a busier step")
+	}
+	p := Problem{Loads: make([]int64, ranks), Links: volumes}
+	for _, v := range volumes {
+		p.Loads[v.Src] += v.Bytes
+		p.Loads[v.Dst] += v.Bytes
+	}
+	return p, nil
 }
 
 // Solve returns the node of each rank. The same problem always gives the same
@@ -106,7 +116,7 @@ func (p Problem) Score(node []int32) Score {
 		s.Imbalance = float64(s.Largest) * float64(p.Nodes) / float64(total)
 	}
 	for _, l := range p.Links {
-		if node[l.A] != node[l.B] {
+		if node[l.Src] != node[l.Dst] {
 			s.Between += l.Bytes
 		}
 	}

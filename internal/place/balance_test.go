@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 // optimum finds the least largest load by dynamic programming over subsets,
@@ -60,7 +62,7 @@ func randomProblem(rng *rand.Rand, ranks, nodes, degree int, load func(*rand.Ran
 	for r := range ranks {
 		p.Loads = append(p.Loads, load(rng))
 		for range degree {
-			p.Links = append(p.Links, Link{int32(r), int32((r + rng.IntN(2000)) % ranks), rng.Int64N(1000)})
+			p.Links = append(p.Links, link(int32(r), int32((r+rng.IntN(2000))%ranks), rng.Int64N(1000)))
 		}
 	}
 	return p
@@ -126,7 +128,7 @@ func TestTreeAloneBalancesAcrossBranches(t *testing.T) {
 func TestHeavyPartnersShareANode(t *testing.T) {
 	p := Problem{Loads: slices.Repeat([]int64{10}, 16), Nodes: 4}
 	for r := range int32(8) {
-		p.Links = append(p.Links, Link{r, r + 8, 1000}, Link{r, r + 1, 1})
+		p.Links = append(p.Links, link(r, r+8, 1000), link(r, r+1, 1))
 	}
 	node, err := p.Solve()
 	if err != nil {
@@ -166,4 +168,8 @@ func BenchmarkSolve100000(b *testing.B) {
 			})
 		}
 	}
+}
+
+func link(a, b int32, bytes int64) traffic.Volume {
+	return traffic.Volume{Src: a, Dst: b, Bytes: bytes}
 }

@@ -1,5 +1,7 @@
 package place
 
+import "github.com/mpistalls/mpistalls/traffic"
+
 const (
 	gatherSteps = 20_000_000
 	// swapChoices bounds how many of a node's ranks are tried as the other half of a swap.
@@ -26,13 +28,13 @@ type tally struct {
 }
 
 // newGraph serves layouts that have no more nodes than ranks.
-func newGraph(ranks int, links []Link) *graph {
+func newGraph(ranks int, links []traffic.Volume) *graph {
 	g := &graph{first: make([]int, ranks+2), tally: tally{bytes: make([]int64, ranks)}}
-	counts := func(l Link) bool { return l.A != l.B && l.Bytes > 0 }
+	counts := func(l traffic.Volume) bool { return l.Src != l.Dst && l.Bytes > 0 }
 	for _, l := range links {
 		if counts(l) {
-			g.first[l.A+2]++
-			g.first[l.B+2]++
+			g.first[l.Src+2]++
+			g.first[l.Dst+2]++
 		}
 	}
 	for r := range ranks + 1 {
@@ -45,8 +47,8 @@ func newGraph(ranks int, links []Link) *graph {
 	}
 	for _, l := range links {
 		if counts(l) {
-			add(l.A, l.B, l.Bytes)
-			add(l.B, l.A, l.Bytes)
+			add(l.Src, l.Dst, l.Bytes)
+			add(l.Dst, l.Src, l.Bytes)
 		}
 	}
 	return g

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mpistalls/mpistalls/internal/source"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 func TestTrafficCountsEachMessageOnce(t *testing.T) {
@@ -30,7 +31,7 @@ func TestTrafficCountsEachMessageOnce(t *testing.T) {
 	}
 	// Rank 1 is idle, and rank 3 left no rows.
 	p, err := problem()
-	if err != nil || !slices.Equal(p.Loads, []int64{100, 0, 140, 40}) || !slices.Equal(p.Links, []Link{{0, 2, 100}, {3, 2, 40}}) {
+	if err != nil || !slices.Equal(p.Loads, []int64{100, 0, 140, 40}) || !slices.Equal(p.Links, []traffic.Volume{link(0, 2, 100), link(3, 2, 40)}) {
 		t.Errorf("all steps: %+v, %v", p, err)
 	}
 	if p, err = problem(1, 1); err != nil || !slices.Equal(p.Loads, []int64{100, 0, 100}) {
