@@ -47,17 +47,10 @@ func newTable(s *traffic.Step, messages []traffic.Message, o Options) (*table, e
 		return nil, err
 	}
 	t := &table{rows: make([]row, len(plan.Posts))}
-	next := make([]int, s.Ranks+1) // each rank's next row
-	for _, post := range plan.Posts {
-		next[post.Ref.Rank+1]++
-	}
-	for rank := range s.Ranks {
-		next[rank+1] += next[rank]
-	}
 	for id, post := range plan.Posts {
-		t.rows[next[post.Ref.Rank]] = row{Message: &messages[post.Pair], at: post.At, rank: post.Ref.Rank, pair: post.Pair, op: plan.Requests[id].Op}
-		next[post.Ref.Rank]++
+		t.rows[id] = row{Message: &messages[post.Pair], at: post.At, rank: post.Ref.Rank, pair: post.Pair, op: plan.Requests[id].Op}
 	}
+	slices.SortStableFunc(t.rows, func(a, b row) int { return int(a.rank - b.rank) })
 	t.number(s.Subtypes)
 	return t, nil
 }

@@ -37,19 +37,25 @@ func (g groups) names() []string {
 	return names
 }
 
-// of returns the groups that hold m, in buffer.
-func (g groups) of(m *traffic.Message, buffer *[5]int) []int {
-	class := 0
+// A member is what puts a message in its groups. Two bytes each hold its size class, subtype and ranks.
+type member = traffic.Time
+
+func memberOf(m *traffic.Message) (class member) {
 	for _, limit := range sizeLimits {
-		class += int(uint64(limit-m.Size) >> 63) // with no branch, which random sizes would defeat
+		class += member(uint64(limit-m.Size) >> 63) // with no branch, which random sizes would defeat
 	}
-	subtypes := 1 + len(sizeLimits) + 1
+	return class<<48 | member(m.Subtype)<<32 | member(uint16(m.Src))<<16 | member(uint16(m.Dst))
+}
+
+// of returns the groups that hold m, in buffer.
+func (g groups) of(m member, buffer *[5]int) []int {
+	subtypes, src, dst := 1+len(sizeLimits)+1, int(uint16(m>>16)), int(uint16(m))
 	ranks := subtypes + g.subtypes
-	*buffer = [5]int{0, 1 + class, subtypes + int(m.Subtype), ranks + int(m.Src), ranks + int(m.Dst)}
+	*buffer = [5]int{0, 1 + int(m>>48), subtypes + int(uint16(m>>32)), ranks + src, ranks + dst}
 	switch {
 	case g.ranks == 0:
 		return buffer[:3]
-	case m.Src == m.Dst:
+	case src == dst:
 		return buffer[:4]
 	}
 	return buffer[:]
@@ -82,12 +88,12 @@ func summarise(v *view.View) map[string]*summary {
 	g := newGroups(v.Step)
 	names := g.names()
 	all := make([]summary, len(names))
-	deliveries := make([]interval.Point, 0, len(v.Pass.Messages)) // each transit, with its message
+	deliveries := make([]interval.Point, 0, len(v.Pass.Messages)) // each transit, with its member
 	var buffer [5]int
 	for i, m := range v.Pass.All() {
-		stall, bin := view.Recv.Stall(v.Step, m), 0
+		stall, bin, own := view.Recv.Stall(v.Step, m), 0, memberOf(m)
 		if stall != traffic.Never {
-			deliveries, bin = append(deliveries, interval.Point{At: m.Transit(), Value: traffic.Time(i)}), view.Bin(max(1, stall), v.Report.Threshold)
+			deliveries, bin = append(deliveries, interval.Point{At: m.Transit(), Value: own}), view.Bin(max(1, stall), v.Report.Threshold)
 		}
 		least := stall // A failed pass bounds the stall of what it left on its way.
 		if stall == traffic.Never {
@@ -95,7 +101,7 @@ func summarise(v *view.View) map[string]*summary {
 				least = -1
 			}
 		}
-		for _, group := range g.of(m, &buffer) {
+		for _, group := range g.of(own, &buffer) {
 			s := &all[group]
 			if s.Messages+s.Lone == 0 || least > s.worstStall {
 				s.worstRow, s.worstStall, s.Worst = i, least, max(0, least)
@@ -113,7 +119,7 @@ func summarise(v *view.View) map[string]*summary {
 	// One sort serves the percentiles of every group.
 	interval.SortPoints(deliveries)
 	for _, d := range deliveries {
-		for _, group := range g.of(v.Pass.At(int(d.Value)), &buffer) {
+		for _, group := range g.of(d.Value, &buffer) {
 			all[group].rank(d.At)
 		}
 	}

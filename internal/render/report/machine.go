@@ -4,8 +4,6 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/mpistalls/mpistalls/internal/render/machine"
 	"github.com/mpistalls/mpistalls/internal/render/plots"
@@ -27,8 +25,7 @@ type machineImage struct {
 // WriteMachine writes the page of a benchmark.
 func WriteMachine(w io.Writer, r *machine.Report) error {
 	p := machinePage{Report: r, Style: template.CSS(join("page/page.css"))}
-	p.Facts = slices.DeleteFunc(append([]fact{{Name: "Hosts", Value: some(r.Hosts())}}, setupFacts(&r.Setup)...),
-		func(f fact) bool { return strings.TrimSpace(f.Value) == "" })
+	p.Facts = known(append([]fact{{Name: "Hosts", Value: some(r.Hosts())}}, setupFacts(&r.Setup)...))
 	images, err := plots.MachineImages(r.Result, r.Title())
 	if err != nil {
 		return err

@@ -43,6 +43,10 @@ func setup(run *view.Run) []fact {
 	if setup := s.Setup(); setup != nil {
 		facts = append(facts, setupFacts(setup)...)
 	}
+	return known(facts)
+}
+
+func known(facts []fact) []fact {
 	return slices.DeleteFunc(facts, func(f fact) bool { return strings.TrimSpace(f.Value) == "" })
 }
 
