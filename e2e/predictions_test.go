@@ -28,11 +28,13 @@ type subject struct {
 	kept string // the folder of its runs
 }
 
-var subjects = []subject{{name: "balanced"}, {name: "overlapped"}, {name: "straggler"}, {name: "silent-sender"}, {name: "spinning"},
+var subjects = []subject{{name: "balanced"}, {name: "overlapped"}, {name: "straggler"}, {name: "silent-sender"}, {name: "spinning"}, {name: exchange1MiB},
 	{name: "LAMMPS", runs: 3}, {name: "SWIFT", runs: 3, megabits: 50, within: 0.2}}
 
 const (
 	memory, noSingleCopy, tcp, limited = "Shared memory", "No single copy", "TCP", "Limited link"
+	// A program that only moves data is known to miss the bounds. Its range must still hold.
+	exchange1MiB = "exchange"
 	// mostRuns is how many a median takes when fewer do not settle it.
 	mostRuns = 5
 )
@@ -43,6 +45,8 @@ func (s subject) command(t *testing.T, work string) []string {
 	switch s.name {
 	case "SWIFT":
 		return swiftIn(t, s.MPI, work)
+	case exchange1MiB:
+		return []string{s.Program(t, "loops.c"), s.name, "400"}
 	case "LAMMPS":
 		return lammpsIn(t, work, 1, 0.5)
 	}
@@ -81,7 +85,10 @@ func (s subject) median(t *testing.T, n int, name, setup string, args func(work,
 }
 
 func (s subject) record(t *testing.T, n int, setup string) run {
-	r, _ := s.median(t, max(n, s.runs), "real", setup, func(work, out string) []string {
+	if s.name != "SWIFT" || setup != limited { // That takes 7 s, and the link keeps it steady.
+		n = max(n, s.runs)
+	}
+	r, _ := s.median(t, n, "real", setup, func(work, out string) []string {
 		return append([]string{"record", "-o", out, "--"}, s.command(t, work)...)
 	})
 	return r
@@ -106,8 +113,9 @@ func cameBack(recorded, replayed *analysis.Report) (share float64, of traffic.Ti
 // A cell is one prediction, beside the real time.
 type cell struct {
 	predict.Prediction
-	actual traffic.Time
-	back   float64 // the share of the losses, on its own set-up
+	actual    traffic.Time
+	back      float64 // the share of the losses, on its own set-up
+	onlyMoves bool
 }
 
 func (c cell) miss() float64 { return float64(c.Time)/float64(c.actual) - 1 }
@@ -120,7 +128,9 @@ func (c cell) String() string {
 // predict takes medians of more and more runs, for as long as the prediction is near its bound.
 func (s subject) predict(t *testing.T, from, to string) (c cell) {
 	bound := cmp.Or(s.within, 0.1)
-	if from == to {
+	if s.name == exchange1MiB {
+		bound = math.Inf(1)
+	} else if from == to {
 		bound = predict.RepeatError
 	}
 	for n := 1; n <= mostRuns; n += 2 {
@@ -137,9 +147,9 @@ func (s subject) predict(t *testing.T, from, to string) (c cell) {
 		for _, r := range all {
 			spans = append(spans, r.Span)
 		}
-		c = cell{predict.Predict(origin, spans, replayed.Findings), actual.Span, 1}
+		c = cell{predict.Predict(origin, spans, replayed.Findings), actual.Span, 1, s.name == exchange1MiB}
 		// Below a twentieth of the span, the losses are the machine's noise.
-		if share, of := cameBack(recorded.Report, replayed.Report); from == to && 20*of > recorded.Span {
+		if share, of := cameBack(recorded.Report, replayed.Report); from == to && !c.onlyMoves && 20*of > recorded.Span {
 			c.back = share
 		}
 		if near := map[bool]float64{true: bound / 2, false: bound}[n == 1]; math.Abs(c.miss()) <= near && c.back >= 0.8 && c.covered() {
@@ -173,6 +183,9 @@ func TestPredictions(t *testing.T) {
 					if s.name == "LAMMPS" && m != mpitest.OpenMPI {
 						t.Skip("Debian builds it for Open MPI alone")
 					}
+					if s.name == exchange1MiB && setup == limited {
+						t.Skip("it would take a minute")
+					}
 					same, across := s.predict(t, setup, setup), " | "
 					if own = append(own, same); setup != memory {
 						there, back := s.predict(t, memory, setup), s.predict(t, setup, memory)
@@ -189,17 +202,20 @@ func TestPredictions(t *testing.T) {
 
 // extremes gives the least that the constants of a range could be.
 func extremes(own, others []cell) string {
-	var repeat, change float64
+	var repeat, perByte, change float64
 	back, outside := 1.0, 0
 	for _, c := range own {
-		repeat, back = max(repeat, math.Abs(c.miss())), min(back, c.back)
-	}
-	for _, c := range others {
-		if beyond := math.Abs(float64(c.Time-c.actual)) - predict.RepeatError*float64(c.Time); !c.Reorders() {
-			change = max(change, beyond/math.Abs(float64(c.Time-c.Span)))
+		if !c.onlyMoves {
+			repeat, back = max(repeat, math.Abs(c.miss())), min(back, c.back)
 		}
 	}
 	for _, c := range slices.Concat(own, others) {
+		beyond, changed := math.Abs(float64(c.Time-c.actual))-predict.RepeatError*float64(c.Time), math.Abs(float64(c.Time-c.Span))
+		if c.onlyMoves {
+			perByte = max(perByte, beyond/float64(c.Moved))
+		} else if c.Reorders() && changed > float64(c.Computing) { // A smaller change has a part of the range to itself.
+			change = max(change, beyond/changed)
+		}
 		if !c.covered() {
 			outside++
 		}
@@ -208,10 +224,11 @@ func extremes(own, others []cell) string {
 
 | Measure | Worst case | The range allows |
 |---|---|---|
-| Error on a program's own set-up | %.1f%% of the time | %.0f%% |
-| Further error on another, but for a task scheduler | %.1f%% of the change | %.0f%% |
+| Error on a program's own set-up, but for exchange | %.1f%% of the time | %.0f%% |
+| Further error of exchange | %.2f ns a byte | %.2f ns |
+| Further error of a task scheduler, where the change exceeds its computing | %.1f%% of the change | %.0f%% |
 
 The real time lay outside the range in %d of %d predictions.
 On its own set-up, at least %.0f%% of a run's losses came back with the same cause and rank.`,
-		100*repeat, 100*predict.RepeatError, 100*change, 100*predict.ChangeError, outside, len(own)+len(others), math.Floor(100*back))
+		100*repeat, 100*predict.RepeatError, perByte, predict.ByteError, 100*change, 100*predict.ReorderError, outside, len(own)+len(others), math.Floor(100*back))
 }

@@ -22,6 +22,15 @@ static void splits(int rounds) {
   }
 }
 
+/* It does little but move fresh data, so its time depends on the state of its buffers. */
+static void exchange(int rounds) {
+  static char out[1 << 20], in[sizeof out];
+  for (int i = 0; i < rounds; i++) {
+    memset(out, i, sizeof out);
+    MPI_Sendrecv(out, sizeof out, MPI_BYTE, (rank + 1) % size, 0, in, sizeof in, MPI_BYTE, (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
 /* Each message matches the last receive of the queue. */
 static void reversed(int tags) {
   MPI_Request *r = malloc(tags * sizeof *r);
@@ -32,8 +41,15 @@ static void reversed(int tags) {
   if (rank < 2) MPI_Waitall(tags, r, MPI_STATUSES_IGNORE);
 }
 
+static const struct {
+  const char *name;
+  void (*loop)(int);
+} loops[] = {{"naps", naps}, {"splits", splits}, {"exchange", exchange}, {"reversed", reversed}};
+
 int main(int argc, char **argv) {
-  void (*loop)(int) = argc < 2 ? NULL : !strcmp(argv[1], "naps") ? naps : !strcmp(argv[1], "splits") ? splits : !strcmp(argv[1], "reversed") ? reversed : NULL;
+  void (*loop)(int) = NULL;
+  for (size_t i = 0; argc > 1 && i < sizeof loops / sizeof *loops; i++)
+    if (!strcmp(argv[1], loops[i].name)) loop = loops[i].loop;
   if (!loop) return 2;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

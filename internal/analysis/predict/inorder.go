@@ -33,6 +33,8 @@ type Origin struct {
 	Unordered bool `json:"unordered,omitempty"`
 	// Computing is the sum of the gaps, on the rank that has most.
 	Computing traffic.Time `json:"computing"`
+	// Moved is the bytes that are sent and received, on the rank that has most.
+	Moved int64 `json:"moved"`
 	// Noting is what the probe takes to note new communicators, on the rank that makes most. The program itself does not pay it.
 	Noting traffic.Time `json:"noting,omitempty"`
 	// Contended is what the operating system could add or save, where more threads than cores wait in MPI: a time slice for each completion.
@@ -65,8 +67,9 @@ type Prediction struct {
 
 // The measured parts of a range. TestPredictions prints the least that each could be, for results/predictions.md.
 const (
-	RepeatError = 0.03 // of the time: the bound on a replay on the recording's own set-up
-	ChangeError = 0.10 // of the change: the replay's buffers and types are not the program's
+	RepeatError  = 0.03 // of the time: the bound on a replay on the recording's own set-up
+	ByteError    = 0.15 // nanoseconds for each byte: the program's buffers may be in another cache than the replay's
+	ReorderError = 0.10 // of the change, where the program would do its work in another order
 )
 
 // Predict joins the spans of one or more replays, and takes the findings of one.
@@ -74,9 +77,10 @@ func Predict(o Origin, spans []traffic.Time, findings []finding.Finding) Predict
 	spans = slices.Sorted(slices.Values(spans))
 	p := Prediction{Origin: o, Runs: len(spans), Time: (spans[len(spans)/2] + spans[(len(spans)-1)/2]) / 2}
 	change := max(p.Time-o.Span, o.Span-p.Time)
-	doubt := traffic.Time(RepeatError*float64(p.Time)+ChangeError*float64(change)) + o.Contended
+	doubt := traffic.Time(RepeatError*float64(p.Time)+ByteError*float64(o.Moved)) + o.Contended
 	var hidden traffic.Time // A scheduler could do its work during the waits that the recorded order now brings.
 	if o.Reorders() {
+		doubt += traffic.Time(ReorderError * float64(change))
 		hidden = max(0, min(change, o.Computing, p.Time-o.Computing))
 	}
 	var skipped traffic.Time // Under another set-up it may vanish, or double.

@@ -17,7 +17,8 @@ func TestPredict(t *testing.T) {
 	}{
 		"no change":                        {Origin{Span: 1000}, []traffic.Time{1000}, nil, Range{970, 1030}},
 		"three runs":                       {Origin{Span: 1000}, []traffic.Time{1200, 900, 1000}, nil, Range{870, 1230}},
-		"a cure":                           {Origin{Span: 2000}, []traffic.Time{1000}, nil, Range{870, 1130}},
+		"a cure":                           {Origin{Span: 2000}, []traffic.Time{1000}, nil, Range{970, 1030}},
+		"many bytes":                       {Origin{Span: 1000, Moved: 2000}, []traffic.Time{1000}, nil, Range{670, 1330}},
 		"a scheduler could fill its waits": {Origin{Span: 2000, Completions: 9, Chosen: 5, Computing: 700}, []traffic.Time{1000}, nil, Range{570, 1130}},
 		"as far as its work goes":          {Origin{Span: 2000, Completions: 9, Chosen: 5, Computing: 100}, []traffic.Time{1000}, nil, Range{770, 1130}},
 		"but it did not on its own set-up": {Origin{Span: 1000, Concurrent: true, Computing: 700}, []traffic.Time{1000}, nil, Range{970, 1030}},

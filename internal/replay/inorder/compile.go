@@ -51,7 +51,7 @@ type Compiled struct {
 // Facts are one rank's part of a [predict.Origin].
 type Facts struct {
 	Skipped                      map[string]predict.Skipped
-	Completions, Chosen          int64
+	Completions, Chosen, Moved   int64
 	Concurrent                   bool
 	Computing, Noting, Contended traffic.Time
 }
@@ -239,5 +239,6 @@ func (c *compiler) finish(end traffic.Time) {
 	for _, l := range c.lanes {
 		c.Computing = max(c.Computing, l.computed)
 	}
+	c.Moved = c.moved
 	c.actions, c.lists = nil, nil // They are large, and only save room.
 }

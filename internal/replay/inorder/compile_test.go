@@ -238,6 +238,15 @@ func TestThreadsThatContendForACore(t *testing.T) {
 	}
 }
 
+func TestOnlyBytesThatArriveAreMoved(t *testing.T) {
+	s := script.New(2)
+	s.Rank(0).Post("Send", ms, ms, 1, 1, 300)
+	s.Rank(0).Wait("Wait", 2*ms, 2*ms, s.Rank(0).Post("Irecv", 2*ms, 2*ms, 1, 1, 9000)).Done[0].Size = 40
+	if _, c := steps(t, s.End(20*ms), 0, Options{}); c.Moved != 340 {
+		t.Errorf("got %d", c.Moved)
+	}
+}
+
 func TestACallThatIsNotReplayedKeepsItsTime(t *testing.T) {
 	s := script.New(1)
 	s.Rank(0).Call("Win_fence", ms, 4*ms)

@@ -114,6 +114,7 @@ func (p *Plan) origin(s *traffic.Step, o Options, ranks []Facts) predict.Origin 
 		origin.Completions, origin.Chosen = origin.Completions+f.Completions, origin.Chosen+f.Chosen
 		origin.Concurrent, origin.Computing = origin.Concurrent || f.Concurrent, max(origin.Computing, f.Computing)
 		origin.Noting, origin.Contended = max(origin.Noting, f.Noting), max(origin.Contended, f.Contended)
+		origin.Moved = max(origin.Moved, f.Moved)
 		origin.Removed += p.Removed[int32(rank)].Overlap(p.From, end) / traffic.Time(len(ranks))
 		for name, skipped := range f.Skipped {
 			sum := origin.Skipped[name]

@@ -21,6 +21,7 @@ type Script struct {
 	Used map[int64]int64
 
 	needs [][]need // by thread, in the order of its steps
+	moved int64    // bytes, by all steps
 	// unordered says that its threads take no turns, and keep only their needs.
 	unordered bool
 	actions   map[Action]int32
@@ -134,6 +135,7 @@ func (s *Script) Release(offset, size, used int64) {
 	if used = min(used, size); used > s.Used[offset] {
 		s.Used[offset] = used
 	}
+	s.moved += used
 	s.spare[sizeClass(size)] = append(s.spare[sizeClass(size)], offset)
 }
 
