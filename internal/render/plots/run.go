@@ -71,7 +71,7 @@ func budgetFigure(run *view.Run) (*figure, error) {
 		names[0] = "all steps"
 	}
 	for _, rank := range view.Extremes(r, mostBars) {
-		names, reports = append(names, "rank "+strconv.Itoa(rank.Rank)), append(reports, analysis.Report{Evidence: r.Evidence, Budget: analysis.Budget(rank.Budget)})
+		names, reports = append(names, "rank "+strconv.Itoa(rank.Rank)), append(reports, analysis.Report{Evidence: r.Evidence, Budget: rank.Budget})
 	}
 	var budgets [][]view.Share
 	for i := range reports {

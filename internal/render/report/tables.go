@@ -131,7 +131,7 @@ type rankRow struct {
 
 func rankRows(r *analysis.Report) (rows []rankRow) {
 	for i, rank := range view.Extremes(r, maxListed) {
-		rows = append(rows, rankRow{rank.Rank, shares(&analysis.Report{Unit: r.Unit, Evidence: r.Evidence, Budget: analysis.Budget(rank.Budget)}, r.Span), i >= firstRows})
+		rows = append(rows, rankRow{rank.Rank, shares(&analysis.Report{Unit: r.Unit, Evidence: r.Evidence, Budget: rank.Budget}, r.Span), i >= firstRows})
 	}
 	return rows
 }
