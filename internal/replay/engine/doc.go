@@ -5,8 +5,8 @@
 //     touched first. Buffers ask for huge pages, so that hosts with different defaults compare.
 //   - A poller tests at most 32 requests, or 128 in one MPI_Testsome, and stops early when a post is due. An
 //     injector that is behind keeps a shared thread for at most 150 µs.
-//   - Records go into the mapped result file if it lies on this host, and otherwise into memory that is saved
-//     between passes. There a store to a mapped file would wait for the network after each writeback.
+//   - Records go into node-local memory, and reach the result folder between passes. A store to a mapped file
+//     would wait for the file system after each writeback.
 //   - Payloads are checked only after every process has finished the pass.
 //   - Control traffic has its own communicator and makes no MPI_Isend, MPI_Issend, MPI_Irecv or test call, so a
 //     PMPI profiler sees only the log's requests, once a pass. It is silent during a pass until that has lasted

@@ -1,6 +1,6 @@
 // Package tracefile stores format 1, byte by byte as follows.
 //
-// The file holds
+// A pass is saved when it ends, stands still or is killed. The file holds
 //
 //  1. a header;
 //  2. an entry for each request, padded with zeros to a multiple of 64 bytes;

@@ -23,11 +23,7 @@ const (
 
 // Guard starts a second process of this program, whose main must call ServeGuard.
 // It saves the trace file if this one is killed or stands still. stop ends it.
-// A file that is recorded in place needs none.
 func (w *Writer) Guard() (stop func(), err error) {
-	if w.inPlace() {
-		return func() {}, nil
-	}
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{guardName}, Env: []string{"GOMAXPROCS=1"},
 		ExtraFiles:  []*os.File{w.memory, w.file},
 		Stderr:      os.Stderr,                          // A launcher waits until this is closed.

@@ -1,5 +1,5 @@
 // Package tracefile is the file in which one process of a replay keeps its
-// records. They outlive SIGKILL in the mapped file or, on a network file system, through a guard process.
+// records. A guard process saves them after a hang or SIGKILL.
 //
 // The file is these structures as they lie in memory on a little-endian machine:
 // a Header, an Entry for each request, and then for each pass a PassHeader, a

@@ -5,37 +5,113 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
+
+// A live trace file is the header and the current pass, in memory that a process
+// shares with its guard. A mapped file would not do: once the kernel has written
+// a page back, the next store to it faults, and waits for the file system.
+type live struct {
+	*Header
+	offset *int64 // of the pass in the file; 0 while there is none
+	pass   []byte
+	dead   bool // only a guard can know
+
+	memory, file *os.File
+	mu           sync.Mutex
+}
+
+// room is the number of events that a pass can hold: one a request, and some seconds of a busy machine's gaps.
+func room(requests int64) int64 { return 16384 + requests }
+
+// liveSize has a cache line for the offset, between the header and the pass.
+func liveSize(requests int64) int64 {
+	return sizeOf[Header](1) + pad(1) + passSize(requests, room(requests))
+}
+
+// Size is about how much disk the trace file of a replay takes, and how much memory.
+func Size(requests, passes int64) (disk, resident int64) {
+	resident = firstPass(requests) + passSize(requests, room(requests))
+	return resident + (passes-1)*passSize(requests, 0), resident
+}
+
+func mapLive(memory, file *os.File, size int64) (*live, error) {
+	mapped, err := unix.Mmap(int(memory.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	header, offset := &carve[Header](&mapped, 1)[0], &carve[int64](&mapped, 8)[0]
+	return &live{Header: header, offset: offset, pass: mapped, memory: memory, file: file}, nil
+}
+
+// locked keeps a process and its guard from writing at once. The kernel frees a dead one's lock.
+func (l *live) locked(command int, work func() error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.FcntlFlock(l.memory.Fd(), command, &unix.Flock_t{Type: unix.F_WRLCK})
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(), unix.FcntlFlock(l.memory.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_UNLCK}))
+}
+
+func bytesOf[T any](values ...T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), sizeOf[T](int64(len(values))))
+}
+
+func (l *live) saveHeader() error {
+	h := *l.Header
+	if h.State == Running && !l.dead {
+		h.Control.Interim = 1
+	}
+	_, err := l.file.WriteAt(bytesOf(h), 0)
+	return err
+}
+
+// used is the part of the pass that may have been written to.
+func (l *live) used() []byte {
+	if p := carvePass(l.pass, 0, 0); atomic.LoadInt64(&p.Finished) != 0 {
+		return l.pass[:passSize(l.Requests, p.Events)]
+	}
+	return l.pass
+}
+
+// save writes the header last, so that it never counts a pass that the file lacks.
+func (l *live) save() error {
+	if *l.offset != 0 {
+		if _, err := l.file.WriteAt(l.used(), *l.offset); err != nil {
+			return err
+		}
+	}
+	return l.saveHeader()
+}
 
 // A Writer is a trace file that is being recorded. Its header stays mapped until
 // the process ends, so the watchdog can always use it.
 type Writer struct {
 	*live
-	end    int64  // of the passes that are over
-	mapped []byte // the pages of the file that hold the pass, if it is in place
+	end int64 // of the passes that are over
 }
 
 // Create makes a new trace file, which other hosts can see once it returns. It never replaces a file.
 func Create(path, launch string, process int, entries []Entry) (*Writer, error) {
-	return create(path, launch, process, entries, isLocal)
-}
-
-func create(path, launch string, process int, entries []Entry, local func(*os.File) bool) (*Writer, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	w := &Writer{end: firstPass(int64(len(entries)))}
-	_, err = file.WriteAt(bytesOf(entries...), sizeOf[Header](1))
-	if err = errors.Join(err, reserve(file, 0, sizeOf[Header](1)), file.Truncate(w.end)); err == nil {
-		w.live, err = newLive(file, int64(len(entries)), local(file))
-	}
-	if err == nil {
+	if w.live, err = newLive(file, int64(len(entries))); err == nil {
 		SetText(w.Launch[:], launch)
 		w.Process, w.Requests, w.Magic = int64(process), int64(len(entries)), magic
-		err = w.Sync()
+		_, err = file.WriteAt(bytesOf(entries...), sizeOf[Header](1))
+		err = errors.Join(err, file.Truncate(w.end), w.Sync())
 	}
 	if err != nil {
 		return nil, errors.Join(noRoom(file, err), file.Close(), os.Remove(path))
@@ -43,12 +119,7 @@ func create(path, launch string, process int, entries []Entry, local func(*os.Fi
 	return w, nil
 }
 
-func newLive(file *os.File, requests int64, local bool) (*live, error) {
-	if local {
-		if mapped, err := mapTouched(file, 0, sizeOf[Header](1)); err == nil {
-			return &live{Header: &carve[Header](&mapped, 1)[0], offset: new(int64), memory: file, file: file}, nil
-		}
-	}
+func newLive(file *os.File, requests int64) (*live, error) {
 	fd, err := unix.MemfdCreate(filepath.Base(file.Name()), unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
@@ -57,16 +128,11 @@ func newLive(file *os.File, requests int64, local bool) (*live, error) {
 	if err := memory.Truncate(liveSize(requests)); err != nil {
 		return nil, err
 	}
-	return mapLive(memory, file, liveSize(requests))
-}
-
-// reserve takes the disk for a part of a file that holds nothing yet.
-func reserve(file *os.File, offset, size int64) error {
-	err := unix.Fallocate(int(file.Fd()), 0, offset, size)
-	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EINTR) {
-		_, err = file.WriteAt(make([]byte, size), offset) // NFS 3 and some Lustre versions cannot reserve.
+	l, err := mapLive(memory, file, liveSize(requests))
+	if err == nil {
+		clear(l.pass) // Touch every page now, not while timing.
 	}
-	return err
+	return l, err
 }
 
 func noRoom(file *os.File, err error) error {
@@ -75,41 +141,35 @@ func noRoom(file *os.File, err error) error {
 
 // NextPass ends the current pass, whose memory must not be used again, and begins another.
 // It reserves the disk, so that the pass can be saved whatever happens.
-func (w *Writer) NextPass(warmup bool) (pass *Pass, err error) {
-	err = w.locked(unix.F_SETLKW, func() (err error) {
+func (w *Writer) NextPass(warmup bool) (*Pass, error) {
+	pass := carvePass(w.pass, w.Requests, room(w.Requests))
+	return pass, w.locked(unix.F_SETLKW, func() error {
 		if err := w.endPass(); err != nil {
 			return err
 		}
-		size, lead := passSize(w.Requests, room(w.Requests)), w.end%int64(os.Getpagesize())
-		if err := reserve(w.file, w.end, size); err != nil {
+		err := unix.Fallocate(int(w.file.Fd()), 0, w.end, int64(len(w.pass)))
+		if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EINTR) {
+			_, err = w.file.WriteAt(w.pass, w.end) // NFS 3 and some Lustre versions cannot reserve.
+		}
+		if err != nil {
 			return noRoom(w.file, err)
 		}
-		if w.inPlace() {
-			if w.mapped, err = mapTouched(w.file, w.end-lead, lead+size); err != nil {
-				return fmt.Errorf("cannot map %s: %w", w.file.Name(), err)
-			}
-			w.pass = w.mapped[lead:]
-		}
-		if pass = carvePass(w.pass, w.Requests, room(w.Requests)); warmup {
+		if warmup {
 			pass.Warmup = 1
 		}
 		*w.offset = w.end
 		w.Passes++
 		return nil
 	})
-	return pass, err
 }
 
 func (w *Writer) endPass() error {
-	if err := w.save(); err != nil || *w.offset == 0 {
-		return err
+	err := w.save()
+	if err == nil && *w.offset != 0 {
+		*w.offset, w.end = 0, w.end+passSize(w.Requests, carvePass(w.pass, 0, 0).Events)
+		clear(w.used())
 	}
-	*w.offset, w.end = 0, w.end+passSize(w.Requests, carvePass(w.pass, 0, 0).Events)
-	if w.inPlace() {
-		return unix.Munmap(w.mapped)
-	}
-	clear(w.used())
-	return nil
+	return err
 }
 
 // Trim ends the last pass and gives back the room that its events did not use.

@@ -3,7 +3,6 @@ package tracefile
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -19,13 +18,12 @@ func must(t *testing.T, err error) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	for run, requests := range []int{0, 0, 1, 1, 77, 77} {
-		inPlace := run%2 == 0
+	for _, requests := range []int{0, 1, 77} {
 		path, entries := filepath.Join(t.TempDir(), Name(3)), make([]Entry, requests)
 		for i := range entries {
 			entries[i] = Entry{Size: int64(i), Tag: 9, Op: transport.Issend}
 		}
-		w, err := create(path, "launch", 3, entries, func(*os.File) bool { return inPlace })
+		w, err := Create(path, "launch", 3, entries)
 		must(t, err)
 		var written []Pass
 		for n := range int64(3) {
@@ -39,9 +37,7 @@ func TestRoundTrip(t *testing.T) {
 				p.Add(Event{Start: i, End: i + n, Kind: Gap})
 			}
 			written = append(written, Pass{new(*p.PassHeader), slices.Clone(p.Records), slices.Clone(p.Room[:p.Events])})
-			if !inPlace {
-				must(t, w.Save()) // as the guard does after SIGKILL
-			}
+			must(t, w.Sync()) // as the guard does after SIGKILL
 			readsBack(t, path, entries, written)
 		}
 		_, err = w.NextPass(false) // which never starts
