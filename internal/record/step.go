@@ -95,7 +95,7 @@ func (r *recording) doubts(s *traffic.Step, lines map[*member]*timeline, cut tra
 			guessed = append(guessed, host)
 		}
 		if end.Problem == "" {
-			end.Rank, end.Problem = int(m.process.Rank), cmp.Or(m.Problem, m.process.Problem)
+			end.Rank, end.Problem = m.process.Rank, cmp.Or(m.Problem, m.process.Problem)
 		}
 	}
 	if cut != traffic.Never {

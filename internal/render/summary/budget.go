@@ -52,7 +52,7 @@ func budgetTable(r *analysis.Report) lines {
 		cell := func(t traffic.Time) string { return fmt.Sprintf("%s %5s", r.Unit.Format(t), prose.Percent(t, r.Span)) }
 		out = append(out, fmt.Sprintf(layout, label(""), name, cell(b.Compute), cell(b.Waiting), cell(b.MPI)))
 	}
-	add("mean", waits.Budget(r.Budget))
+	add("mean", r.Budget)
 	if r.Recording == nil || len(r.Recording.Ranks) < 2 {
 		return out
 	}
