@@ -67,7 +67,8 @@ func TestCompareCatchesAStallInOnePass(t *testing.T) {
 		before, after := t.TempDir(), t.TempDir()
 		for i := range 5 {
 			launchWithFault(t, m, "6", "", "--repeat", "10", "-o", filepath.Join(before, fmt.Sprint(i)))
-			launchWithFault(t, m, "6", "slow-test:0:8000:500000", "--repeat", "10", "-o", filepath.Join(after, fmt.Sprint(i)))
+			// A pass has 654 posts, so this strikes in the sixth timed one.
+			launchWithFault(t, m, "6", "slow-test:0:4000:500000", "--repeat", "10", "-o", filepath.Join(after, fmt.Sprint(i)))
 		}
 		if o := mpitest.Run(t, "compare", before, after, "--metric", "stalls.max", "--fail-on-regression"); o.Exit != 1 {
 			t.Error(o)

@@ -77,6 +77,7 @@ func OneHost() bool {
 // Other launchers pass on the code of the first rank to leave.
 func Abort(code int) {
 	if fd, found := number("PMI_FD"); found && isSet("HYDI_CONTROL_FD") {
+		Drain()
 		fmt.Fprintf(os.NewFile(uintptr(fd), "PMI"), "cmd=abort exitcode=%d\n", code)
 	}
 }

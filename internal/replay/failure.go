@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mpistalls/mpistalls/internal/launch"
 	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/result"
 	"github.com/mpistalls/mpistalls/internal/result/tracefile"
@@ -114,6 +115,7 @@ func (d *watchdog) giveUp(state tracefile.State, reason error, signals <-chan os
 	}
 	d.Report(dir, errors.Join(reason, err))
 	if d.world != nil {
+		launch.Drain()
 		go d.world.Abort(FailedExit)
 		time.Sleep(turn)
 	}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package launch
+
+// Drain does nothing: ranks need Linux.
+func Drain() {}
