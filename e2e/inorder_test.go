@@ -12,6 +12,8 @@ import (
 	"github.com/mpistalls/mpistalls/internal/analysis"
 	"github.com/mpistalls/mpistalls/internal/analysis/finding"
 	"github.com/mpistalls/mpistalls/internal/mpi/mpitest"
+	"github.com/mpistalls/mpistalls/internal/record"
+	"github.com/mpistalls/mpistalls/traffic"
 )
 
 var otherMPI = map[mpitest.MPI]mpitest.MPI{mpitest.OpenMPI: mpitest.MPICH, mpitest.MPICH: mpitest.OpenMPI}
@@ -118,6 +120,28 @@ func TestARecordingsCauseComesBack(t *testing.T) {
 			t.Errorf("%q left a folder, or said %s", flags, text)
 		}
 	}
+}
+
+// MPICH halves a long reduction only for a predefined operator, which changes the bytes on the wire.
+func TestAReductionKeepsItsKindOfOperator(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		_, dir := inOrder(t, otherMPI[m], 0, recorded(t, m, 2, "loops.c", "operators", "4"))
+		replayed, err := record.Open(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []traffic.Operator
+		for c, err := range replayed.Program.Calls(1, 0) {
+			if err != nil {
+				t.Fatal(err)
+			} else if c.Bytes > 0 {
+				got = append(got, c.Operator)
+			}
+		}
+		if want := []traffic.Operator{0, 0, 1, 1, 2, 2, 0, 0}; !slices.Equal(got, want) {
+			t.Errorf("the replay's operators are %v, not %v", got, want)
+		}
+	})
 }
 
 func TestARecordingsMessagesGoToTheInjector(t *testing.T) {

@@ -97,9 +97,10 @@ const (
 type Call struct {
 	Enter, Exit Time // Exit is Never if the records end inside the call
 	Function    Function
-	Site        int32 // indexes Program.Sites
-	Comm        int32 // whose members all make this call: of a collective, Managing or Joint call
-	Made        int32 // the communicator that a Managing call gave this rank
+	Operator    Operator // of a reduction
+	Site        int32    // indexes Program.Sites
+	Comm        int32    // whose members all make this call: of a collective, Managing or Joint call
+	Made        int32    // the communicator that a Managing call gave this rank
 	Root        int32
 	Level       int32 // of MPI_Pcontrol, or the error code of MPI_Abort
 	// Bytes is what this rank gave to a collective, or moved in a one-sided or file call.
@@ -129,6 +130,16 @@ type Call struct {
 	// All three are measured only for a call or gap of 0.2 ms or more, or 50 us in a thread that mostly sleeps.
 	SleptBefore Time
 }
+
+// An Operator is the kind of a reduction's MPI_Op, by which a library chooses its algorithm.
+type Operator uint8
+
+// The program's own operators come from MPI_Op_create.
+const (
+	Predefined Operator = iota
+	OwnCommutative
+	OwnOrdered
+)
 
 // A RequestID numbers a rank's requests. No number is used twice, and none is 0.
 type RequestID int64

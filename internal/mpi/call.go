@@ -21,6 +21,7 @@ type Call struct {
 	// Give and Take are Lists: of counts and then their offsets, of requests, or of ranks.
 	Give, Take List
 	Function   traffic.Function
+	Operator   traffic.Operator
 }
 
 // Needs says what a process's calls refer to.
@@ -66,7 +67,7 @@ const (
 	zero
 	infoNull
 	byteType
-	bitwiseOr
+	byteOp
 	giveLength
 	give
 	giveOffsets
@@ -101,7 +102,7 @@ var parameters = map[string][]parameter{
 	"Reduce Ireduce":       {out, in, terms, termType, op, peer, comm},
 	"Allreduce Iallreduce": reducing, "Scan Iscan": reducing, "Exscan Iexscan": reducing,
 	"Reduce_scatter_block Ireduce_scatter_block": reducing,
-	"Reduce_scatter Ireduce_scatter":             {out, in, give, byteType, bitwiseOr, comm},
+	"Reduce_scatter Ireduce_scatter":             {out, in, give, byteType, byteOp, comm},
 	"Allgather Iallgather":                       each, "Alltoall Ialltoall": each,
 	"Neighbor_allgather Ineighbor_allgather": each, "Neighbor_alltoall Ineighbor_alltoall": each,
 	"Gather Igather": rooted, "Scatter Iscatter": rooted,

@@ -38,6 +38,7 @@ type shared struct {
 	undefined       int
 	groups          map[List]uintptr
 	types           types
+	byteOps         [traffic.OwnOrdered + 1]uintptr
 }
 
 // outside returns zeroed memory that Go neither moves nor scans, so MPI may keep pointers to it.
@@ -93,7 +94,7 @@ func (w *World) NewCallers(threads int, n Needs, calls []Call) (callers []*Calle
 	return callers, callers[0].prepare(n, calls)
 }
 
-// prepare makes the groups and types that the calls take, and gives MPI_Bsend its buffer.
+// prepare makes the groups, types and operators that the calls take, and gives MPI_Bsend its buffer.
 func (c *Caller) prepare(n Needs, calls []Call) (err error) {
 	local := func(name string, args ...uintptr) uintptr {
 		if err == nil {
@@ -104,6 +105,8 @@ func (c *Caller) prepare(n Needs, calls []Call) (err error) {
 		return uintptr(c.comms[len(c.comms)-1])
 	}
 	everyone, createGroup := local("MPI_Comm_group", uintptr(c.comms[traffic.World])), Function("Comm_create_group")
+	c.byteOps = [...]uintptr{traffic.Predefined: c.constants[or],
+		traffic.OwnCommutative: local("MPI_Op_create", uintptr(C.shim_combine), 1), traffic.OwnOrdered: local("MPI_Op_create", uintptr(C.shim_combine), 0)}
 	for _, call := range calls {
 		if call.Function == createGroup && c.groups[call.Give] == 0 {
 			c.groups[call.Give] = local("MPI_Group_incl", everyone, uintptr(c.lists[call.Give]), at(c.lists, int64(call.Give)+1))
@@ -168,10 +171,10 @@ func (c *Caller) argument(call *Call, p parameter) uintptr { //nolint:cyclop // 
 	case roomType:
 		return c.types.of(call.Room)
 	case terms, termType, op: // A recording has only the bytes. Sums of doubles are the usual reduction.
-		if call.Size%double == 0 {
+		if call.Size%double == 0 && (call.Operator == traffic.Predefined || call.Size > math.MaxInt32) {
 			return [3]uintptr{uintptr(call.Size / double), c.constants[doubleType], c.constants[sum]}[p-terms]
 		}
-		return [3]uintptr{uintptr(call.Size), c.constants[bytesType], c.constants[or]}[p-terms]
+		return [3]uintptr{uintptr(call.Size), c.constants[bytesType], c.byteOps[call.Operator]}[p-terms]
 	case peer:
 		return uintptr(call.Peer)
 	case tag:
@@ -202,8 +205,8 @@ func (c *Caller) argument(call *Call, p parameter) uintptr { //nolint:cyclop // 
 		return c.constants[nullInfo]
 	case byteType:
 		return c.constants[bytesType]
-	case bitwiseOr:
-		return c.constants[or]
+	case byteOp:
+		return c.byteOps[call.Operator]
 	case giveLength, give, giveOffsets:
 		return c.list(call.Give, p-giveLength)
 	case takeLength, take, takeOffsets:

@@ -139,6 +139,11 @@ int shim_long_type(int64_t bytes, handle *type) {
   return mpi.Type_commit(type);
 }
 
+void shim_combine(const void *terms, void *results, const int *bytes, const void *type) {
+  (void)type;
+  memcpy(results, terms, *bytes);
+}
+
 static int status_field(const void *s, int offset) { return *(const int *)((const char *)s + offset); }
 
 static int64_t status_length(const void *s) {

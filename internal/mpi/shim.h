@@ -44,6 +44,8 @@ int shim_finalize(void);
 int shim_abort(int code);
 int shim_dup(handle *comm);
 int shim_long_type(int64_t bytes, handle *type);
+/* Stands for a program's own operator, on bytes. */
+void shim_combine(const void *terms, void *results, const int *bytes, const void *type);
 
 /* The replayed traffic. */
 struct call shim_post(uintptr_t table, int32_t id);

@@ -41,10 +41,26 @@ static void reversed(int tags) {
   if (rank < 2) MPI_Waitall(tags, r, MPI_STATUSES_IGNORE);
 }
 
+static void keep(void *terms, void *results, int *n, MPI_Datatype *type) { (void)terms, (void)results, (void)n, (void)type; }
+
+/* Reductions by a predefined operator, by its own that commutes, and by its own that does not. */
+static void operators(int rounds) {
+  static double out[4096], in[4096];
+  MPI_Op ops[3] = {MPI_MAX};
+  MPI_Op_create(keep, 1, &ops[1]);
+  MPI_Op_create(keep, 0, &ops[2]);
+  for (int i = 0; i < rounds; i++) {
+    MPI_Request r;
+    MPI_Reduce(out, in, 4096, MPI_DOUBLE, ops[i % 3], 0, MPI_COMM_WORLD);
+    MPI_Iallreduce(out, in, 3, MPI_INT, ops[i % 3], MPI_COMM_WORLD, &r);
+    MPI_Wait(&r, MPI_STATUS_IGNORE);
+  }
+}
+
 static const struct {
   const char *name;
   void (*loop)(int);
-} loops[] = {{"naps", naps}, {"splits", splits}, {"exchange", exchange}, {"reversed", reversed}};
+} loops[] = {{"naps", naps}, {"splits", splits}, {"exchange", exchange}, {"reversed", reversed}, {"operators", operators}};
 
 int main(int argc, char **argv) {
   void (*loop)(int) = NULL;

@@ -134,7 +134,7 @@ func (d *decoder) finish(h *header) {
 
 func (d *decoder) reset() {
 	c := &d.call
-	c.Comm, c.Made, c.Root, c.Level = traffic.None, traffic.None, traffic.None, 0
+	c.Comm, c.Made, c.Root, c.Level, c.Operator = traffic.None, traffic.None, traffic.None, 0, traffic.Predefined
 	c.Bytes, c.Received, c.Count, c.Inside = 0, 0, 1, 0
 	c.Starved, c.StarvedBefore, c.SleptBefore, c.Worked = 0, 0, 0, 0
 	c.BytesTo, c.ReceivedFrom = c.BytesTo[:0], c.ReceivedFrom[:0]

@@ -57,7 +57,7 @@ func TestOperationsAgreeWithTheHeader(t *testing.T) {
 	header := string(must(exec.Command(mpitest.MPICH.CC, "-E", "-include", "mpi.h", "-x", "c", os.DevNull).Output()))
 	declarations := map[string]string{
 		"count each rcount reach": `^int \w*count$`, "counts rcounts": `int \w*counts\[`, "type rtype": `^MPI_Datatype \w+$`, "types rtypes": `MPI_Datatype \w+\[`,
-		"buffer": `sendbuf`, "rbuffer": `recvbuf`, "dest": `dest`, "source": `source`, "tag rtag": `^int \w*tag`, "root": `root`, "level": `level|errorcode`,
+		"buffer": `sendbuf`, "rbuffer": `recvbuf`, "dest": `dest`, "source": `source`, "tag rtag": `^int \w*tag`, "root": `root`, "op": `^MPI_Op \w+$`, "level": `level|errorcode`,
 		"comm parent": `^MPI_Comm \w+$`, "oldcomm newcomm": `MPI_Comm \*`, "win": `^MPI_Win \w+$`, "oldwin newwin": `MPI_Win \*`,
 		"file": `^MPI_File \w+$`, "oldfile newfile": `MPI_File \*`, "message newmessage": `MPI_Message \*`, "label": `char \*`,
 		"request": `^MPI_Request \w+$`, "requests newrequest": `^MPI_Request (\*|\w+\[)`, "n": `count`, "flag": `flag`,

@@ -42,7 +42,7 @@
 //   - 8 JOIN (communicator + 1), then ±root, bytes given, bytes received: A collective, one-sided or file call
 //   - 9 SHARES (2n, + 1 if received), then n sizes: Its bytes by peer
 //   - 10 MADE (communicator): The call made it
-//   - 11 LEVEL (±level): Of MPI_Pcontrol or MPI_Abort
+//   - 11 LEVEL (±level): Of MPI_Pcontrol or MPI_Abort. After a JOIN, the traffic.Operator of a reduction
 //   - 12 BEFORE (time without a core), then time asleep: In the gap before the next call
 //   - 13 STARVED (time without a core): In this call
 //   - 14 RUN (n), then gap, duration, work; n of site, count, time inside: A run of failed tests. Its ASK and

@@ -224,6 +224,7 @@ func (d *describer) describe(c *traffic.Call) string {
 	add(c.Root != traffic.None, " root=%d", c.Root)
 	add(c.Level != 0, " level=%d", c.Level)
 	add(c.Bytes+c.Received != 0, " bytes=%d/%d", c.Bytes, c.Received)
+	add(c.Operator != traffic.Predefined, " operator=%d", c.Operator)
 	add(len(c.BytesTo) > 0, " to%v", c.BytesTo)
 	add(len(c.ReceivedFrom) > 0, " from%v", c.ReceivedFrom)
 	for _, r := range c.Posted {

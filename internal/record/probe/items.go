@@ -153,7 +153,11 @@ func (d *decoder) item() {
 			c.Comm = c.Made
 		}
 	case itemLevel:
-		c.Level = int32(unzigzag(operand))
+		if level := unzigzag(operand); c.Comm == traffic.None {
+			c.Level = int32(level)
+		} else if c.Operator = traffic.Operator(level); uint64(level) > uint64(traffic.OwnOrdered) {
+			d.fail("an operator is of no known kind")
+		}
 	case itemBefore:
 		c.StarvedBefore, c.SleptBefore = traffic.Time(operand), traffic.Time(d.number())
 	case itemStarved:

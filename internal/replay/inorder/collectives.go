@@ -56,7 +56,7 @@ var alltoallv = map[bool]traffic.Function{false: mpi.Function("Alltoallv"), true
 
 // shape returns the blocking form of a collective, and the sizes of its two buffers.
 func (c *compiler) shape(call *traffic.Call, comm *communicator) (made mpi.Call, out, in int64) {
-	made = mpi.Call{Function: call.Function.Blocking(), Comm: call.Comm, Size: call.Bytes}
+	made = mpi.Call{Function: call.Function.Blocking(), Operator: call.Operator, Comm: call.Comm, Size: call.Bytes}
 	if call.Root >= 0 {
 		made.Peer = comm.rank(call.Root)
 	}

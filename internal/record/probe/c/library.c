@@ -95,7 +95,8 @@ const char *load_library(void) {
   if (!(mpi.name = find("PMPI_" #name))) return "its MPI library has no PMPI_" #name
   NEED(Comm_rank); NEED(Comm_size); NEED(Comm_test_inter); NEED(Comm_group); NEED(Comm_remote_group);
   NEED(Type_size_x); NEED(Get_elements_x); NEED(Test_cancelled); NEED(Error_class); NEED(Get_library_version);
-  NEED(Group_size); NEED(Group_translate_ranks); NEED(Group_free); NEED(Query_thread);
+  NEED(Group_size); NEED(Group_translate_ranks); NEED(Group_free); NEED(Query_thread); NEED(Op_commutative);
+  if (mpi.family == OPEN_MPI) { NEED(Op_c2f); }
   NEED(Topo_test); NEED(Cartdim_get); NEED(Cart_shift); NEED(Graph_neighbors_count); NEED(Graph_neighbors);
   NEED(Dist_graph_neighbors_count); NEED(Dist_graph_neighbors);
   return NULL;

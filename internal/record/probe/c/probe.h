@@ -33,7 +33,7 @@ struct function {
      each peer, or an array of counts; one type or an array. Then what is received. */
   uint8_t buffer, count, each, counts, type, types;
   uint8_t rbuffer, rcount, reach, rcounts, rtype, rtypes;
-  uint8_t dest, tag, source, rtag, root, level, label;
+  uint8_t dest, tag, source, rtag, root, op, level, label;
   /* All members of comm make the call; those of parent need not. An old or new
      handle is passed by address, and is freed or made. */
   uint8_t comm, parent, oldcomm, newcomm, win, oldwin, newwin, file, oldfile, newfile;
@@ -63,7 +63,7 @@ extern struct mpi {
   mpi_function Type_size_x, Get_elements_x, Test_cancelled, Error_class, Comm_rank, Comm_size, Comm_test_inter,
       Comm_group, Comm_remote_group, Group_size, Group_translate_ranks, Group_free, Topo_test, Cartdim_get, Cart_shift,
       Graph_neighbors_count, Graph_neighbors, Dist_graph_neighbors_count, Dist_graph_neighbors, Get_library_version,
-      Query_thread;
+      Query_thread, Op_commutative, Op_c2f;
 } mpi;
 void *find(const char *name);
 void *find_from(const char *name, void *caller);

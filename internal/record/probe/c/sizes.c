@@ -35,6 +35,19 @@ static int64_t put_side(struct thread *t, const struct function *f, const word *
   return total;
 }
 
+/* MPI_OP_NULL counts as predefined, since asking about it would raise an error. */
+static int is_own(word op) {
+  enum { OPEN_MPI_PREDEFINED = 15, STANDARD_PREDEFINED = 1024 };
+  if (mpi.family == OPEN_MPI) return op && mpi.Op_c2f(op) >= OPEN_MPI_PREDEFINED;
+  return mpi.family == MPICH ? op < 0 : op >= STANDARD_PREDEFINED; /* MPICH sets the top bit of what it allocates */
+}
+
+COLD static void put_own_operator(struct thread *t, word op) {
+  int commutes = 0;
+  CALL(Op_commutative, op, &commutes);
+  put_item(t, LEVEL, zigzag(commutes ? OWN_COMMUTATIVE : OWN_ORDERED));
+}
+
 /* Records the communicator, root and bytes of a call that has no envelope, and leaves them in t->post[0]. */
 void put_collective(struct thread *t, const struct function *f, const word *a, const struct comm *c) {
   struct side send = {f->count, f->each, f->counts, f->type, f->types, 0};
@@ -65,4 +78,5 @@ void put_collective(struct thread *t, const struct function *f, const word *a, c
   put(t, zigzag(root));
   put(t, sent);
   put(t, received);
+  if (f->op && c && is_own(as_handle(a[f->op]))) put_own_operator(t, as_handle(a[f->op]));
 }

@@ -41,6 +41,8 @@ static const offset_t places[] = {0, 16, 32, 48};
 #define WILD_COUNTS ((count_t *)8)
 #endif
 
+static void ignore(void *terms, void *sums, int *n, MPI_Datatype *type) { (void)terms, (void)sums, (void)n, (void)type; }
+
 static void collectives(void) {
   MPI_Request r;
   int root = rank == 0, own = 4 * rising[rank];
@@ -56,6 +58,15 @@ static void collectives(void) {
   given("rev", 2, 20, 0, "");
   ALL_FORMS(Bcast, Ibcast, in, 5, MPI_INT, 0, rev);
   ALL_FORMS(Reduce, Ireduce, out, in, 5, MPI_INT, MPI_SUM, 0, rev);
+  for (int ordered = 0; ordered < 2; ordered++) {
+    MPI_Op op;
+    MPI_Op_create(ignore, !ordered, &op);
+    given("rev", 2, 20, 0, ordered ? " operator=2" : " operator=1");
+    ALL_FORMS(Reduce, Ireduce, out, in, 5, MPI_INT, op, 0, rev);
+    MPI_Op_free(&op);
+  }
+  given("rev", 2, 16, 0, "");
+  ONE_FORM(Reduce, out, in, 2, MPI_2INT, MPI_MINLOC, 0, rev);
   given("rev", -1, 8, 24, "");
   ALL_FORMS(Allgather, Iallgather, out, 2, MPI_INT, in, 2, MPI_INT, rev);
   ONE_FORM(Allgather, MPI_IN_PLACE, 9, WILD_TYPE, in, 2, MPI_INT, rev);
