@@ -113,7 +113,10 @@ func (j *judge) tries() int {
 }
 
 // try makes the candidate the best log if it shows the stall repeatedly.
-func (j *judge) try(c candidate, why Change) (bool, error) {
+func (j *judge) try(c candidate, why Change) (bool, error) { return j.tryUntil(j.tries(), c, why) }
+
+// tryUntil refuses the candidate after that many misses in a row.
+func (j *judge) tryUntil(tries int, c candidate, why Change) (bool, error) {
 	digest := c.digest()
 	if len(c) == 0 || j.refused[digest] || len(c.pinned()) < len(j.best().pinned()) {
 		return false, nil
@@ -125,7 +128,7 @@ func (j *judge) try(c candidate, why Change) (bool, error) {
 			return false, err
 		case j.target.hit(o):
 			hits, misses = hits+1, 0
-		case misses+1 < j.tries():
+		case misses+1 < tries:
 			misses++
 		default:
 			j.refused[digest] = true

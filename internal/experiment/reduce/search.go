@@ -19,6 +19,8 @@ const (
 	worthRepeating = 0.75
 	// Gaps are shortened early only if that halves a trial and saves this much.
 	worthHastening = 100 * millisecond
+	// That gets these further tries. No later cut makes up for its loss, and slow runs leave the rate a guess.
+	hasteTries = 4
 
 	microsecond traffic.Time = 1000
 	millisecond              = 1000 * microsecond
@@ -268,7 +270,7 @@ func (s *search) hasten() error {
 		if saved := span - candidate.span(); 2*saved < span || saved < worthHastening {
 			break
 		}
-		if ok, err := s.try(candidate, ShortenedGaps); ok || err != nil {
+		if ok, err := s.tryUntil(s.tries()+hasteTries, candidate, ShortenedGaps); ok || err != nil {
 			return err
 		}
 	}

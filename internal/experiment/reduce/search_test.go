@@ -175,23 +175,25 @@ func TestSlowLogIsSpared(t *testing.T) {
 			*at += traffic.Time(i/100) * 2e9
 		}
 	}
-	slow, fast := 0, 0
-	s, _, err := simulate(full, func(t candidate) outcome {
-		o := outcome{Crossed: true, Took: 15 * time.Second, Lost: map[finding.Cause]traffic.Time{finding.SlowCall: 2 * ms}}
-		if t.span() > 1e9 {
-			slow++
-		} else {
-			fast++
+	// The fault pauses just when the faster log is being measured, or first tried.
+	for _, pauses := range [][]int{{3, 4}, {1, 2, 3, 4}} {
+		slow, fast := 0, 0
+		s, _, err := simulate(full, func(t candidate) outcome {
+			o := outcome{Crossed: true, Took: 15 * time.Second, Lost: map[finding.Cause]traffic.Time{finding.SlowCall: 2 * ms}}
+			if t.span() > 1e9 {
+				slow++
+			} else {
+				fast++
+			}
+			if has(t, 20, 400) && !slices.Contains(pauses, fast) {
+				o.Lost[finding.SlowCall] = 90 * ms
+			}
+			o.Crossed = len(t) > 100 || has(t, 20, 400)
+			return o
+		})
+		if err != nil || slow != 2 || len(s.best()) != 2 {
+			t.Errorf("pauses %v: %d messages after %d slow runs; error %v", pauses, len(s.best()), slow, err)
 		}
-		// The fault pauses just when the faster log is being measured.
-		if has(t, 20, 400) && (fast < 3 || fast > 4) {
-			o.Lost[finding.SlowCall] = 90 * ms
-		}
-		o.Crossed = len(t) > 100 || has(t, 20, 400)
-		return o
-	})
-	if err != nil || slow != 2 || len(s.best()) != 2 {
-		t.Errorf("%d messages after %d slow runs; error %v", len(s.best()), slow, err)
 	}
 }
 
