@@ -148,12 +148,19 @@ func (d *diagnosis) cut(l *link) {
 	rest = d.charge(finding.SlowCall, l.dst, rest, dst.slow)
 	onSender(finding.FirstUse, src.connecting)
 	onSender(finding.SlowCall, src.slow)
+	_, unbroken := rest.Split(atLeast(dst.starved, d.threshold))
+	_, unbroken = unbroken.Split(atLeast(src.starved, d.threshold))
 	rest = d.charge(finding.Starved, l.dst, rest, dst.starved)
 	onSender(finding.Starved, src.starved)
 
 	// What is left of a stall counts only if it would be one by itself. The rest
 	// is the catching up after a cause that has been charged already.
-	rest = atLeast(rest, d.threshold)
+	// A brief loss of the core is no such cause, and does not divide a grave stall.
+	bridged, _ := rest.Split(atLeast(unbroken, grave*d.threshold))
+	var kept interval.Builder
+	kept.AddSet(bridged)
+	kept.AddSet(atLeast(rest, d.threshold))
+	rest = kept.Set()
 	if len(rest) == 0 {
 		return
 	}

@@ -55,6 +55,19 @@ func TestBacklogIsMPIsOnlyIfItDrainsSlowly(t *testing.T) {
 	}
 }
 
+func TestBriefLossesOfTheCoreDoNotDivideABacklog(t *testing.T) {
+	s := &scene{}
+	for i := range traffic.Time(1000) {
+		s.send(20_000, 0, 10, (i+1)*20*us)
+	}
+	for at := 700 * us; at < 20*ms; at += 800 * us {
+		s.event(traffic.Gap, 1, 0, at, at+80*us, 80*us)
+	}
+	if diff := cmp.Diff([]string{"backlog 1 18ms", "starved 1 2ms"}, s.findings()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWarmupKeepsOnlyGraveStalls(t *testing.T) {
 	for _, c := range []struct {
 		length, queued traffic.Time

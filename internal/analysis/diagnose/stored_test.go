@@ -24,7 +24,7 @@ var stored = map[string]string{
 	"slow-warm-up":     "slow-call 1 30005570 finding.LongCall in a warm-up",
 	"starved":          "starved 1 10642796 finding.Stretches",
 	"poll-delay":       "poll-delay 1 29042006 finding.Unpolled",
-	"match-queue":      "match-queue 1 18521171 finding.Search",
+	"match-queue":      "match-queue 1 20585616 finding.Search",
 	"backlog":          "backlog 1 16297409 finding.Burst",
 	"first-use":        "first-use 1 30018765 finding.Stretches",
 	"unexplained":      "unexplained 1 30002039 finding.Stretches",
