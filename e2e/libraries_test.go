@@ -56,6 +56,23 @@ func TestTheLaunchersOwnErrorIsShown(t *testing.T) {
 	}
 }
 
+func TestTheLibrarysExitHandlersRun(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		t.Parallel()
+		preload := "LD_PRELOAD=" + m.Library(t, "testdata/farewell.c")
+		for _, args := range [][]string{
+			{"replay", mpitest.Testdata("sedov-2"), "--step", "15"},
+			{"replay", recorded(t, m, 2, "cases.c", "balanced", "1")},
+			{"bench", "--tests", "latency", "--sizes", "8", "--time", "1ms"},
+		} {
+			line := slices.Concat([]string{"env", preload}, mpitest.Cached(t), args, []string{"-o", freshDir(t)})
+			if o := mpitest.Start(t, m.Launch(2, line...)...).Wait(); o.Exit != 0 || strings.Count(o.Stderr, "farewell") != 2 {
+				t.Errorf("%q: %s", args, o)
+			}
+		}
+	})
+}
+
 // MPISTALLS_LAUNCHERS lists the mpirun of other installations, such as
 // /opt/openmpi-5/bin/mpirun:/opt/mpich-5/bin/mpirun.
 func otherLaunchers(t *testing.T) []string {
@@ -73,6 +90,9 @@ func TestOtherInstallations(t *testing.T) {
 	log := mpitest.Testdata("gravity-2")
 	for i, launcher := range otherLaunchers(t) {
 		bin, self := filepath.Dir(launcher), mpitest.Binary(t)
+		if !exists(bin + "/mpicc") { // Intel's runtime can build no fault. The next test runs it.
+			continue
+		}
 		for how, line := range map[string][]string{
 			"under its mpirun": {launcher, "-n", "2", self, "replay", log, "--step=14"},
 			"on the PATH":      {"env", "PATH=" + bin + ":" + os.Getenv("PATH"), self, "replay", log, "--step=14"},
@@ -121,7 +141,7 @@ func wantThreeResults(t *testing.T, o mpitest.Outcome, dir string) traffic.Libra
 	return r.Setup.MPI
 }
 
-// An installation with no headers runs the program of the last before it that has some.
+// An installation with no headers runs the program of the last before it that has some, so put MPICH just before Intel MPI.
 func TestThreeCommandsOnOtherInstallations(t *testing.T) {
 	built := map[string]string{}
 	for _, launcher := range otherLaunchers(t) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/launch"
+	"github.com/mpistalls/mpistalls/internal/mpi"
 	"github.com/mpistalls/mpistalls/internal/result/tracefile"
 )
 
@@ -42,7 +43,7 @@ func main() {
 	if served, err := tracefile.ServeGuard(); served {
 		os.Exit(explain(err, os.Stderr))
 	}
-	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	mpi.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {

@@ -8,6 +8,7 @@ package mpi
 // #cgo nocallback shim_recv
 // #cgo noescape shim_probe
 // #cgo nocallback shim_probe
+// #include <stdlib.h>
 // #include "shim.h"
 import "C"
 
@@ -37,8 +38,11 @@ func (l Library) Init(level ThreadLevel) (*World, error) {
 	return &World{Library: l, Rank: int(rank), Size: int(size), MaxTag: int32(maxTag)}, nil
 }
 
-// Finalize ends MPI.
-func (*World) Finalize() error { return check("MPI_Finalize", C.shim_finalize()) }
+// Finalize ends MPI. The process must then end by [Exit].
+func (*World) Finalize() error {
+	exit = func(code int) { C.exit(C.int(code)) }
+	return check("MPI_Finalize", C.shim_finalize())
+}
 
 // Abort asks the launcher to end every process of the job.
 func (*World) Abort(code int) { C.shim_abort(C.int(code)) }
