@@ -62,6 +62,9 @@ func (p program) failures() []finding.Finding {
 	}
 	if findings == nil {
 		rank := slices.IndexFunc(p.Ranks, func(r traffic.Rank) bool { return r.Ending.State != traffic.Finished })
+		if at := p.position(rank); stuck == traffic.Never && (timedOut || p.Ranks[rank].Ending.Stuck >= hopeless) {
+			return []finding.Finding{p.timed(finding.Finding{Cause: finding.Hang, Rank: rank, Site: at.Site, Facts: finding.NoCompletion{Doing: at}})}
+		}
 		ranks := p.inState(p.Ranks[rank].Ending.State)
 		return []finding.Finding{p.ended(p.likeliestKiller(ranks), ranks)}
 	}
@@ -105,7 +108,7 @@ func (p program) inState(state traffic.State) (ranks []int) {
 	return ranks
 }
 
-// allStuckFor is how long no rank short of MPI_Finalize had made progress.
+// allStuckFor is how long no rank short of MPI_Finalize had made progress, or Never if all got there.
 func (p program) allStuckFor() traffic.Time {
 	least := traffic.Never
 	for rank, r := range p.Ranks {

@@ -73,6 +73,8 @@ func TestEachWayNotToFinish(t *testing.T) {
 			headToHead(s, 2, 3, ms)
 			enter(s, "Barrier", 0, 1)
 		}, "hang 2 Deadlock"},
+		{"MPI_Finalize that never returns", 2, traffic.Hung, func(s *script.Script) { enter(s, "Finalize", 0, 1) }, "hang 0 NoCompletion"},
+		{"MPI_Finalize that may yet return", 2, traffic.Running, func(s *script.Script) { enter(s, "Finalize", 0, 1) }, "incomplete 0 Ended"},
 		{"two cycles", 4, traffic.Running, func(s *script.Script) {
 			headToHead(s, 0, 1, ms)
 			headToHead(s, 2, 3, ms)
