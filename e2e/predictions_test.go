@@ -29,7 +29,7 @@ type subject struct {
 }
 
 var subjects = []subject{{name: "balanced"}, {name: "overlapped"}, {name: "straggler"}, {name: "silent-sender"}, {name: "spinning"}, {name: exchange1MiB},
-	{name: "LAMMPS", runs: 3}, {name: "SWIFT", runs: 3, megabits: 50, within: 0.2}}
+	{name: "LAMMPS", runs: mostRuns}, {name: "SWIFT", runs: mostRuns, megabits: 50, within: 0.2}}
 
 const (
 	memory, noSingleCopy, tcp, limited = "Shared memory", "No single copy", "TCP", "Limited link"
@@ -50,7 +50,7 @@ func (s subject) command(t *testing.T, work string) []string {
 	case "LAMMPS":
 		return lammpsIn(t, work, 1, 0.5)
 	}
-	return []string{s.Program(t, "cases.c"), s.name, "15"}
+	return []string{s.Program(t, "cases.c"), s.name}
 }
 
 // A run is a recording of the program, or the result of a replay.
@@ -59,38 +59,57 @@ type run struct {
 	dir string
 }
 
-// median starts two ranks of mpistalls n times in a set-up, less the runs that it has kept. It returns them by span.
+// run starts two ranks of mpistalls in a set-up, unless it has kept that run. It returns the folder.
+func (s subject) run(t *testing.T, i int, name, setup string, args func(work, out string) []string) string {
+	out := filepath.Join(s.kept, strings.ReplaceAll(fmt.Sprint(s.Name, " ", s.name, " ", name, " ", setup, " ", i), " ", "-"))
+	if _, err := os.Stat(out); err != nil {
+		work := t.TempDir()
+		line := []string{"env", "-C", work, s.Launcher, "-np", "2", "--bind-to", "hwthread"}
+		if s.MPI == mpitest.OpenMPI {
+			line = append(line, "--use-hwthread-cpus")
+		}
+		// The launcher would take a core to pass SWIFT's warnings on.
+		line = slices.Concat(line, []string{"sh", "-c", `exec "$@" >>output.txt 2>&1`, "-"}, mpitest.Cached(t), args(work, out))
+		line = map[string][]string{memory: line, noSingleCopy: append([]string{"env", singleCopyOff[s.MPI]}, line...),
+			tcp: overLink(0, line), limited: overLink(cmp.Or(s.megabits, 400), line)}[setup]
+		if o := mpitest.Start(t, line...).Wait(); o.Exit != 0 {
+			output, _ := os.ReadFile(filepath.Join(work, "output.txt"))
+			t.Fatalf("%s%s", o, output[max(0, len(output)-2000):])
+		}
+	}
+	return out
+}
+
+// median returns n runs by span.
 func (s subject) median(t *testing.T, n int, name, setup string, args func(work, out string) []string) (median run, all []run) {
 	for i := range n {
-		out := filepath.Join(s.kept, strings.ReplaceAll(fmt.Sprint(s.Name, " ", s.name, " ", name, " ", setup, " ", i), " ", "-"))
-		if _, err := os.Stat(out); err != nil {
-			work := t.TempDir()
-			line := []string{"env", "-C", work, s.Launcher, "-np", "2", "--bind-to", "hwthread"}
-			if s.MPI == mpitest.OpenMPI {
-				line = append(line, "--use-hwthread-cpus")
-			}
-			// The launcher would take a core to pass SWIFT's warnings on.
-			line = slices.Concat(line, []string{"sh", "-c", `exec "$@" >>output.txt 2>&1`, "-"}, mpitest.Cached(t), args(work, out))
-			line = map[string][]string{memory: line, noSingleCopy: append([]string{"env", singleCopyOff[s.MPI]}, line...),
-				tcp: overLink(0, line), limited: overLink(cmp.Or(s.megabits, 400), line)}[setup]
-			if o := mpitest.Start(t, line...).Wait(); o.Exit != 0 {
-				output, _ := os.ReadFile(filepath.Join(work, "output.txt"))
-				t.Fatalf("%s%s", o, output[max(0, len(output)-2000):])
-			}
-		}
+		out := s.run(t, i, name, setup, args)
 		all = append(all, run{runOf(t, out), out})
 	}
 	slices.SortFunc(all, func(a, b run) int { return cmp.Compare(a.Span, b.Span) })
 	return all[n/2], all
 }
 
+var setups = []string{memory, noSingleCopy, tcp, limited}
+
+// record gives the median of at least n real runs. Those that every set-up needs are
+// made in turn, since the machine's speed drifts by a third within a minute.
 func (s subject) record(t *testing.T, n int, setup string) run {
-	if s.name != "SWIFT" || setup != limited { // That takes 7 s, and the link keeps it steady.
-		n = max(n, s.runs)
-	}
-	r, _ := s.median(t, n, "real", setup, func(work, out string) []string {
+	args := func(work, out string) []string {
 		return append([]string{"record", "-o", out, "--"}, s.command(t, work)...)
-	})
+	}
+	least := func(setup string) int {
+		if s.name == "SWIFT" && setup == limited { // That takes 7 s, and the link keeps it steady.
+			return 1
+		}
+		return s.runs
+	}
+	for i := range s.runs {
+		for _, each := range setups {
+			s.run(t, min(i, least(each)-1), "real", each, args)
+		}
+	}
+	r, _ := s.median(t, max(n, least(setup)), "real", setup, args)
 	return r
 }
 
@@ -178,7 +197,7 @@ func TestPredictions(t *testing.T) {
 		for _, s := range subjects {
 			s.MPI, s.kept = m, kept
 			label := map[bool]string{true: "`" + s.name + "`", false: s.name}[s.runs == 0]
-			for _, setup := range []string{memory, noSingleCopy, tcp, limited} {
+			for _, setup := range setups {
 				t.Run(s.name+"/"+setup, func(t *testing.T) {
 					if s.name == "LAMMPS" && m != mpitest.OpenMPI {
 						t.Skip("Debian builds it for Open MPI alone")
