@@ -144,6 +144,14 @@ func TestAReductionKeepsItsKindOfOperator(t *testing.T) {
 	})
 }
 
+// The sender reaches MPI_Finalize while the receiver still searches its queue.
+func TestAReplayOverTCPReturnsFromFinalize(t *testing.T) {
+	m := mpitest.MPICH
+	mpitest.Need(t, m.CC)
+	inOrder(t, m, 0, recorded(t, m, 2, "loops.c", "reversed", "5000"), "--repeat", "3", "--timeout", "5s",
+		"--env", "UCX_TLS=tcp,self", "--env", "UCX_NET_DEVICES=lo", "--env", "MPIR_CVAR_NOLOCAL=1")
+}
+
 func TestARecordingsMessagesGoToTheInjector(t *testing.T) {
 	m := mpitest.MPICH
 	mpitest.Need(t, m.CC)

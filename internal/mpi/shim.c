@@ -18,6 +18,9 @@
   F(Comm_size, handle, int *)                                               \
   F(Comm_dup, handle, handle *)                                             \
   F(Comm_get_attr, handle, int, void *, int *)                              \
+  F(Comm_create_keyval, void *, void *, int *, void *)                      \
+  F(Comm_set_attr, handle, int, void *)                                     \
+  F(Barrier, handle)                                                        \
   F(Comm_set_errhandler, handle, handle)                                    \
   F(Type_contiguous, int, handle, handle *)                                 \
   F(Type_create_struct, int, const int *, const intptr_t *, void *, handle *) \
@@ -107,6 +110,19 @@ int shim_error(int code, char *text, int *length) { return mpi.Error_string(code
 int shim_finalize(void) { return mpi.Finalize(); }
 int shim_abort(int code) { return mpi.Abort(abi.world, code); }
 int shim_dup(handle *comm) { return mpi.Comm_dup(abi.world, comm); }
+
+static int linger(void) {
+  TRY(mpi.Barrier(abi.world));
+  for (struct timespec left = {0, 250000000}; nanosleep(&left, &left) != 0;) continue;
+  return 0;
+}
+
+/* MPI_Finalize first deletes the attributes. */
+int shim_linger(void) {
+  int key;
+  TRY(mpi.Comm_create_keyval(NULL, (void *)linger, &key, NULL));
+  return mpi.Comm_set_attr(abi.world, key, NULL);
+}
 
 int shim_init(int want, int *got, int *rank, int *size, int *tag_ub) {
   struct sigaction saved[SIGNALS];

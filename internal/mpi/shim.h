@@ -41,6 +41,7 @@ int shim_version(char *text, int *length);
 int shim_error(int code, char *text, int *length);
 int shim_init(int want, int *got, int *rank, int *size, int *tag_ub);
 int shim_finalize(void);
+int shim_linger(void);
 int shim_abort(int code);
 int shim_dup(handle *comm);
 int shim_long_type(int64_t bytes, handle *type);

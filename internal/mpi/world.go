@@ -44,6 +44,9 @@ func (*World) Finalize() error {
 	return check("MPI_Finalize", C.shim_finalize())
 }
 
+// Linger makes MPI_Finalize of MPICH's kin begin with a barrier and a pause. A recording counts neither.
+func (*World) Linger() error { return check("MPI_Comm_set_attr", C.shim_linger()) }
+
 // Abort asks the launcher to end every process of the job.
 func (*World) Abort(code int) { C.shim_abort(C.int(code)) }
 

@@ -54,6 +54,7 @@ type Net struct {
 
 	family                  mpi.Family
 	comm                    communicator
+	linger                  func() error
 	in, out                 buffer // all that MPI ever reads or writes for the net
 	beat, listen, abandoned atomic.Bool
 	heard                   atomic.Int64
@@ -63,7 +64,7 @@ type Net struct {
 func (n *Net) Connect(w *mpi.World) {
 	comm, err := w.Dup()
 	n.must(err)
-	n.Rank, n.Size, n.family, n.comm, n.Crowded = w.Rank, w.Size, w.Family, comm, true
+	n.Rank, n.Size, n.family, n.comm, n.linger, n.Crowded = w.Rank, w.Size, w.Family, comm, w.Linger, true
 }
 
 // Abandon ends the current or next wait with a call of Rescue. Any goroutine may call it.

@@ -5,6 +5,7 @@ package control
 import (
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mpistalls/mpistalls/internal/mpi"
@@ -61,15 +62,18 @@ func (n *Net) drain() {
 // Close leaves no beat unreceived. Nothing may call Listen from here on.
 func (n *Net) Close() {
 	n.listen.Store(false)
-	own, _ := os.Hostname()
-	remote := Broadcast(n, slices.ContainsFunc(Gather(n, own), func(name string) bool { return name != own }))
+	n.GuardFinalize()
 	n.drain()
-	// MPICH 4.0 over UCX's TCP hangs in MPI_Finalize if one process gets there while
-	// another is still in an earlier call: the first has its goodbye answered, and
-	// then answers none. So all leave MPI alone until the last is out.
-	const lastOut = 250 * time.Millisecond
-	if remote && n.family != mpi.OpenMPI {
-		time.Sleep(lastOut)
+}
+
+// GuardFinalize must come before MPI_Finalize, on every process. MPICH 4.0 over UCX's TCP hangs there if
+// one process arrives while another is still in an earlier call: the first has its goodbye
+// answered, and then answers none. So all will leave MPI alone until the last is out.
+func (n *Net) GuardFinalize() {
+	own, _ := os.Hostname()
+	remote := slices.ContainsFunc(Gather(n, own), func(name string) bool { return name != own })
+	if Broadcast(n, remote || strings.Contains(os.Getenv("UCX_TLS"), "tcp")) && n.family != mpi.OpenMPI {
+		n.must(n.linger())
 	}
 }
 

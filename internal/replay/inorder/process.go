@@ -81,6 +81,7 @@ func (p *process) join() error {
 		return err
 	}
 	p.net.Connect(p.world)
+	p.net.GuardFinalize()
 	return nil
 }
 
