@@ -94,7 +94,7 @@ func TestCompareErrorRates(t *testing.T) {
 		plain, slowed := []compare.Launch{read("")}, []compare.Launch{}
 		for range 20 {
 			plain = append(plain, read(""), read(""))
-			slowed = append(slowed, read("every-post:-1:0:2"))
+			slowed = append(slowed, read("every-post:-1:0:4"))
 		}
 
 		same := outcomes(plain[:40], plain[1:], 1)

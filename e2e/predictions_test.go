@@ -25,11 +25,12 @@ type subject struct {
 	megabits int     // of the limited link
 	within   float64 // of the real time, in another set-up
 	mpitest.MPI
-	kept string // the folder of its runs
+	kept    string                      // the folder of its runs
+	reports map[string]*analysis.Report // of those, by folder
 }
 
 var subjects = []subject{{name: "balanced"}, {name: "overlapped"}, {name: "straggler"}, {name: "silent-sender"}, {name: "spinning"}, {name: exchange1MiB},
-	{name: "LAMMPS", runs: mostRuns}, {name: "SWIFT", runs: mostRuns, megabits: 50, within: 0.2}}
+	{name: "LAMMPS", runs: 21}, {name: "SWIFT", runs: 11, megabits: 50, within: 0.2}}
 
 const (
 	memory, noSingleCopy, tcp, limited = "Shared memory", "No single copy", "TCP", "Limited link"
@@ -84,7 +85,10 @@ func (s subject) run(t *testing.T, i int, name, setup string, args func(work, ou
 func (s subject) median(t *testing.T, n int, name, setup string, args func(work, out string) []string) (median run, all []run) {
 	for i := range n {
 		out := s.run(t, i, name, setup, args)
-		all = append(all, run{runOf(t, out), out})
+		if s.reports[out] == nil {
+			s.reports[out] = runOf(t, out)
+		}
+		all = append(all, run{s.reports[out], out})
 	}
 	slices.SortFunc(all, func(a, b run) int { return cmp.Compare(a.Span, b.Span) })
 	return all[n/2], all
@@ -195,7 +199,7 @@ func TestPredictions(t *testing.T) {
 		fmt.Fprintf(&page, "\n## %s\n\n| Program | Set-up | Real time | Replayed on its own set-up | Predicted from shared memory | Shared memory, predicted from it |\n|---|---|---|---|---|---|\n",
 			map[mpitest.MPI]string{mpitest.OpenMPI: "Open MPI", mpitest.MPICH: "MPICH"}[m])
 		for _, s := range subjects {
-			s.MPI, s.kept = m, kept
+			s.MPI, s.kept, s.reports = m, kept, map[string]*analysis.Report{}
 			label := map[bool]string{true: "`" + s.name + "`", false: s.name}[s.runs == 0]
 			for _, setup := range setups {
 				t.Run(s.name+"/"+setup, func(t *testing.T) {
