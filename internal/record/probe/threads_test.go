@@ -176,7 +176,7 @@ func TestAStuckJobCanBeReadLiveAndAfterSIGKILL(t *testing.T) {
 }
 
 func TestAbortIsTheLastCall(t *testing.T) {
-	m := mpitest.MPICH
+	m := mpitest.OpenMPI // MPICH's launcher exits 1 if it sees the rank's socket close before its status.
 	spool, process := start(t, m, 1, habits(t, m), "aborts")
 	outcome, j := process.Wait(), read(spool, 1)
 	for c, err := range j.processes[0].Calls(bytes.NewReader(j.segments[0][0][0]), probe.View{}) {
